@@ -23,9 +23,8 @@ import psutil
 
 from benchmarks.harness import ROOT, report
 from benchmarks.visitor import PATIENCE, Visitor
-from markovlik.data.grid import MAX_CELLS
-from markovlik.ui.experiments import LENGTHS, REPLICATES
-from markovlik.ui.upload import MAX_UPLOAD
+from markovlik.limits import MAX_CELLS, MAX_UPLOAD
+from markovlik.ui.screens.experiments import LENGTHS, REPLICATES
 
 VISITORS, PERIOD = 50, 2.0
 MOST_RATIO, MOST_MEMORY = 10, 1e9

@@ -5,15 +5,15 @@ import numpy as np
 import markovlik as mk
 from benchmarks.harness import report
 from markovlik import chain
+from markovlik.chains.objectives import width
+from markovlik.chains.runs import Runs
+from markovlik.chains.search import estimate
 from markovlik.common import Array
-from markovlik.data import as_data
-from markovlik.inference import intervals
-from markovlik.inference.estimates import estimate
-from markovlik.inference.interest import Interest
-from markovlik.inference.objectives import width
-from markovlik.inference.profile import Profile
-from markovlik.inference.runs import Runs
-from markovlik.inference.spread import Spread
+from markovlik.engine import intervals
+from markovlik.engine.interest import Interest
+from markovlik.engine.profile import Profile
+from markovlik.engine.sandwich import Spread
+from markovlik.io import as_data
 from markovlik.models import Model
 
 SECOND_ORDER = np.array([[[0.9, 0.1], [0.6, 0.4]], [[0.3, 0.7], [0.15, 0.85]]])

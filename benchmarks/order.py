@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import best, peak_bytes, report
-from markovlik.inference.order import select_order
-from markovlik.inference.order.result import DEFAULT
+from markovlik.order import select_order
+from markovlik.order.result import DEFAULT
 from markovlik.simulation.recovery import order_recovery
 
 DESIGNS = [(2, 1600), (2, 6400), (4, 1600), (4, 6400)]
@@ -44,7 +44,7 @@ def speed() -> None:
 
 def memory() -> None:
     setup = (
-        "import numpy as np; from markovlik.inference.order import select_order;"
+        "import numpy as np; from markovlik.order import select_order;"
         "x = np.random.default_rng(1).integers(27, size=10**6, dtype=np.uint8);"
     )
     idle, busy = (

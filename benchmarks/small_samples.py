@@ -19,15 +19,15 @@ from scipy.special import comb, xlogy
 import markovlik as mk
 from benchmarks.harness import best, report
 from markovlik import chain
+from markovlik.chains.runs import Runs
+from markovlik.chains.search import estimate
 from markovlik.common import Array
-from markovlik.data import as_data
-from markovlik.inference import intervals
-from markovlik.inference.estimates import estimate
-from markovlik.inference.interest import Interest
-from markovlik.inference.profile import Profile
-from markovlik.inference.runs import Runs
-from markovlik.inference.spread import Spread
-from markovlik.inference.wilson import wilson
+from markovlik.engine import intervals
+from markovlik.engine.interest import Interest
+from markovlik.engine.profile import Profile
+from markovlik.engine.sandwich import Spread
+from markovlik.engine.wilson import wilson
+from markovlik.io import as_data
 from markovlik.models import Model
 from markovlik.simulation.tails import at_truth, sides
 

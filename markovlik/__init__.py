@@ -1,36 +1,37 @@
 """Maximum, pseudo- and quasi-likelihood inference for Markov chains."""
 
-from markovlik import models
-from markovlik.data import ChoiceError, Data, UnevenTimesError, as_data, counts, examples, read
-from markovlik.errors import MarkovlikError
-from markovlik.inference import departures
-from markovlik.inference.analysis import analyse
-from markovlik.inference.checks import (
+from markovlik import examples, models
+from markovlik.analysis.checks import (
     check_chain,
     check_constancy,
     check_first_order,
     check_groups,
     check_independence,
 )
-from markovlik.inference.compare import compare_models, suitable_models
-from markovlik.inference.comparison import compare_methods
-from markovlik.inference.confidence import confidence
-from markovlik.inference.distance import evolutionary_distance
-from markovlik.inference.dynamics import fitted_chain
-from markovlik.inference.fitting import fit
-from markovlik.inference.goodness import goodness_of_fit
-from markovlik.inference.least_false import least_false
-from markovlik.inference.limits import efficiencies, efficiency, limit_covariance
-from markovlik.inference.order import compare_orders, context_table, order_by_length, select_order
-from markovlik.inference.own_likelihood import likelihood
-from markovlik.inference.robustness import robustness
-from markovlik.inference.surface import efficiency_surface
+from markovlik.analysis.distance import evolutionary_distance
+from markovlik.analysis.goodness import goodness_of_fit
+from markovlik.analysis.ranking import compare_models, suitable_models
+from markovlik.analysis.result import analyse
+from markovlik.chains.confidence import confidence
+from markovlik.chains.dynamics import fitted_chain
+from markovlik.chains.fitting import fit
+from markovlik.data import Data
+from markovlik.errors import MarkovlikError
+from markovlik.io import ChoiceError, UnevenTimesError, as_data, counts, read
+from markovlik.order import compare_orders, context_table, order_by_length, select_order
+from markovlik.own_likelihood import likelihood
 from markovlik.panel import compare_panels, fit_panel, read_panel, simulate_panel
 from markovlik.simulation.paths import simulate
 from markovlik.simulation.recovery import order_recovery
 from markovlik.simulation.regression import regression_study
 from markovlik.simulation.studies import study, sweep
 from markovlik.simulation.tails import tail_errors
+from markovlik.theory import departures, teaching
+from markovlik.theory.comparison import compare_methods
+from markovlik.theory.laws import efficiencies, efficiency, limit_covariance
+from markovlik.theory.least_false import least_false
+from markovlik.theory.robustness import robustness
+from markovlik.theory.surface import efficiency_surface
 
 __all__ = [
     "ChoiceError",
@@ -78,4 +79,5 @@ __all__ = [
     "suitable_models",
     "sweep",
     "tail_errors",
+    "teaching",
 ]

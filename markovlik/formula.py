@@ -20,10 +20,7 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
-
-MAX_LENGTH = 500
-MAX_DEPTH = 60
-"""Brackets within brackets, or operations upon operations."""
+from markovlik.limits import MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
 
 Values = Mapping[str, Array]
 Calls = Mapping[str, Callable[..., Array]]
@@ -161,8 +158,10 @@ def parse(text: str, names: Iterable[str], calls: Iterable[str] = ()) -> Formula
         raise ModelError(f"A formula must be text, such as '1 - alpha', not {text!r:.60}.")
     if not text.strip():
         raise ModelError("The formula is empty. Type one, such as 1 - alpha.")
-    if len(text) > MAX_LENGTH:
-        raise ModelError(f"A formula can have {MAX_LENGTH} characters, not {len(text):,}.")
+    if len(text) > MAX_FORMULA_CHARACTERS:
+        raise ModelError(
+            f"A formula can have {MAX_FORMULA_CHARACTERS} characters, not {len(text):,}."
+        )
     reader = _Reader(text, names, calls)
     root = reader.build(reader.outline(), 0)
     return Formula(text.strip(), tuple(reader.used), tuple(reader.called), root)
@@ -196,8 +195,10 @@ class _Reader:
                 self.fail(token, f"a number or a name is missing before {word!r}.")
             if piece == "(":
                 opened.append(token)
-                if len(opened) > MAX_DEPTH:
-                    self.fail(token, f"brackets can be nested {MAX_DEPTH} deep. Simplify it.")
+                if len(opened) > MAX_FORMULA_DEPTH:
+                    self.fail(
+                        token, f"brackets can be nested {MAX_FORMULA_DEPTH} deep. Simplify it."
+                    )
             if piece == ")":
                 if not opened:
                     self.fail(token, "this bracket was never opened. Remove it, or add a '('.")
@@ -214,8 +215,8 @@ class _Reader:
 
     def build(self, node: ast.expr, depth: int) -> _Part:
         token = self.token(node)
-        if depth > MAX_DEPTH:
-            self.fail(token, f"operations can be nested {MAX_DEPTH} deep. Simplify it.")
+        if depth > MAX_FORMULA_DEPTH:
+            self.fail(token, f"operations can be nested {MAX_FORMULA_DEPTH} deep. Simplify it.")
         match node:
             case ast.Name():
                 return self.value(token)

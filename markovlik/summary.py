@@ -28,12 +28,19 @@ class Section:
 
     A number that would be invalid is NaN in the table, and `notes` gives the reason. An index
     is shown unless it is an unnamed RangeIndex. Columns have one level.
+
+    `key` names the section in JSON, so programs rely on it. To show other words, give a `heading`.
     """
 
-    title: str
+    key: str
     text: str = ""
     table: pd.DataFrame | None = None
     notes: Sequence[str] = ()
+    heading: str | None = None
+
+    @property
+    def title(self) -> str:
+        return self.key if self.heading is None else self.heading
 
     def flat(self) -> pd.DataFrame:
         """The table with its index as leading columns."""
@@ -115,9 +122,9 @@ class Result:
         )
 
     def to_json(self) -> str:
-        """An object keyed by section title; each has `text`, `columns`, `rows` and `notes`."""
+        """An object by the sections' keys; each has `text`, `columns`, `rows` and `notes`."""
         content = {
-            s.title: {
+            s.key: {
                 "text": s.text,
                 "columns": [str(column) for column in s.flat().columns],
                 "rows": [[_plain(x) for x in row] for row in s.flat().astype(object).to_numpy()],

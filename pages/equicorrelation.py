@@ -1,7 +1,8 @@
 """Efficiency in the equicorrelation chain."""
 
-from markovlik.ui import kit, models, views
-from markovlik.ui.explorer import explore
+from markovlik.ui import kit, models
+from markovlik.ui.explorer import views
+from markovlik.ui.explorer.page import explore
 
 kit.header(
     "Equicorrelation", "Stay with probability ρ, or else draw afresh from p. How well is ρ learnt?"

@@ -8,9 +8,10 @@ from markovlik.models import Model
 from markovlik.plots import chain, study, style
 from markovlik.simulation.studies import HOLDS, SIZES
 from markovlik.summary import Section
-from markovlik.ui import experiments, kit, live
-from markovlik.ui.experiments import Draws
+from markovlik.ui import kit, live
 from markovlik.ui.models import choose_model, theta_sliders
+from markovlik.ui.screens import experiments
+from markovlik.ui.screens.experiments import Draws
 
 SHOWN = 200
 """Steps of the first chain that are drawn."""

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from markovlik.inference.analysis import analyse
+from markovlik.analysis.result import analyse
 from markovlik.plots import fit as plots
-from markovlik.ui import fit, kit, live
+from markovlik.ui import kit, live
 from markovlik.ui.downloads import downloads
+from markovlik.ui.screens import fit
 from markovlik.ui.upload import kept, load_data
 
 VIEWS = {

@@ -1,7 +1,8 @@
 """Efficiency in Kimura's models of DNA."""
 
-from markovlik.ui import kit, views
-from markovlik.ui.explorer import explore
+from markovlik.ui import kit
+from markovlik.ui.explorer import views
+from markovlik.ui.explorer.page import explore
 
 
 def subject() -> views.Subject:

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from markovlik.inference.order import select_order
+from markovlik.order import select_order
 from markovlik.plots.order import evidence
-from markovlik.ui import kit, order
+from markovlik.ui import kit
 from markovlik.ui.downloads import downloads
+from markovlik.ui.screens import order
 from markovlik.ui.upload import kept, load_data
 
 VIEWS = {

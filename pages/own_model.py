@@ -4,12 +4,13 @@ import math
 
 import streamlit as st
 
-from markovlik.inference.comparison import Comparison
-from markovlik.inference.shortfall import Shortfall, checkable, clear_of_edge, shortfall
-from markovlik.ui import experiments, kit, own_model
-from markovlik.ui.explorer import explore
-from markovlik.ui.explorer_details import surface_of
-from markovlik.ui.views import View, theta_key
+from markovlik.theory.comparison import Comparison
+from markovlik.theory.shortfall import Shortfall, checkable, clear_of_edge, shortfall
+from markovlik.ui import kit, own_model
+from markovlik.ui.explorer.details import surface_of
+from markovlik.ui.explorer.page import explore
+from markovlik.ui.explorer.views import View, theta_key
+from markovlik.ui.screens import experiments
 
 AT_THIS_POINT = {
     "finite_samples": "Check this point by simulation",

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from markovlik.panel import fit_panel
-from markovlik.ui import kit, panel_data, panel_model
-from markovlik.ui import panel as views
+from markovlik.ui import kit
 from markovlik.ui.downloads import downloads
+from markovlik.ui.screens import panel as views
+from markovlik.ui.screens import panel_data, panel_model
 
 VIEWS = {
     "rates": "Rates",

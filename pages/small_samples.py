@@ -3,12 +3,13 @@
 import streamlit as st
 
 import markovlik as mk
+from markovlik.chains.result import Fit
 from markovlik.errors import LimitError
 from markovlik.formula import is_name
-from markovlik.inference.result import Fit
+from markovlik.limits import MAX_SMALL_SAMPLE_PARAMETERS
 from markovlik.ui import kit
-from markovlik.ui import small_samples as views
-from markovlik.ui.fit import choose_model
+from markovlik.ui.screens import small_samples as views
+from markovlik.ui.screens.fit import choose_model
 from markovlik.ui.upload import load_data
 
 
@@ -45,9 +46,9 @@ side, stage = st.columns([1, 3.3], gap="medium")
 with stage, st.container(gap="xsmall"), kit.guard():
     with side, st.container(gap="xsmall"):
         model = choose_model(data, "equicorrelation" if three else None, on_change=forget)[0]
-        if len(model.parameters) > views.MOST_PARAMETERS:
+        if len(model.parameters) > MAX_SMALL_SAMPLE_PARAMETERS:
             raise LimitError(
-                f"This page takes models of {views.MOST_PARAMETERS} parameters, not "
+                f"This page takes models of {MAX_SMALL_SAMPLE_PARAMETERS} parameters, not "
                 f"{len(model.parameters):,}. Choose a smaller model, or merge states."
             )
         method = "ML"

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from markovlik.inference.comparison import compare_methods
 from markovlik.summary import Section
-from markovlik.ui import glyphs, kit, live, views
+from markovlik.theory.comparison import compare_methods
+from markovlik.ui import glyphs, kit, live
+from markovlik.ui.explorer import views
 from markovlik.ui.models import theta_slider
 
 CLOSE = (0, 0.2)

@@ -4,8 +4,9 @@ import streamlit as st
 
 import markovlik as mk
 from markovlik.plots import study
-from markovlik.ui import departures, experiments, kit, live, wrong_model
+from markovlik.ui import kit, live
 from markovlik.ui.models import choose_model, theta_sliders
+from markovlik.ui.screens import departures, experiments, wrong_model
 
 VIEWS = {
     "limits": "Where they go",

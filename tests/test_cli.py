@@ -27,7 +27,7 @@ def column(section, name):
 
 
 def test_fit_gives_the_reference_estimates_and_shows_progress_apart(monkeypatch):
-    monkeypatch.setattr(cli, "LARGE", 1000)
+    monkeypatch.setattr(cli.shared, "LARGE", 1000)
     result = run("fit", LAMBDA, "--model", "kimura4", "--json")
     estimates, known = json.loads(result.stdout)["Estimates"], reference("fits")["fits"][1]
     for method in ("ML", "PL", "QL"):

@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from urllib.parse import parse_qsl
 
 import pytest
@@ -125,15 +124,12 @@ def test_each_example_of_a_layout_is_read_as_that_layout():
         assert mk.read(example.strip("`").replace("⏎", "\n").encode()).layout == layout.strip("`")
 
 
-def test_the_table_of_limits_matches_the_constants():
-    """A constant without a module is in the module of the one before it."""
-    for _, limits, constants in rows("input.md", "Size limits"):
-        module = None
-        for limit, constant in zip(limits.split("; "), constants.split(", "), strict=True):
-            place, _, name = constant.strip("`").rpartition(".")
-            module = import_module(f"markovlik.{place}") if place else module
+def test_each_stated_limit_is_one_of_the_constants():
+    known = {value for name, value in vars(mk.limits).items() if name.isupper()}
+    for what, limits in rows("limits.md", "Size limits"):
+        for limit in limits.split("; "):
             stated = int(limit.split()[0].replace(",", "")) * (10**6 if "MB" in limit else 1)
-            assert getattr(module, name) == stated, constant
+            assert stated in known, what
 
 
 def imported(path):
@@ -151,7 +147,7 @@ def test_imports_point_down_the_table_of_layers():
     assert {x.stem for x in (ROOT / "markovlik").glob("[a-z]*.py")} <= set(depth)
     assert {x.parent.name for x in (ROOT / "markovlik").glob("*/__init__.py")} <= set(depth)
     for layer in layers:
-        for path in layer.rglob("*.py") if layer.is_dir() else [layer]:
+        for path in layer.rglob("*.py") if not layer.suffix else [layer]:
             for package, part, *_ in (f"{name}.".split(".") for name in imported(path)):
                 if package == "markovlik" and part:
                     assert depth[part] >= depth[layer.stem], f"{path} imports {part}"

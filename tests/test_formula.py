@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from markovlik.errors import ModelError
-from markovlik.formula import FUNCTIONS, MAX_DEPTH, MAX_LENGTH, parse
+from markovlik.formula import FUNCTIONS, parse
+from markovlik.limits import MAX_FORMULA_CHARACTERS, MAX_FORMULA_DEPTH
 
 VALUES = {"alpha": 0.3, "gamma1": 0.7, "lambda": 2.0, "x": -1.5}
 
@@ -60,10 +61,10 @@ def test_values(text, expected):
         ("x + 9^9^9", "character 5.*beyond 1e308"),
         ("1/0", "undefined"),
         ("1e999", "beyond"),
-        ("1" * (MAX_LENGTH + 1), "500 characters"),
-        ("(" * 240 + "x" + ")" * 240, f"nested {MAX_DEPTH} deep"),
-        ("-" * 499 + "x", f"nested {MAX_DEPTH} deep"),
-        ("x^" * 249 + "x", f"nested {MAX_DEPTH} deep"),
+        ("1" * (MAX_FORMULA_CHARACTERS + 1), "500 characters"),
+        ("(" * 240 + "x" + ")" * 240, f"nested {MAX_FORMULA_DEPTH} deep"),
+        ("-" * 499 + "x", f"nested {MAX_FORMULA_DEPTH} deep"),
+        ("x^" * 249 + "x", f"nested {MAX_FORMULA_DEPTH} deep"),
         ("P(1-5)", "in quotes"),
     ],
 )

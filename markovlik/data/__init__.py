@@ -1,20 +1,5 @@
-"""Files and Python objects become sequences, and sequences become counts."""
+"""Sequences and visits in memory, and counts of their words."""
 
-from markovlik.data import examples
 from markovlik.data.dataset import Data
-from markovlik.data.objects import as_data, counts
-from markovlik.data.options import CODINGS, LAYOUTS
-from markovlik.data.questions import ChoiceError, UnevenTimesError
-from markovlik.data.reading import read
 
-__all__ = [
-    "CODINGS",
-    "LAYOUTS",
-    "ChoiceError",
-    "Data",
-    "UnevenTimesError",
-    "as_data",
-    "counts",
-    "examples",
-    "read",
-]
+__all__ = ["Data"]

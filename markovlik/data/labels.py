@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from markovlik.errors import DataError, LimitError
+from markovlik.limits import MAX_STATES
+from markovlik.text import listed
 
-MAX_STATES = 2_000
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 MISSING = frozenset(
     {"NA", "N/A", "n/a", "NaN", "nan", "NAN", "<NA>", "NaT", "NULL", "null", "\\N", ".", "?"}
@@ -83,26 +84,6 @@ def spellings(seen: dict[str, int], named: set[str]) -> tuple[dict[str, str], li
         else:
             apart += names
     return strays, apart
-
-
-def listed(values: Sequence[object], most: int = 8) -> str:
-    """The first few values, quoted and shortened, for a message.
-
-    >>> listed("abc", most=2)
-    "'a', 'b' and 1 more"
-    """
-    texts = [str(value) for value in values[:most]]
-    shown = ", ".join(f"'{text if len(text) <= 40 else text[:39] + '…'}'" for text in texts)
-    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
-
-
-def several(count: int, noun: str) -> str:
-    """A count with its noun.
-
-    >>> several(1, "record"), several(1200, "record")
-    ('1 record', '1,200 records')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def check_states(count: int, where: str) -> None:

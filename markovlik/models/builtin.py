@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from markovlik.common import Array, whole
 from markovlik.errors import LimitError, ModelError
+from markovlik.limits import MAX_STATES
 from markovlik.models.base import Model, symbol
 
-MAX_STATES = 2000
 BASES = ["A", "G", "C", "T"]
 
 

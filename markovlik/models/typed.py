@@ -15,14 +15,15 @@ from markovlik.common import Array
 from markovlik.data.labels import declared
 from markovlik.errors import LimitError, ModelError
 from markovlik.formula import FUNCTIONS, Formula, is_name, names_in, parse, spelled
+from markovlik.limits import (
+    MAX_TYPED_BOUND,
+    MAX_TYPED_CHARACTERS,
+    MAX_TYPED_PARAMETERS,
+    MAX_TYPED_STATES,
+)
 from markovlik.models import survey
 from markovlik.models.base import SLACK, Model
 
-MAX_STATES = 100
-MAX_PARAMETERS = 100
-MAX_TEXT = 20_000
-"""Characters in all the distinct formulas together."""
-MAX_BOUND = 1e6
 MIN_RANGE = 1e-9
 REST = ("rest", "the rest")
 
@@ -105,8 +106,10 @@ def cells(matrix: Matrix) -> list[list[str]]:
     k = len(rows)
     if k < 2 or any(isinstance(row, str) or not isinstance(row, Iterable) for row in rows):
         raise ModelError("The matrix needs two rows or more, each with a cell for every state.")
-    if k > MAX_STATES:
-        raise LimitError(f"A typed model can have {MAX_STATES} states, not {k:,}. Merge some.")
+    if k > MAX_TYPED_STATES:
+        raise LimitError(
+            f"A typed model can have {MAX_TYPED_STATES} states, not {k:,}. Merge some."
+        )
     texts = [[str(cell).strip() for cell in row] for row in rows]
     for a, row in enumerate(texts, 1):
         if len(row) != k:
@@ -115,8 +118,10 @@ def cells(matrix: Matrix) -> list[list[str]]:
                 "each. Put commas between cells, points in decimals and 0 for an impossible move."
             )
     size = sum(map(len, {cell for row in texts for cell in row}))
-    if size > MAX_TEXT:
-        raise LimitError(f"A model's formulas can have {MAX_TEXT:,} characters, not {size:,}.")
+    if size > MAX_TYPED_CHARACTERS:
+        raise LimitError(
+            f"A model's formulas can have {MAX_TYPED_CHARACTERS:,} characters, not {size:,}."
+        )
     return texts
 
 
@@ -224,8 +229,10 @@ def _labels(states: Iterable[object], rows: list[list[str]]) -> list[str]:
 def _box(bounds: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
     if not isinstance(bounds, Mapping) or not bounds:
         raise ModelError("A model needs a parameter with its range, such as bounds={'a': (0, 1)}.")
-    if len(bounds) > MAX_PARAMETERS:
-        raise LimitError(f"A typed model can have {MAX_PARAMETERS} parameters, not {len(bounds)}.")
+    if len(bounds) > MAX_TYPED_PARAMETERS:
+        raise LimitError(
+            f"A typed model can have {MAX_TYPED_PARAMETERS} parameters, not {len(bounds)}."
+        )
     box: dict[str, tuple[float, float]] = {}
     for name, ends in bounds.items():
         if not is_name(name) or name in FUNCTIONS or name.lower() in REST:
@@ -238,11 +245,12 @@ def _box(bounds: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, fl
                 f"{name} has two ranges: a Greek letter and its spelling are one name."
             )
         pair = list(ends) if isinstance(ends, Iterable) else []
-        numbers = [float(x) for x in pair if isinstance(x, Real) and abs(x) <= MAX_BOUND]
+        numbers = [float(x) for x in pair if isinstance(x, Real) and abs(x) <= MAX_TYPED_BOUND]
         if not len(pair) == len(numbers) == 2 or numbers[1] - numbers[0] < MIN_RANGE:
             raise ModelError(
                 f"The range of {name} must be a lower and then a higher number, such as (0, 1), "
-                f"within ±{MAX_BOUND:,.0f} and at least {MIN_RANGE:g} apart, not {ends!r:.60}."
+                f"within ±{MAX_TYPED_BOUND:,.0f} and at least {MIN_RANGE:g} apart, not "
+                f"{ends!r:.60}."
             )
         box[name] = (numbers[0], numbers[1])
     return box

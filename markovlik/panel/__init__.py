@@ -1,11 +1,11 @@
 """Continuous-time chains for subjects who are seen at irregular visits."""
 
+from markovlik.data.visits import Panel
+from markovlik.io.visits import read_panel
 from markovlik.panel import example
 from markovlik.panel.compare import PanelComparison, compare_panels
 from markovlik.panel.fitting import PanelFit, fit_panel
-from markovlik.panel.reading import read_panel
 from markovlik.panel.simulate import simulate_panel
-from markovlik.panel.visits import Panel
 
 __all__ = [
     "Panel",

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.labels import listed
+from markovlik.data.visits import Panel
 from markovlik.panel.estimates import Estimates
 from markovlik.panel.likelihood import CELLS, row_codes
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition
-from markovlik.panel.visits import Panel
+from markovlik.text import listed
 
 SPARSE = 5
 """The expected count below which a cell is marked."""

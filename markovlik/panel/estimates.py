@@ -12,10 +12,10 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from markovlik.common import Array, tail
+from markovlik.data.visits import Panel
 from markovlik.panel.maximise import Peak
 from markovlik.panel.model import RateModel, reachable
 from markovlik.panel.transition import Transition
-from markovlik.panel.visits import Panel
 from markovlik.summary import Result, Section
 
 LOOSE = 0.02

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Seed
+from markovlik.data.visits import Panel
 from markovlik.errors import ModelError
+from markovlik.io.visits import read_panel
 from markovlik.panel.fitting import PanelFit, fit_panel
-from markovlik.panel.reading import read_panel
 from markovlik.panel.simulate import simulate_panel
-from markovlik.panel.visits import Panel
 from markovlik.summary import Result, Section
 
 STATES = ["well", "mild", "severe", "dead"]

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent, whole
-from markovlik.data.labels import listed
+from markovlik.data.visits import UNITS, Panel
 from markovlik.errors import DataError, ModelError
 from markovlik.panel import checks
 from markovlik.panel.estimates import Estimates, Estimator
 from markovlik.panel.maximise import Peak, maximise
 from markovlik.panel.model import RateModel
 from markovlik.panel.specify import Moves, as_time, specify
-from markovlik.panel.visits import UNITS, Panel
 from markovlik.summary import Result, Section, number
+from markovlik.text import listed
 
 At = Mapping[str, Any] | None
 

@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent
+from markovlik.data.visits import Panel
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import LONG, Transition, fastest, series_length
-from markovlik.panel.visits import Panel
 
 BLOCK = 50_000
 """Intervals whose rates are held at once."""

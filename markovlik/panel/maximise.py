@@ -18,11 +18,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from markovlik.common import Array, Progress, silent, stage
+from markovlik.data.visits import Panel
 from markovlik.errors import NoEstimateError
 from markovlik.panel.likelihood import Likelihood
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import fastest
-from markovlik.panel.visits import Panel
 
 FLAT = 1e-3
 """Information below which a direction of θ is flat: a standard error over 30 on the log scale."""

@@ -18,9 +18,10 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.labels import label, listed
+from markovlik.data.labels import label
 from markovlik.errors import ModelError
 from markovlik.panel.transition import basis
+from markovlik.text import listed
 
 INSTANT = 23.0
 """The log of 10¹⁰ moves per mean gap. A faster rate is held at this, which visits cannot tell."""

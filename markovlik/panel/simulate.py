@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 from markovlik.common import Array, Seed
 from markovlik.data.labels import declared
 from markovlik.errors import LimitError, ModelError
+from markovlik.limits import MAX_SIMULATED_JUMPS
 from markovlik.panel.model import state_index
 from markovlik.panel.specify import many
-
-MAX_JUMPS = 100_000
-"""Moves that a subject could make at the fastest rate."""
 
 
 def simulate_panel(
@@ -102,9 +100,9 @@ def _checked(generator: ArrayLike, times: ArrayLike) -> tuple[Array, Array]:
     rates[:, np.arange(k), np.arange(k)] = 0
     if not (np.isfinite(rates) & (rates >= 0)).all():
         raise ModelError("Rates off the diagonal must be finite and at least 0.")
-    if rates.sum(axis=2).max() * np.ptp(grid, axis=1).max() > MAX_JUMPS:
+    if rates.sum(axis=2).max() * np.ptp(grid, axis=1).max() > MAX_SIMULATED_JUMPS:
         raise LimitError(
-            f"A subject could make over {MAX_JUMPS:,} moves. Check that the rates and the times "
-            "are in the same unit."
+            f"A subject could make over {MAX_SIMULATED_JUMPS:,} moves. Check that the rates and "
+            "the times are in the same unit."
         )
     return rates, grid

@@ -7,15 +7,11 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.labels import listed, several
+from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError, ModelError
+from markovlik.limits import MAX_CHANGE_TIMES, MAX_PANEL_MOVES, MAX_PANEL_TERMS
 from markovlik.panel.model import Column, RateModel, move_index, state_index
-from markovlik.panel.visits import Panel
-
-MAX_MOVES = 150
-MAX_TERMS = 400
-"""Rates and effects, before any are constrained equal."""
-MAX_CHANGE_TIMES = 20
+from markovlik.text import listed, several
 
 Moves = Iterable[Any]
 
@@ -56,9 +52,9 @@ def specify(
     cuts = _cuts(panel, change_times)
     blocks += [(_chosen(states, moves, changing), tied)] * len(cuts)
     terms = [(c, j, (c, group[j])) for c, (chosen, group) in enumerate(blocks) for j in chosen]
-    if len(terms) > MAX_TERMS:
+    if len(terms) > MAX_PANEL_TERMS:
         raise LimitError(
-            f"The model has {len(terms):,} rates and effects, and the limit is {MAX_TERMS}. "
+            f"The model has {len(terms):,} rates and effects, and the limit is {MAX_PANEL_TERMS}. "
             "Let the covariates act on fewer rates, or merge levels of a categorical one."
         )
     numbers: dict[object, int] = {}
@@ -106,9 +102,9 @@ def _moves(panel: Panel, allowed: Moves | None, final: list[int]) -> Array:
                 f"to '{states[b]}' is allowed. Remove the move, or treat '{states[a]}' as an "
                 "ordinary state."
             )
-    if len(pairs) > MAX_MOVES:
+    if len(pairs) > MAX_PANEL_MOVES:
         raise LimitError(
-            f"The model has {len(pairs):,} moves, and the limit is {MAX_MOVES}. "
+            f"The model has {len(pairs):,} moves, and the limit is {MAX_PANEL_MOVES}. "
             "Allow only the moves that can happen in an instant, or merge states."
         )
     moves = np.array(pairs, int).reshape(-1, 2)

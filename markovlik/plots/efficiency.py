@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.inference.comparison import Comparison
-from markovlik.inference.limits import METHODS
-from markovlik.inference.surface import RIVALS, Surface
 from markovlik.models.base import symbol
 from markovlik.plots import style
 from markovlik.plots.style import COLOURS, Figure, Spec, axis, text
+from markovlik.theory.comparison import Comparison
+from markovlik.theory.laws import METHODS
+from markovlik.theory.surface import RIVALS, Surface
 
 COUNTED = {"k": "number of states k", "ql_order": "order of QL"}
 """Axes of whole numbers, which are drawn on a log scale."""
@@ -43,7 +43,7 @@ def contours(
     Examples
     --------
     >>> import markovlik as mk
-    >>> from markovlik.inference.surface import efficiency_surface
+    >>> from markovlik.theory.surface import efficiency_surface
     >>> axes = {"alpha": [0.1, 0.2, 0.3], "beta": [0.1, 0.2, 0.3]}
     >>> surface = efficiency_surface(mk.models.two_state(), [0.1, 0.1], axes)
     >>> [trace["name"] for trace in contours(surface, ["alpha"])["data"]]

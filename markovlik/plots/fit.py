@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from markovlik.inference.analysis import Analysis
-from markovlik.inference.compare import Ranking
-from markovlik.inference.goodness import Goodness
+from markovlik.analysis.goodness import Goodness
+from markovlik.analysis.ranking import Ranking
+from markovlik.analysis.result import Analysis
 from markovlik.models.base import symbol
 from markovlik.plots import chain, style
 from markovlik.plots.style import COLOURS, GREY, MARKERS, PALETTE, Figure, Spec, figure, text

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from markovlik.chains.result import Fit
 from markovlik.common import Array
-from markovlik.inference.limits import METHODS
-from markovlik.inference.result import Fit
 from markovlik.plots import style
 from markovlik.plots.style import COLOURS, GREY, Figure, Spec, axis, text
+from markovlik.theory.laws import METHODS
 
 WINDOWS = {"ML": ([-1], [0]), "PL": ([-1, 1], [0]), "QL": ([], [-1, 0])}
 """The places, counted from a window's own, that a method takes as given and that it predicts."""
@@ -37,7 +37,7 @@ def estimates(fits: Sequence[Fit], ranges: Sequence[tuple[float, float]], height
 def windows(table: pd.DataFrame, place: int, height: int) -> Figure:
     """The sequence once for each method, with its window at `place` marked.
 
-    `table` is from `inference.teaching.windows`.
+    `table` is from `theory.teaching.windows`.
     """
     symbols, traces = table["symbol"].map(text), []
     for method, (given, predicted) in WINDOWS.items():
@@ -77,7 +77,7 @@ def windows(table: pd.DataFrame, place: int, height: int) -> Figure:
 def penalties(name: str, values: Array, table: pd.DataFrame, height: int) -> Figure:
     """For PL and QL: the log-likelihood, the penalty and their sum against one parameter.
 
-    `table` is from `inference.teaching.penalties`, with a row for each of `values`.
+    `table` is from `theory.teaching.penalties`, with a row for each of `values`.
     """
     layout, traces = style.panels(["PL / 2 = ML + penalty", "QL = ML + penalty"]), []
     for i, method in enumerate(METHODS[1:]):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from markovlik.inference.order import OrderByLength, OrderComparison, OrderSelection
+from markovlik.order import OrderByLength, OrderComparison, OrderSelection
 from markovlik.plots.style import ACCENT, GREY, PALETTE, Figure, Spec, faint, figure, panels, text
 from markovlik.simulation.recovery import OrderRecovery
 
@@ -19,7 +19,7 @@ _SURROGATES = {
 def evidence(result: OrderSelection) -> Figure:
     """The CMI against its limits, and the p-values against theirs, by order.
 
-    >>> from markovlik.inference.order import select_order
+    >>> from markovlik.order import select_order
     >>> evidence(select_order("AABAB" * 40, 3))["data"][0]["name"]
     'significance limit'
     """

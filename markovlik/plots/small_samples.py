@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtr
 
+from markovlik.chains.confidence import STAND_IN, Confidence
 from markovlik.common import tail
-from markovlik.inference.confidence import STAND_IN, Confidence
-from markovlik.inference.testing import STATISTICS
+from markovlik.engine.testing import STATISTICS
 from markovlik.plots.style import (
     ACCENT,
     GREY,

@@ -3,7 +3,6 @@
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.inference.departures import position
 from markovlik.plots.style import (
     ACCENT,
     COLOURS,
@@ -22,6 +21,7 @@ from markovlik.plots.wrong_model import ABOVE, ROW_GAP, rule
 from markovlik.simulation.regression import TRUE, RegressionStudy
 from markovlik.simulation.result import Study
 from markovlik.simulation.studies import Sweep
+from markovlik.theory.departures import position
 
 
 def histograms(study: Study, parameter: str | None = None) -> Figure:

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.inference.departures import position
-from markovlik.inference.limits import METHODS
-from markovlik.inference.robustness import Robustness
 from markovlik.plots.style import (
     COLOURS,
     GREY,
@@ -20,6 +17,9 @@ from markovlik.plots.style import (
     panels,
     text,
 )
+from markovlik.theory.departures import position
+from markovlik.theory.laws import METHODS
+from markovlik.theory.robustness import Robustness
 
 LENGTHS = np.geomspace(100, 100_000, 61).round()
 ROW_GAP = 0.38

@@ -11,15 +11,14 @@ from numpy.typing import ArrayLike
 
 from markovlik import chain
 from markovlik.common import Array, Seed, whole
-from markovlik.data.labels import listed
 from markovlik.errors import LimitError, MarkovlikError, ModelError
-from markovlik.inference.departures import one_theta
-from markovlik.inference.truth import Truth
+from markovlik.limits import MAX_SIMULATED_BYTES
 from markovlik.linalg import chunks
 from markovlik.models import Model
+from markovlik.text import listed
+from markovlik.theory.departures import one_theta
+from markovlik.theory.truth import Truth
 
-MAX_BYTES = 600_000_000
-"""Of the labels that `simulate` returns, at four bytes a character."""
 PIECE = 1 << 19
 
 _STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835  # the golden section of the stream's period, 2¹²⁸
@@ -104,10 +103,10 @@ def simulate(
             "A true chain begins in its equilibrium: give truth or start, not both."
         )
     labels = np.array(model.states)
-    if n * replicates * labels.itemsize > MAX_BYTES:
+    if n * replicates * labels.itemsize > MAX_SIMULATED_BYTES:
         raise LimitError(
-            f"simulate returns at most {MAX_BYTES // labels.itemsize:,} symbols of this model, not "
-            f"{n * replicates:,}. Ask for fewer, or use mk.study, which keeps no paths."
+            f"simulate returns at most {MAX_SIMULATED_BYTES // labels.itemsize:,} symbols of this "
+            f"model, not {n * replicates:,}. Ask for fewer, or use mk.study, which keeps no paths."
         )
     out = np.empty((replicates, n), labels.dtype)
     for part in chunks(replicates, 1, 512):

@@ -12,14 +12,12 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, Seed, silent, whole
 from markovlik.errors import LimitError, MarkovlikError
-from markovlik.inference.order import select_order
-from markovlik.inference.order.result import DEFAULT
+from markovlik.limits import MAX_RECOVERY_CELLS, MAX_RECOVERY_SYMBOLS
+from markovlik.order import select_order
+from markovlik.order.result import DEFAULT
 from markovlik.summary import Result, Section
 
 CHAINS = {"random": "Random rows", "weak": "Weak dependence", "lag": "One lag only"}
-MAX_CHAIN_CELLS = 2**16
-MAX_SYMBOLS = 10**8
-"""Symbols simulated in one study, over all replicates."""
 
 _BURN_IN = 200
 _AT_ONCE = 2**21
@@ -98,13 +96,15 @@ def order_recovery(
     n = whole("n", n, max_order + 2)
     if chain not in CHAINS:
         raise MarkovlikError(f"chain must be one of {', '.join(map(repr, CHAINS))}, not {chain!r}.")
-    if (order + 1) * np.log2(k) > np.log2(MAX_CHAIN_CELLS):
+    if (order + 1) * np.log2(k) > np.log2(MAX_RECOVERY_CELLS):
         raise LimitError(
-            f"A simulated chain can have {MAX_CHAIN_CELLS:,} probabilities, and this one has "
+            f"A simulated chain can have {MAX_RECOVERY_CELLS:,} probabilities, and this one has "
             f"{k} to the power {order + 1}. Lower the order or the number of states."
         )
-    if n * replicates > MAX_SYMBOLS:
-        raise LimitError(f"n times replicates can be at most {MAX_SYMBOLS:,}. Lower either.")
+    if n * replicates > MAX_RECOVERY_SYMBOLS:
+        raise LimitError(
+            f"n times replicates can be at most {MAX_RECOVERY_SYMBOLS:,}. Lower either."
+        )
     # Separate streams keep the sequences the same with and without surrogates.
     for_paths, for_surrogates = np.random.default_rng(rng).spawn(2)
     slow, step = surrogates is not None, max(_AT_ONCE // max(n, k ** (order + 1)), 1)

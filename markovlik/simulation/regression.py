@@ -13,13 +13,13 @@ import pandas as pd
 
 from markovlik.common import Array, Seed, whole
 from markovlik.errors import LimitError
+from markovlik.limits import MAX_REGRESSION_SIZE
 from markovlik.linalg import chunks
 from markovlik.simulation import moments
 from markovlik.simulation.paths import generator
 from markovlik.summary import Result, Section
 
 TRUE = {"intercept": 1.0, "slope": 3.0}
-MAX_SIZE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +65,8 @@ def regression_study(
         sorted({whole("n", n, 3) for n in sizes}),
         whole("replicates", replicates, 2),
     )
-    if max(*sizes, replicates, 0) > MAX_SIZE:
-        raise LimitError(f"n and replicates can each be at most {MAX_SIZE:,}.")
+    if max(*sizes, replicates, 0) > MAX_REGRESSION_SIZE:
+        raise LimitError(f"n and replicates can each be at most {MAX_REGRESSION_SIZE:,}.")
     random = generator(rng)
     laws = {"normal": random.standard_normal, "exponential": random.standard_exponential}
     estimates, rows = {}, {}

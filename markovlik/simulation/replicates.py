@@ -10,23 +10,20 @@ from functools import partial
 
 import numpy as np
 
+from markovlik.chains.objectives import width
+from markovlik.chains.runs import Runs
+from markovlik.chains.search import TRIES, Estimates, estimate
 from markovlik.common import Array, Progress, Seed, stage
 from markovlik.data.counting import stretches
+from markovlik.engine.sandwich import Spread
 from markovlik.errors import LimitError
-from markovlik.inference.estimates import TRIES, Estimates, estimate
-from markovlik.inference.least_false import MAX_SCORES
-from markovlik.inference.objectives import width
-from markovlik.inference.runs import Runs
-from markovlik.inference.spread import Spread
-from markovlik.inference.truth import Truth
+from markovlik.limits import MAX_STUDY_ESTIMATES, MAX_STUDY_LENGTH, MAX_WINDOW_SCORES
 from markovlik.linalg import chunks
 from markovlik.models import Model
 from markovlik.models.builtin import Proportions
 from markovlik.simulation.paths import Paths
+from markovlik.theory.truth import Truth
 
-MAX_LENGTH = 100_000_000
-MAX_ESTIMATES = 4_000_000
-"""Replicates times parameters."""
 CHUNK_WORK = 400_000
 """Microseconds of searching between two reports of progress, at most."""
 CHUNK_CELLS = 1 << 22
@@ -73,8 +70,8 @@ class Runner:
     """Fits replicates of n symbols from a truth."""
 
     def __init__(self, truth: Truth, n: int, methods: Sequence[str], ql_order: int) -> None:
-        if n > MAX_LENGTH:
-            raise LimitError(f"A simulated chain can have {MAX_LENGTH:,} symbols, not {n:,}.")
+        if n > MAX_STUDY_LENGTH:
+            raise LimitError(f"A simulated chain can have {MAX_STUDY_LENGTH:,} symbols, not {n:,}.")
         self.truth, self.model, self.n = truth, truth.model, n
         self.methods, self.ql_order = methods, ql_order
         record = np.zeros(n + 1, np.uint8)
@@ -85,10 +82,11 @@ class Runner:
         self.windows = {w: np.unique(truth.scored(w)) for w in widths}
         d, windows = len(self.model.parameters), len(self.windows[widths[-1]])
         self.cells = max(self.n_blocks, d) * windows
-        if self.cells > MAX_SCORES:
+        if self.cells > MAX_WINDOW_SCORES:
             raise LimitError(
                 f"This chain has {windows:,} possible windows, but at this n a study of this model "
-                f"can count {MAX_SCORES // max(self.n_blocks, d):,}. Merge states, or leave out PL."
+                f"can count {MAX_WINDOW_SCORES // max(self.n_blocks, d):,}. Merge states, or leave "
+                "out PL."
             )
         self.columns = {w: np.zeros(truth.k**w, np.int32) for w in widths}
         for w in widths:
@@ -96,9 +94,9 @@ class Runner:
 
     def run(self, replicates: int, rng: Seed, progress: Progress) -> dict[str, Replicates]:
         d = len(self.model.parameters)
-        if replicates * d > MAX_ESTIMATES:
+        if replicates * d > MAX_STUDY_ESTIMATES:
             raise LimitError(
-                f"A study of this model can have {MAX_ESTIMATES // d:,} replicates, not "
+                f"A study of this model can have {MAX_STUDY_ESTIMATES // d:,} replicates, not "
                 f"{replicates:,}. Run several, with different seeds."
             )
         paths = Paths.of(self.truth, rng)

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from markovlik.chains.search import Outcome
 from markovlik.common import Array, tail
-from markovlik.inference.departures import position
-from markovlik.inference.estimates import Outcome
-from markovlik.inference.intervals import robust_quantile
-from markovlik.inference.spread import FEWEST_BLOCKS
+from markovlik.engine.intervals import robust_quantile
+from markovlik.engine.sandwich import FEWEST_BLOCKS
 from markovlik.models import Model
 from markovlik.simulation import moments
 from markovlik.simulation.replicates import Replicates
 from markovlik.summary import Result, Section
+from markovlik.theory.departures import position
 
 OUTCOMES = {
     "interior": "inside the valid region",

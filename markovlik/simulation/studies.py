@@ -11,21 +11,21 @@ from numpy.typing import ArrayLike
 
 from markovlik.common import Array, Progress, Seed, silent, stage, tail, whole
 from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
-from markovlik.inference.departures import one_theta, position
-from markovlik.inference.least_false import least_false_along
-from markovlik.inference.limits import (
+from markovlik.models import Model
+from markovlik.simulation.paths import generator
+from markovlik.simulation.replicates import Runner, work
+from markovlik.simulation.result import Study
+from markovlik.summary import Result, Section
+from markovlik.theory.departures import one_theta, position
+from markovlik.theory.laws import (
     METHODS,
     check_irreducible,
     check_method,
     check_model,
     limit_covariance,
 )
-from markovlik.inference.truth import Truth
-from markovlik.models import Model
-from markovlik.simulation.paths import generator
-from markovlik.simulation.replicates import Runner, work
-from markovlik.simulation.result import Study
-from markovlik.summary import Result, Section
+from markovlik.theory.least_false import least_false_along
+from markovlik.theory.truth import Truth
 
 SIZES = (50, 100, 200, 500, 1000, 2000)
 HOLDS = (

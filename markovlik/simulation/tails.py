@@ -18,27 +18,25 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from markovlik import chain
+from markovlik.chains.runs import Runs
+from markovlik.chains.search import estimate
 from markovlik.common import Array, Progress, Seed, silent, tail, whole
+from markovlik.engine import intervals
+from markovlik.engine.interest import Interest
+from markovlik.engine.profile import Profile
+from markovlik.engine.rstar import Exact
+from markovlik.engine.sandwich import Spread
+from markovlik.engine.testing import STATISTICS
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
-from markovlik.inference import intervals
-from markovlik.inference.departures import one_theta
-from markovlik.inference.estimates import estimate
-from markovlik.inference.interest import Interest
-from markovlik.inference.limits import check_irreducible, check_model
-from markovlik.inference.profile import Profile
-from markovlik.inference.rstar import Exact
-from markovlik.inference.runs import Runs
-from markovlik.inference.spread import Spread
-from markovlik.inference.testing import STATISTICS
+from markovlik.limits import MAX_TAIL_LENGTH, MAX_TAIL_SAMPLES
 from markovlik.linalg import chunks
 from markovlik.models import Model
 from markovlik.simulation.paths import Paths, generator
 from markovlik.summary import Result, Section, number
+from markovlik.theory.departures import one_theta
+from markovlik.theory.laws import check_irreducible, check_model
 
 LENGTHS = (20, 30, 50, 100, 200)
-MAX_SAMPLES = 5_000_000
-"""Over all lengths."""
-MAX_LENGTH = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,10 +154,10 @@ def tail_errors(
     lengths = sorted({whole("n", x, 3) for x in (n if isinstance(n, Iterable) else [n])})
     if not lengths or len(states or model.states) != len(model.states):
         raise MarkovlikError("Give at least one length n, and in states one label for each state.")
-    if replicates * len(lengths) > MAX_SAMPLES or lengths[-1] > MAX_LENGTH:
+    if replicates * len(lengths) > MAX_TAIL_SAMPLES or lengths[-1] > MAX_TAIL_LENGTH:
         raise LimitError(
-            f"The experiment takes up to {MAX_SAMPLES:,} samples over all lengths, of up to "
-            f"{MAX_LENGTH:,} symbols each. Ask for fewer or shorter ones."
+            f"The experiment takes up to {MAX_TAIL_SAMPLES:,} samples over all lengths, of up to "
+            f"{MAX_TAIL_LENGTH:,} symbols each. Ask for fewer or shorter ones."
         )
     quantity = Interest.of(interest, model, states)
     with np.errstate(all="ignore"):

@@ -11,10 +11,11 @@ import streamlit as st
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
+from markovlik.limits import MAX_PAGE_WALK_STATES
 from markovlik.models import Model
 from markovlik.ui import kit
+from markovlik.ui.explorer.views import PLAIN_KEY, built, slider_range, theta_key
 from markovlik.ui.own_model import typed_model
-from markovlik.ui.views import MOST_STATES, PLAIN_KEY, built, slider_range, theta_key
 
 NAMES = {
     "two_state": "Two states",
@@ -36,7 +37,7 @@ def choose_model(
     *,
     only: Sequence[str] | None = None,
     label: str = "Model",
-    most_states: int = MOST_STATES,
+    most_states: int = MAX_PAGE_WALK_STATES,
     prefix: str = "",
 ) -> Model:
     """A menu of `NAMES`, or of `only` some, with the controls that the chosen model needs."""
@@ -66,7 +67,7 @@ def choose_model(
     return built(name)
 
 
-def walk(*, most_states: int = MOST_STATES, prefix: str = "") -> Model:
+def walk(*, most_states: int = MAX_PAGE_WALK_STATES, prefix: str = "") -> Model:
     """The reflecting walk, with a slider for its length."""
     k = kit.slider("k · number of states", 3, most_states, 6, key=f"{prefix}k", help=_STATES)
     return built("reflecting_walk", k=k)

@@ -11,13 +11,12 @@ from streamlit.delta_generator import DeltaGenerator
 from markovlik import models
 from markovlik.errors import LimitError, ModelError
 from markovlik.formula import FUNCTIONS
+from markovlik.limits import MAX_PAGE_MODEL_CHARACTERS, MAX_PAGE_MODEL_PARAMETERS
 from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.models.typed import parameters_in
 from markovlik.ui import kit
 
-MAX_CHARACTERS = 2000
-MAX_PARAMETERS = 12
 UNIT = "0, 1"
 
 
@@ -81,11 +80,11 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
         height="content",
         help=_SYNTAX,
     )
-    if len(matrix) > MAX_CHARACTERS:
-        raise LimitError(_too_large(f"{MAX_CHARACTERS:,} characters", len(matrix)))
+    if len(matrix) > MAX_PAGE_MODEL_CHARACTERS:
+        raise LimitError(_too_large(f"{MAX_PAGE_MODEL_CHARACTERS:,} characters", len(matrix)))
     names = parameters_in(matrix)
-    if len(names) > MAX_PARAMETERS:
-        raise LimitError(_too_large(f"{MAX_PARAMETERS} parameters", len(names)))
+    if len(names) > MAX_PAGE_MODEL_PARAMETERS:
+        raise LimitError(_too_large(f"{MAX_PAGE_MODEL_PARAMETERS} parameters", len(names)))
     with (beside or st.expander("Bounds and states")).container(horizontal=True, gap="xsmall"):
         ranges = {
             name: kit.text(

@@ -6,10 +6,11 @@ from typing import Any
 
 import streamlit as st
 
-from markovlik.commas import split
-from markovlik.data import CODINGS, LAYOUTS, ChoiceError, Data
-from markovlik.data.questions import NONE
+from markovlik.data import Data
 from markovlik.errors import DataError
+from markovlik.io import CODINGS, LAYOUTS, ChoiceError
+from markovlik.io.questions import NONE
+from markovlik.text import split
 from markovlik.ui import kit
 
 MOST_LISTED = 2000

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from markovlik.plots.style import to_json
-from markovlik.ui import views
+from markovlik.ui.explorer import views
 from markovlik.ui.live import PLOTLY_JS
 
 _HERE = Path(__file__).parent
@@ -44,7 +44,7 @@ async def lifespan(app: object) -> AsyncIterator[None]:
         view = subject.view()
         to_json(view.contours(view.plane().shared(), None))
         to_json(view.curves(view.line().shared(), None))
-    import_module("markovlik.ui.explorer")
+    import_module("markovlik.ui.explorer.page")
     gc.freeze()  # later collections then skip everything loaded so far
     gc.set_threshold(20_000)  # by default a slider move sets off several
     yield

@@ -12,18 +12,17 @@ from typing import Any, NamedTuple, TypeVar
 
 import streamlit as st
 
-from markovlik.data import ChoiceError, Data, UnevenTimesError, examples, read
-from markovlik.data.labels import listed, several
-from markovlik.data.source import MB
-from markovlik.data.table import Table, read_table
+from markovlik import examples
+from markovlik.data import Data
 from markovlik.errors import LimitError, MarkovlikError
+from markovlik.io import ChoiceError, UnevenTimesError, read
+from markovlik.io.table import Table, read_table
+from markovlik.limits import MAX_FILES, MAX_PASTED_CHARACTERS, MAX_UPLOAD, MB
+from markovlik.text import listed, several
 from markovlik.ui import kit, turns
 from markovlik.ui.reading_options import Form, call_arguments
 
 T = TypeVar("T")
-MAX_FILES, MAX_UPLOAD = 100, 200 * MB
-"""For all of a visitor's files together."""
-MAX_PASTED = 2_000_000
 PASTED = "pasted.txt"
 OWN = "own"
 _PEEK = 5 * MB
@@ -133,7 +132,7 @@ def choose_source(labels: Mapping[str, str], default: str) -> str:
                 upload.files[0][1].decode() if upload.label == "Your pasted text" else "",
                 key=f"pasted_{upload.serial}",
                 height=180,
-                max_chars=MAX_PASTED,
+                max_chars=MAX_PASTED_CHARACTERS,
                 placeholder="sun sun rain sun fog rain rain sun",
                 help="Anything that a file could hold. It is not stored, nor put in the link.",
             )

@@ -1,7 +1,8 @@
 """Lessons 3 and 4: what PL and QL lose when the model is right."""
 
-from markovlik.inference.comparison import compare_methods
-from markovlik.ui import kit, live, views
+from markovlik.theory.comparison import compare_methods
+from markovlik.ui import kit, live
+from markovlik.ui.explorer import views
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
 
 

@@ -9,13 +9,13 @@ from functools import lru_cache
 import numpy as np
 
 import markovlik as mk
-from markovlik.inference.limits import METHODS
-from markovlik.inference.robustness import Robustness
 from markovlik.plots import efficiency, study, style, wrong_model
 from markovlik.simulation.result import Study
+from markovlik.theory.laws import METHODS
+from markovlik.theory.robustness import Robustness
 from markovlik.ui import kit, live
+from markovlik.ui.explorer.views import built
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
-from markovlik.ui.views import built
 
 KIMURA = {"alpha": 0.03, "beta": 0.04, "gamma": 0.12, "delta": 0.14}
 STICKY = {"alpha": 0.05, "beta": 0.1}

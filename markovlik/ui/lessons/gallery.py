@@ -9,8 +9,8 @@ from markovlik.plots.style import Figure
 from markovlik.plots.wrong_model import least_false_curves
 from markovlik.summary import Section
 from markovlik.ui import kit, live
+from markovlik.ui.explorer.presets import PAPER, Preset, paper_figure
 from markovlik.ui.lessons.experiments import PAIRS, drift
-from markovlik.ui.presets import PAPER, Preset, paper_figure
 
 QUESTION = "Seven figures after Hjort and Varin, computed live."
 _WRONG = (

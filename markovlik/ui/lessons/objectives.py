@@ -4,17 +4,16 @@ import numpy as np
 import pandas as pd
 
 import markovlik as mk
-from markovlik.inference import teaching
-from markovlik.inference.limits import METHODS
 from markovlik.plots import lessons as plots
+from markovlik.theory import teaching
+from markovlik.theory.laws import METHODS
 from markovlik.ui import kit, live, own_model
+from markovlik.ui.explorer.views import built
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
-from markovlik.ui.views import built
 
 SHORT = "000111000100"
 SWITCH = [0.2, 0.2]
 BETA_KNOWN = own_model.Preset("", "rest, alpha\n0.2, rest", {"alpha": own_model.UNIT})
-_IMPORT = "from markovlik.inference import teaching"
 
 
 def _onegin() -> Onward:
@@ -33,8 +32,7 @@ def _onegin() -> Onward:
         ),
     )
     python = [
-        _IMPORT,
-        f"data = teaching.fade_memory(mk.examples.onegin(), {keep / 100})",
+        f"data = mk.teaching.fade_memory(mk.examples.onegin(), {keep / 100})",
         'for method in ["ML", "PL", "QL"]:',
         "    print(mk.fit(data, mk.models.two_state(), method))",
     ]
@@ -53,7 +51,7 @@ def _windows() -> Onward:
         alt=f"The sequence {' '.join(SHORT)}. The window at place {place} has the chance {said}.",
         table=table,
     )
-    python = [_IMPORT, f"print(teaching.windows({SHORT!r}, mk.models.two_state(), {SWITCH}))"]
+    python = [f"print(mk.teaching.windows({SHORT!r}, mk.models.two_state(), {SWITCH}))"]
     return Onward("methods", "The three objectives as formulas", {}, python)
 
 
@@ -73,11 +71,10 @@ def _penalties() -> Onward:
     )
     python = [
         "import numpy as np",
-        _IMPORT,
         "model = mk.models.two_state()",
         f"data = mk.simulate(model, {SWITCH}, {n}, rng=1)",
         'thetas = {"alpha": np.linspace(0.05, 0.5, 91), "beta": 0.2}',
-        "print(teaching.penalties(data, model, thetas))",
+        "print(mk.teaching.penalties(data, model, thetas))",
     ]
     settings = own_model.settings(BETA_KNOWN) | {"alpha": 0.2, "plot": "curves"}
     return Onward("own_model", "What the penalties cost here", settings, python)

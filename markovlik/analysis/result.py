@@ -1,0 +1,262 @@
+"""`analyse`: one model fitted by ML, PL and QL, checked, and compared with the others."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from markovlik.analysis.checks import Checks, check_chain
+from markovlik.analysis.distance import Distance, evolutionary_distance
+from markovlik.analysis.goodness import Goodness, goodness_of_fit
+from markovlik.analysis.ranking import Ranking, compare_models, suitable_models
+from markovlik.analysis.verdict import Verdict, verdict
+from markovlik.chains.dynamics import FittedChain, fitted_chain
+from markovlik.chains.fitting import fit
+from markovlik.chains.result import Fit
+from markovlik.common import Progress, silent, stage, tail
+from markovlik.data import Data
+from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
+from markovlik.io import as_data
+from markovlik.io.states import as_labels
+from markovlik.limits import MAX_PROFILED_PARAMETERS
+from markovlik.models import Model, k80
+from markovlik.models.builtin import General
+from markovlik.summary import Result, Section
+from markovlik.theory.laws import METHODS, check_method
+
+T = TypeVar("T")
+
+KINDS = ("wald", "profile")
+MOST_COMPOSITE = 20
+"""States, for the rankings by PL and QL in a summary."""
+MOST_LISTED = 100
+"""States of the general model, past which only the moves that were seen are listed."""
+
+
+def default_model(data: Data) -> str:
+    """The name of the model to start with: K80 for DNA read down the sites, else the general."""
+    return "k80" if data.sites and set(data.states) <= set("ACGTU") else "general"
+
+
+def analyse(
+    data: Any,
+    model: Model | None = None,
+    *,
+    methods: Iterable[str] = METHODS,
+    ql_order: int = 2,
+    kind: str | None = None,
+    confidence_level: float = 0.95,
+    absorbing: Iterable[object] = (),
+    progress: Progress = silent,
+) -> "Analysis":
+    """Fit a model by all three methods, and say whether it holds.
+
+    Parameters
+    ----------
+    model
+        By default the general model, or K80 for DNA read down the sites.
+    methods
+        ML is always fitted. Past 20 states, PL and QL take seconds in the general model.
+    kind
+        "wald" or "profile" in place of the default intervals.
+    absorbing : labels
+        States that were never left because they cannot be.
+
+    Examples
+    --------
+    >>> import markovlik as mk
+    >>> result = analyse(mk.examples.onegin(), mk.models.two_state())
+    >>> result.estimates.loc["alpha", ["ML", "PL", "QL"]].round(4).tolist()
+    [0.8722, 0.9187, 0.8722]
+    >>> result.verdict.grade
+    'fails'
+    """
+    data, (_, ql_order) = as_data(data), check_method("QL", ql_order)
+    tail(confidence_level)
+    if kind not in (None, *KINDS):
+        raise MarkovlikError(f"kind must be 'wald' or 'profile', or left out, not {kind!r}.")
+    ml = fit(data, k80() if model is None and default_model(data) == "k80" else model)
+    if kind == "profile" and len(ml.model.parameters) > MAX_PROFILED_PARAMETERS:
+        raise LimitError(
+            f"Profile intervals are found for up to {MAX_PROFILED_PARAMETERS} parameters at once, "
+            f"not {len(ml.model.parameters):,}. Use the default intervals."
+        )
+    fits, tables, withheld = {}, {}, {}
+    wanted = {"ML", *(check_method(method)[0] for method in as_labels(methods))}
+    for i, method in enumerate(x for x in METHODS if x in wanted):
+        report = stage(progress, i / len(wanted), (i + 1) / len(wanted))
+        options: dict[str, Any] = {"ql_order": ql_order, "progress": stage(report, 0, 0.8)}
+        try:
+            fits[method] = ml if i == 0 else fit(ml.data, ml.model, method, **options)
+        except (NoEstimateError, LimitError) as error:
+            withheld[method] = str(error)
+            continue
+        report(0.8)
+        tables[method] = fits[method].intervals(kind=kind, confidence_level=confidence_level)
+        report(1.0)
+    chain = fitted_chain(ml, absorbing=absorbing)
+    return Analysis(data, ql_order, fits, tables, withheld, chain)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Result):
+    """The result of `analyse`. Checks and comparisons are computed when first asked for.
+
+    Attributes
+    ----------
+    fits, tables : by method, the `Fit` and its table of estimates, errors and intervals.
+    withheld : by method, the reason why it has no fit.
+    chain : the chain fitted by ML.
+    """
+
+    data: Data
+    ql_order: int
+    fits: dict[str, Fit]
+    tables: dict[str, pd.DataFrame]
+    withheld: dict[str, str]
+    chain: FittedChain
+    _rankings: dict[str, Ranking] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.fits["ML"].model
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """Each method's estimate, SE and robust SE, side by side."""
+        table = self._side_by_side({"estimate": "", "SE": " SE", "robust SE": " robust SE"})
+        return table.drop(columns=[x for x in table if "robust" in x and table[x].isna().all()])
+
+    @cached_property
+    def intervals(self) -> pd.DataFrame:
+        return self._side_by_side({"low": " low", "high": " high"})
+
+    @cached_property
+    def checks(self) -> Checks:
+        return check_chain(self.data)
+
+    @cached_property
+    def goodness(self) -> Goodness | str:
+        """The test against the general chain, or the reason why there is none."""
+        return _or_reason(lambda: goodness_of_fit(self.fits["ML"]))
+
+    @cached_property
+    def distance(self) -> Distance | str | None:
+        """For data read down the sites, the evolutionary distance or why there is none."""
+        if not self.data.sites:
+            return None
+        return _or_reason(lambda: evolutionary_distance(self.fits["ML"]))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        goodness = None if isinstance(self.goodness, str) else self.goodness
+        return verdict(self.fits["ML"], self.checks, goodness)
+
+    def ranking(self, method: str = "ML", *, progress: Progress = silent) -> Ranking:
+        """This model among all that suit the data."""
+        if method not in self._rankings:
+            models = [self.model]
+            if len(self.data.states) > MOST_LISTED and isinstance(self.model, General):
+                others = {}
+            else:
+                others = suitable_models(self.data)
+            models += [x for x in others.values() if x.code != self.model.code]
+            self._rankings[method] = compare_models(
+                self.data, models, method, ql_order=self.ql_order, progress=progress
+            )
+        return self._rankings[method]
+
+    def rankings(self, *, progress: Progress = silent) -> list[Ranking]:
+        """The rankings that a summary holds: one for each method, or past 20 states ML's alone."""
+        methods = list(self.fits) if len(self.data.states) <= MOST_COMPOSITE else ["ML"]
+        return [
+            self.ranking(method, progress=stage(progress, i / len(methods), (i + 1) / len(methods)))
+            for i, method in enumerate(methods)
+        ]
+
+    def estimates_section(self) -> Section:
+        text = f"The {self.model.name} model. SE assumes that it holds"
+        text += "; robust SE does not." if "ML robust SE" in self.estimates else "."
+        if self.ql_order != 2:
+            text += f" QL is of order {self.ql_order}."
+        notes = [f"No {method} estimate. {why}" for method, why in self.withheld.items()]
+        notes += self._shared_notes({method: x.notes for method, x in self.fits.items()})
+        if not isinstance(self.model, General) and len(self.model.parameters) <= 12:
+            meanings = zip(self.model.parameters, self.model.meanings, strict=True)
+            notes.insert(0, "; ".join(f"{name}: {meaning}" for name, meaning in meanings) + ".")
+        if self.model.states == list("AGCT") and "general" not in self.model.name:
+            notes.append(
+                "Read down the sites, the model describes substitution from one record to the "
+                "other."
+                if self.data.sites
+                else "Read along the sequence, the model describes neighbouring bases, and not "
+                "substitution over time."
+            )
+        if len(self.estimates) < len(self.model.parameters):
+            notes.append("Only moves that were seen are listed. The fitted matrix has them all.")
+        return Section("Estimates", text, self.estimates, notes)
+
+    def intervals_section(self) -> Section:
+        kinds = {method: [f"{x.attrs['kind']}."] for method, x in self.tables.items()}
+        notes = {method: x.attrs["notes"] for method, x in self.tables.items()}
+        text = " ".join(self._shared_notes(kinds))
+        return Section("Intervals", text, self.intervals, self._shared_notes(notes))
+
+    def matrix_section(self) -> Section:
+        matrix = self.fits["ML"].matrix
+        blank = ["A dash could not be estimated; the notes on the estimates say why."]
+        notes = blank * bool(matrix.isna().any(axis=None))
+        return Section("Fitted matrix", "By ML, from the row's state.", matrix, notes)
+
+    def sections(self) -> list[Section]:
+        advice = " The order page, `markovlik order` and mk.select_order show the evidence."
+        lead = f"{self.distance.sentence} " if isinstance(self.distance, Distance) else ""
+        found = [Section("Verdict", f"{lead}{self.verdict}{advice * self.verdict.longer_memory}")]
+        found += self.data.sections()
+        found += _sections("Evolutionary distance", self.distance)
+        found += [self.estimates_section(), self.intervals_section(), self.matrix_section()]
+        found += [*self.checks.sections(), *_sections("Goodness of fit", self.goodness)]
+        found += [section for ranking in self.rankings() for section in ranking.sections()]
+        return found + self.chain.sections()
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {self.model.name} model, {self.data.description}>"
+
+    def _side_by_side(self, columns: dict[str, str]) -> pd.DataFrame:
+        parts = {
+            method + suffix: table[column].to_numpy()
+            for method, table in self.tables.items()
+            for column, suffix in columns.items()
+        }
+        table = pd.DataFrame(parts, self.tables["ML"].index)
+        pairs = self.fits["ML"].data.counts(2)
+        if isinstance(self.model, General) and len(pairs) > MOST_LISTED:
+            return table[pairs[~np.eye(len(pairs), dtype=bool)] > 0]
+        return table
+
+    def _shared_notes(self, by_method: dict[str, list[str]]) -> list[str]:
+        """Each note once, with the methods that it is about unless it is about all."""
+        about: dict[str, list[str]] = {}
+        for method, notes in by_method.items():
+            for note in notes:
+                about.setdefault(note, []).append(method)
+        return [
+            note if len(methods) == len(self.fits) else f"{' and '.join(methods)}: {note}"
+            for note, methods in about.items()
+        ]
+
+
+def _or_reason(compute: Callable[[], T]) -> T | str:
+    try:
+        return compute()
+    except (NoEstimateError, LimitError) as error:
+        return str(error)
+
+
+def _sections(title: str, result: Result | str | None) -> list[Section]:
+    if result is None:
+        return []
+    return [Section(title, result)] if isinstance(result, str) else result.sections()

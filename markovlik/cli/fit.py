@@ -1,0 +1,67 @@
+"""`markovlik fit`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from markovlik import models
+from markovlik.analysis.result import KINDS, analyse
+from markovlik.cli.reading import SEQUENCES, read_sequences
+from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
+from markovlik.models.typed import parameters_in
+
+MODELS: dict[str, Callable[[list[str]], models.Model]] = {
+    "general": models.general,
+    "independence": models.independence,
+    "two_state": lambda _: models.two_state(),
+    "equicorrelation": lambda states: models.equicorrelation(k=len(states)),
+    "reflecting_walk": lambda states: models.reflecting_walk(len(states)),
+    "kimura6": lambda _: models.kimura6(),
+    "kimura4": lambda _: models.kimura4(),
+    "k80": lambda _: models.k80(),
+    "jc69": lambda _: models.jc69(),
+}
+
+
+@click.command()
+@SEQUENCES
+@click.option("--model", type=click.Choice(list(MODELS)), help="Default: general; k80 for --sites.")
+@click.option("--matrix", metavar="ROWS", help="Your own model, such as 'rest, a; a*b, rest'.")
+@click.option(
+    "--range",
+    "ranges",
+    type=(str, float, float),
+    multiple=True,
+    metavar="NAME LOW HIGH",
+    help="For a parameter of --matrix. Default: 0 1.",
+)
+@click.option("--ql-order", default=2, show_default=True, help="Symbols in each of QL's windows.")
+@click.option("--interval", type=click.Choice(KINDS), help="In place of the default intervals.")
+@click.option("--confidence-level", default=0.95, show_default=True)
+@listing("--absorbing", help="States that were never left because they cannot be.")
+@OUTPUT
+def fit(files: tuple[str, ...], form: str | None, report: str | None, **options: Any) -> None:
+    """Fit a chain by ML, PL and QL, and check it."""
+    name, matrix, ranges = (options.pop(key) for key in ("model", "matrix", "ranges"))
+    if (name and matrix) or (ranges and not matrix):
+        raise click.ClickException("Give either --model, or --matrix with any --range.")
+    settings = take(options, "ql_order", "confidence_level")
+    settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
+    data = read_sequences(files, options)
+    model = MODELS[name](data.states) if name else None
+    if matrix:
+        matrix = matrix.replace(";", "\n")
+        bounds = dict.fromkeys(parameters_in(matrix), (0, 1)) | {x: (a, b) for x, a, b in ranges}
+        model = models.custom(matrix, bounds)
+    with percentages("Fitting") as progress:
+        result = analyse(data, model, **settings, progress=progress)
+    with percentages("Comparing models") as progress:
+        result.rankings(progress=progress)
+
+    def figures() -> Mapping[str, Any]:
+        from markovlik.plots.fit import overview
+
+        return overview(result)
+
+    write(result, form, report, figures)

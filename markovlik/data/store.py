@@ -1,0 +1,66 @@
+"""The codes behind a `Data`, their counts, and the blocks that robust errors rest on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from markovlik.common import Array
+from markovlik.data import counting
+
+FEW_STATES = 7
+"""Up to here one pass counts triples by block, and every other table is a sum of that one."""
+FEWEST_CLUSTERS, MOST_CLUSTERS = 20, 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """Codes or published tables over k states, shared by every relabelling of them."""
+
+    k: int
+    codes: Array | None = None
+    starts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    tables: dict[int, Array] = field(default_factory=dict)
+
+    @cached_property
+    def clustered(self) -> bool:
+        if self.codes is None:
+            return False
+        lengths = np.diff(self.starts, append=len(self.codes)) - 1
+        return bool((lengths > 1).sum() >= FEWEST_CLUSTERS and 5 * lengths.max() <= lengths.sum())
+
+    @cached_property
+    def edges(self) -> Array:
+        assert self.codes is not None
+        if not self.clustered:
+            return counting.stretches(self.codes, self.k)
+        blocks = min(len(self.starts), MOST_CLUSTERS)
+        firsts = np.arange(blocks) * len(self.starts) // blocks
+        return np.append(self.starts[firsts], len(self.codes))
+
+    @cached_property
+    def triples_by_block(self) -> Array:
+        assert self.codes is not None
+        return counting.dense(self.codes, self.k, 3, self.edges)
+
+    def few_by_block(self, width: int) -> Array:
+        table = self.triples_by_block.sum(axis=tuple(range(width + 1, 4)))
+        return table[(slice(None), *[slice(self.k)] * width)]
+
+    def counts(self, width: int) -> Array:
+        if width not in self.tables:
+            assert self.codes is not None
+            if self.k <= FEW_STATES:
+                table = self.few_by_block(width).sum(axis=0)
+            else:
+                table = counting.dense(self.codes, self.k, width, np.array([0, len(self.codes)]))
+                table = table[0][(slice(self.k),) * width].copy()
+            self.tables[width] = table
+        return self.tables[width]
+
+    def block_counts(self, width: int) -> sparse.csr_array:
+        assert self.codes is not None
+        if self.k > FEW_STATES:
+            return counting.scattered(self.codes, self.k, width, self.edges)
+        return sparse.csr_array(self.few_by_block(width).reshape(-1, self.k**width))

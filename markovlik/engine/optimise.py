@@ -1,0 +1,120 @@
+"""The one optimiser for chains: a primal-dual interior-point Newton method on a stack of problems.
+
+It maximises objective + μ Σ log c(θ) over the constraints c of the valid region, while μ falls to
+1e-12. Every step stays inside the region, and an optimum on the edge is reached to that accuracy.
+"""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from markovlik.common import Array, Progress, silent, stage
+from markovlik.engine.region import Region
+from markovlik.linalg import apply, chunks, diagonal, positive_inverse
+from markovlik.models import Model
+
+FINAL_BARRIER = 1e-12
+MOST_STEPS, USUAL_STEPS = 150, 10
+
+
+class Problem(Protocol):
+    """A stack of functions of θ whose values are of order 1, such as an `Objective`."""
+
+    @property
+    def model(self) -> Model: ...
+    def take(self, index: Array | slice) -> Self: ...
+    def value(self, theta: Array) -> Array: ...
+    def lost(self, theta: Array) -> Array: ...
+    def derivatives(self, theta: Array, push: Array | float = 0.0) -> tuple[Array, Array]: ...
+
+
+class Optimum(NamedTuple):
+    theta: Array
+    value: Array
+    converged: Array
+
+
+def maximise(
+    problem: Problem, start: Array, *, barrier: float = 1e-6, progress: Progress = silent
+) -> Optimum:
+    """Climb each problem from its start, which must be valid, to a local maximum."""
+    region = Region(problem.model)
+    size = start.shape[-1] * len(problem.model.states) ** 2
+    with np.errstate(all="ignore"):  # a trial step may leave the region; it is then shortened
+        start = region.inward(start, barrier**0.5)
+        pieces, parts = list(chunks(len(start), size)), []
+        for i, part in enumerate(pieces):
+            report = stage(progress, i / len(pieces), (i + 1) / len(pieces))
+            parts.append(_climb(problem.take(part), region, start[part], barrier, report))
+    return Optimum(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _climb(
+    problem: Problem, region: Region, theta: Array, barrier: float, progress: Progress
+) -> Optimum:
+    value, slack = problem.value(theta), region.slack(theta)
+    result = Optimum(theta.copy(), value.copy(), np.zeros(len(theta), bool))
+    index, mu = np.arange(len(theta)), np.full(slack.shape, barrier)
+    dual = mu / slack
+    ridge = np.diag(1e-9 / (region.high - region.low) ** 2)  # holds a flat direction still
+    for taken in range(MOST_STEPS):
+        progress(taken / (taken + USUAL_STEPS / 2))
+        push = 0.0 if problem.model.linear else region.on_entries(dual)
+        gradient, hessian = problem.derivatives(theta, push)
+        normals = region.normals(theta)
+        metric, saddle = _metric((normals * (dual / slack)[:, None]) @ normals.mT - hessian + ridge)
+
+        # Ease the barrier as far as the distance to the present optimum allows.
+        ascent = gradient + apply(normals, mu / slack)
+        distance = np.sum(ascent * apply(metric, ascent), axis=-1, keepdims=True)
+        distance += (np.abs(dual * slack - mu) / np.maximum(1, dual)).max(axis=-1, keepdims=True)
+        final = FINAL_BARRIER * np.maximum(1, dual)  # keeps each slack above rounding error
+        mu = np.maximum(final, np.clip(0.02 * distance, 1e-3 * mu, mu))
+        ascent = gradient + apply(normals, mu / slack)
+        step = apply(metric, ascent)
+        gain = np.sum(ascent * step, axis=-1)
+        change = apply(normals.mT, step)
+        target = (mu - dual * change) / slack
+        settled = (mu == final).all(axis=-1) & (gain < 1e-14 + 1e-6 * final.max(axis=-1))
+        settled &= (np.abs(change) < 0.1 * slack).all(axis=-1)
+
+        length = 0.995 / np.maximum(0.995, (-change / slack).max(axis=-1))
+        merit = value + (mu * np.log(slack)).sum(axis=-1) - 1e-14 * (1 + np.abs(value))
+        waiting = np.flatnonzero(np.isfinite(gain))
+        for _ in range(30):
+            if not len(waiting):
+                break
+            trial = theta[waiting] + length[waiting, None] * step[waiting]
+            height, room = problem.take(waiting).value(trial), region.slack(trial)
+            rise = height + (mu[waiting] * np.log(room)).sum(axis=-1) - merit[waiting]
+            good = rise >= 1e-4 * (length * gain)[waiting]
+            moved, waiting = waiting[good], waiting[~good]
+            theta[moved], value[moved], slack[moved] = trial[good], height[good], room[good]
+            length[waiting] *= 0.3
+        dual = np.clip(np.maximum(target, 0.005 * dual), 1e-8 * mu / slack, 1e8 * mu / slack)
+
+        result.theta[index], result.value[index] = theta, value
+        result.converged[index] = settled & ~saddle
+        going = ~settled & np.isfinite(gain) & ~problem.lost(theta)
+        going[waiting] = False
+        if not going.any():
+            break
+        if not going.all():
+            problem = problem.take(going)
+            index, theta, value, slack, dual, mu = (
+                part[going] for part in (index, theta, value, slack, dual, mu)
+            )
+    return result
+
+
+def _metric(curvature: Array) -> tuple[Array, Array]:
+    """The inverse curvature, with negative eigenvalues made positive, and where there were any."""
+    metric = positive_inverse(curvature)
+    saddle = np.isnan(metric[:, 0, 0]) & np.isfinite(curvature).all(axis=(1, 2))
+    if saddle.any():
+        scale = np.abs(diagonal(curvature[saddle]))[:, :, None] ** -0.5
+        values, vectors = np.linalg.eigh(scale * curvature[saddle] * scale.mT)
+        vectors *= scale
+        metric[saddle] = (vectors / np.maximum(np.abs(values), 1e-14)[:, None, :]) @ vectors.mT
+        saddle[saddle] = values[:, 0] < -1e-9
+    return metric, saddle

@@ -1,1 +1,0 @@
-"""Objectives, limit laws, fitting, intervals, tests, order and r*."""

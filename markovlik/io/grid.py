@@ -1,0 +1,145 @@
+"""Delimited text and workbooks as a grid of text cells, with the line on which each row begins."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from markovlik.common import Array
+from markovlik.errors import DataError, LimitError
+from markovlik.io.source import unpacked_limit
+from markovlik.limits import MAX_CELLS, MAX_ROWS, MAX_WORKBOOK_BYTES, MB
+
+WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+DELIMITERS = "\t;|,"
+"""In order of preference: a file with semicolons may also hold commas, as decimal marks."""
+
+
+def find_delimiter(text: str) -> str | None:
+    """The delimiter that splits the most of the first rows, or None if none splits a third.
+
+    >>> find_delimiter("Title\\nid;time\\na;1,5\\n"), find_delimiter("sun\\nrain\\n")
+    (';', None)
+    """
+    if declared := re.match(r'"?sep=(.)"?\n', text):
+        return declared[1]
+    lines = [line[:10_000] for line in text[:MB].split("\n", 200)[:200] if line.strip()]
+    lines = [re.sub(r'"[^"]*"', "x", line) for line in lines if line[0] != "#"]
+    split = {mark: sum(mark in line for line in lines) for mark in DELIMITERS}
+    best = max(split, key=lambda mark: split[mark])
+    return best if split[best] and 3 * split[best] >= len(lines) else None
+
+
+def split_text(name: str, text: str, delimiter: str) -> tuple[Array, Array]:
+    """The cells of delimited text. Rows are taken in batches, in which equal cells are shared."""
+    if (count := text.count("\n")) > MAX_ROWS:
+        raise LimitError(
+            f"{name} has {count:,} lines, and the limit for a table is {MAX_ROWS:,}. Read a part "
+            "of it, or write the sequence as letters, as in FASTA."
+        )
+    check_cells(name, text.count(delimiter) + count)
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    parts, widths, firsts = [], [], []
+    try:
+        while True:
+            cells: list[str] = []
+            sizes: list[int] = []
+            ends = [reader.line_num]
+            for row in islice(reader, 5_000):
+                if reader.line_num > ends[-1] + 1:
+                    _check_quotes(name, row, ends[-1] + 1, delimiter, sizes[-1] if sizes else 2)
+                cells += row
+                sizes.append(len(row))
+                ends.append(reader.line_num)
+            if not sizes:
+                break
+            widths.append(np.array(sizes, np.int32))
+            firsts.append(np.array(ends[:-1], np.int32) + 1)
+            codes, distinct = pd.factorize(np.fromiter(cells, object, len(cells)))
+            parts.append(np.fromiter(map(str.strip, distinct), object, len(distinct))[codes])
+    except csv.Error as error:
+        raise DataError(
+            f"{name} has a cell of over {csv.field_size_limit():,} characters at line "
+            f"{ends[-1] + 1:,}. Look there for a quotation mark that is never closed."
+        ) from error
+    shape = sum(map(len, widths)), max(int(batch.max()) for batch in widths)
+    check_cells(name, shape[0] * shape[1])
+    grid, at = np.full(shape, "", object), 0
+    for batch in widths:
+        grid[at : at + len(batch)][np.arange(shape[1]) < batch[:, None]] = parts.pop(0)
+        at += len(batch)
+    return grid, np.concatenate(firsts)
+
+
+def _check_quotes(name: str, row: list[str], line: int, delimiter: str, width: int) -> None:
+    """A stray quotation mark swallows the rows after it: a cell whose lines all look like rows."""
+    for cell in row:
+        inner = cell.split("\n")[1:-1]
+        if inner and all(text.count(delimiter) >= width - 1 for text in inner):
+            raise DataError(
+                f"{name}, line {line:,}: a quotation mark opens a cell that swallows the rows "
+                "below it. Close the quotation or remove the mark."
+            )
+
+
+def split_workbook(name: str, content: bytes) -> dict[str, Array]:
+    """The cells of each sheet that is not empty. Row i of a grid is row i + 1 of its sheet."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    grids = {}
+    try:
+        if content.startswith(WORKBOOK[0]):
+            _check_archive(name, content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for sheet in book.sheet_names:
+            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            grid = np.array([[_text(cell) for cell in row] for row in rows], object)
+            if grid.size and (grid != "").any():
+                grids[sheet] = grid
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise DataError(
+            f"{name} is not a workbook that can be opened: it is damaged, locked, or another "
+            "kind of archive. Unpack it, or save the data as .xlsx or CSV."
+        ) from error
+    if not grids:
+        raise DataError(f"{name} is empty. Check that the export finished, and load it again.")
+    return grids
+
+
+def _check_archive(name: str, content: bytes) -> None:
+    """Refuse a workbook that is huge when unpacked, or has a stray cell in a far corner."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(len(content)))
+        if sum(member.file_size for member in archive.infolist()) > limit:
+            raise LimitError(f"{name} unpacks to over {limit // MB} MB. Save the data as CSV.")
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/"):
+                xml = archive.read(member)
+                columns = set(re.findall(rb'c r="([A-Z]+)\d+"[^>]*(?<!/)>', xml))
+                rows = re.findall(rb'c r="[A-Z]+(\d+)"[^>]*(?<!/)>', xml)
+                places = ([letter - 64 for letter in column] for column in columns)
+                width = max((int(np.polyval(place, 26)) for place in places), default=0)
+                check_cells(name, width * max(map(int, rows), default=0))
+
+
+def _text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def check_cells(name: str, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise LimitError(
+            f"{name} spans {cells:,} cells, and the limit is {MAX_CELLS:,}. Keep only the rows "
+            "and columns that are needed."
+        )

@@ -1,0 +1,277 @@
+"""Python objects as `Data`: strings, lists, arrays and Series of labels, and tables of counts."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from markovlik.common import Array
+from markovlik.data import counting
+from markovlik.data.dataset import Data, Store, assemble
+from markovlik.data.labels import check_states, declared, label, natural
+from markovlik.errors import DataError
+from markovlik.limits import MAX_STATES
+from markovlik.text import listed
+
+FILE_NAME = re.compile(
+    r".+\.([a-z][a-z0-9]{1,6}|CSV|TSV|TXT|DAT|XLSX?|FA|FASTA|FASTQ|FNA|GBK?|GZ)|[~.]*[/\\]\w+[/\\].+"
+)
+NESTED = (list, tuple, range, np.ndarray, pd.Series, pd.Categorical, pd.Index)
+_BATCH = 500
+
+
+def as_data(data: object) -> Data:
+    """Anything that can stand for data, as `Data`.
+
+    Parameters
+    ----------
+    data
+        `Data`; one sequence (a string of symbols, or a flat list, array or Series of labels); or
+        several (a list of lists or arrays, or a 2-D array with a sequence to a row). None and NaN
+        are missing, and 1 and 1.0 are one state. An ordered Categorical declares its order.
+
+    Examples
+    --------
+    >>> as_data([1, 2.0, None, 10, 1.0])
+    <Data: 1 record, 4 symbols, 1 missing; states '1', '2', '10'>
+    """
+    if isinstance(data, Data):
+        return data
+    values, lengths = _flatten(data)
+    codes, states = encode(values)
+    if not states:
+        raise DataError("The data hold no symbols: they are empty, or every value is missing.")
+    made = assemble(codes, states, lengths).without_unseen()
+    side = len(lengths)
+    square = side > 1 and (lengths == side).all() and len(made.states) > max(side, side**2 / 2)
+    numbers = pd.to_numeric(made.states, errors="coerce") if square else np.zeros(1)
+    if numbers.min() >= 0 and (numbers.max() > 2 * side**2 or (numbers % 1).any()):
+        raise DataError(
+            f"This {side} by {side} table looks like a transition matrix, not like {side} "
+            "sequences. Pass a matrix of counts to mk.counts."
+        )
+    kind = getattr(data, "dtype", None)
+    if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
+        return made.with_states(kind.categories)
+    return made
+
+
+def _flatten(data: Any) -> tuple[Array, Array]:
+    """All the labels end to end, and the length of each record."""
+    if isinstance(data, bytes):
+        data = data.decode("latin-1")
+    if isinstance(data, str | os.PathLike):
+        data = characters(_symbols(data))
+    if isinstance(data, pd.DataFrame):
+        if data.shape[1] != 1:
+            raise DataError(
+                "A DataFrame can be laid out in many ways. Use mk.read(frame) to detect how, "
+                "mk.counts(frame) for counts, or frame.to_numpy() for a sequence to a row."
+            )
+        data = data.iloc[:, 0]
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.tolist()
+    if not isinstance(data, Iterable) or isinstance(data, Mapping | Set) or hasattr(data, "read"):
+        raise DataError(
+            f"A {type(data).__name__} is not a sequence of states. Give a string, a list, an "
+            "array, a Series or a list of those, or open a file with mk.read."
+        )
+    if isinstance(data, pd.Series | pd.Index | pd.Categorical):
+        data = np.asarray(data if isinstance(data.dtype, np.dtype) else data.astype(object))
+    if isinstance(data, np.ndarray) and data.ndim not in (1, 2):
+        raise DataError(f"An array of sequences has 1 or 2 axes, and this one has {data.ndim}.")
+    if isinstance(data, np.ndarray) and (data.ndim == 2 or data.dtype != object):
+        rows = np.atleast_2d(np.asarray(data))
+        rows = rows.T if rows.shape[1] == 1 else rows
+        return rows.reshape(-1), np.full(len(rows), rows.shape[1])
+    items = list(data)
+    kinds = set(map(type, items))
+    if not any(issubclass(kind, NESTED) for kind in kinds):
+        return np.fromiter(items, object, len(items)), np.array([len(items)])
+    if not all(issubclass(kind, NESTED) for kind in kinds):
+        raise DataError("The list mixes sequences with single labels. Give one kind or the other.")
+    lengths = np.fromiter(map(len, items), np.int64, len(items))
+    if kinds == {np.ndarray} and items[0].ndim == 1:
+        with suppress(TypeError, ValueError):  # arrays of different kinds go label by label
+            return _joined(items), lengths
+    return np.fromiter(chain.from_iterable(items), object, lengths.sum()), lengths
+
+
+def _joined(arrays: list[Array]) -> Array:
+    """Arrays of one kind end to end. Small whole numbers become bytes while still in the cache."""
+    parts = []
+    for at in range(0, len(arrays), _BATCH):
+        part = np.concatenate(arrays[at : at + _BATCH], dtype=arrays[0].dtype, casting="no")
+        small = part.dtype.kind in "iu" and 0 <= np.bitwise_or.reduce(part) <= 255
+        parts.append(part.astype(np.uint8) if small else part)
+    return np.concatenate(parts)
+
+
+def _symbols(text: str | os.PathLike[str]) -> str:
+    if not isinstance(text, str) or (
+        len(text) < 260 and (FILE_NAME.fullmatch(text) or os.path.isfile(text))
+    ):
+        raise DataError(f"'{text}' looks like the name of a file. Open it with mk.read('{text}').")
+    if text.startswith(">"):
+        raise DataError("This string looks like FASTA. Read it with mk.read(text.encode()).")
+    words = text.split()
+    if re.search(r"[ \t,;]", text.strip()) and len("".join(words)) > len(words):
+        raise DataError(
+            "A string is read one character to a symbol, but this one has spaces or commas. Pass "
+            "a list of labels, such as text.split() or list(text), or use mk.read(text.encode())."
+        )
+    return "".join(words)
+
+
+def characters(text: str) -> Array:
+    """A string as an array of its characters."""
+    return np.frombuffer(text.encode("utf-32-le", "replace"), "<U1")
+
+
+def encode(values: Array, where: str = "The sequence") -> tuple[Array, list[str]]:
+    """Codes and their states in natural order. A missing value gets the code `len(states)`.
+
+    Whole numbers or characters in a narrow range are coded by subtraction, with no search, so the
+    states may include some that do not occur.
+    """
+    numbers = values.view(np.uint32) if values.dtype == "U1" else values
+    narrow = _narrow(numbers) if numbers.dtype.kind in "iu" and len(values) else None
+    if narrow:
+        codes, span = narrow
+        distinct: Any = map(chr, span) if values.dtype.kind == "U" else span
+    else:
+        codes, distinct = _factorize(values)
+        check_states(len(distinct), where)
+    labels = [None if value == "\0" else label(value) for value in distinct]
+    states = natural({name for name in labels if name is not None})
+    if labels == states and narrow:
+        return codes, states
+    place = {state: i for i, state in enumerate(states)}
+    table = [place.get(name or "", len(states)) for name in [*labels, None]]
+    codes = codes if narrow else np.where(codes < 0, len(labels), codes)
+    return counting.translate(codes, np.array(table, counting.code_type(len(states)))), states
+
+
+def _narrow(numbers: Array) -> tuple[Array, range] | None:
+    """Numbers less their least, if that leaves them small. Each chunk is fetched only once."""
+    codes, ends = np.empty(len(numbers), np.uint8), []
+    for at in range(0, len(numbers), counting.CHUNK):
+        part = numbers[at : at + counting.CHUNK]
+        ends += [int(part.min()), int(part.max())]
+        codes[at : at + counting.CHUNK] = part  # wraps around, which the subtraction undoes
+    span = range(min(ends), max(ends) + 1)
+    if span.stop - span.start > MAX_STATES:
+        return None
+    if span.stop - span.start > 255:
+        codes = numbers.astype(np.uint16)
+    if span.start:
+        codes -= span.start % 256**codes.itemsize
+    return codes, span
+
+
+def _factorize(values: Array) -> tuple[Array, Sequence[object]]:
+    if values.dtype.kind != "U":
+        try:
+            return pd.factorize(values)
+        except TypeError as error:
+            raise DataError("Each label must be one number or one piece of text.") from error
+    # Hashing fixed-width text a character at a time avoids making a Python string of each label.
+    codes = np.zeros(len(values), np.int64)
+    points = np.ascontiguousarray(values).view(np.uint32).reshape(-1, values.itemsize // 4)
+    for column in points.T:
+        codes = pd.factorize(codes << 21 | column)[0]
+    example = np.zeros(codes.max(initial=-1) + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    return codes, values[example].tolist()
+
+
+def counts(pairs: Any, triples: Any = None, states: Iterable[object] | None = None) -> Data:
+    """Published counts as data.
+
+    Parameters
+    ----------
+    pairs : (k, k) array or DataFrame
+        Counts of steps from the row's state to the column's. A DataFrame is aligned by label.
+    triples : (k, k, k) array, optional
+        Counts of runs of three, which PL needs, with the states in the order of the rows.
+    states : list, optional
+        The labels in order; by default a DataFrame's own, or else 0 to k - 1.
+
+    Examples
+    --------
+    >>> counts([[1104, 7534], [7534, 3827]], states=["vowel", "consonant"]).n_pairs
+    19999
+    """
+    order = None if states is None else declared(states)
+    names = order
+    if isinstance(pairs, pd.DataFrame) and not all(
+        isinstance(axis, pd.RangeIndex) and axis.start == 0 for axis in pairs.axes
+    ):
+        rows, columns = declared(pairs.index), declared(pairs.columns)
+        if not set(rows) & set(columns) and isinstance(pairs.index, pd.RangeIndex):
+            rows = columns[: len(rows)] if len(rows) == len(columns) else rows
+        if not set(rows) & set(columns):
+            raise DataError(
+                f"The rows are labelled {listed(rows)} and the columns {listed(columns)}. "
+                "Both must name the same states."
+            )
+        names = list(dict.fromkeys(rows + columns))
+        pairs = pairs.set_axis(rows).set_axis(columns, axis=1)
+        pairs = pairs.reindex(index=names, columns=names, fill_value=0)
+        order = order or (None if rows == columns else natural(names))
+    tables = {2: _checked(pairs, "pairs", 2, names)}
+    k = len(tables[2])
+    names = names or [str(i) for i in range(k)]
+    # The table does not say how many runs there were; for a single run this is out by 1 at most.
+    tables[1] = np.maximum(tables[2].sum(axis=0), tables[2].sum(axis=1))
+    notes = []
+    if triples is not None:
+        tables[3] = _checked(triples, "triples", 3, names)
+        if (np.maximum(tables[3].sum(axis=0), tables[3].sum(axis=2)) > tables[2]).any():
+            notes.append(
+                "Some pairs occur more often in the triples than in the table of pairs, so the "
+                "two cannot come from the same sequences. Check the order of the triples' axes."
+            )
+    data = Data(names, Store(k, tables=tables), layout="counts", notes=notes)
+    data = data.with_states(order) if order else data
+    return replace(data, ordered=states is not None or data.states != natural(data.states))
+
+
+def _checked(given: Any, what: str, width: int, states: list[str] | None) -> Array:
+    try:
+        table = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"The {what} must be numbers, in rows of equal length.") from error
+    k = len(states) if states else len(np.atleast_1d(table))
+    check_states(k, "The table")
+    if table.shape != (k,) * width:
+        raise DataError(
+            f"For {k} states the {what} must have shape {(k,) * width}, not {table.shape}."
+        )
+    fine = (table >= 0) & (table < 2**53 / max(table.size, 1))
+    sums = table.sum(axis=-1) if fine.all() else np.zeros(1)
+    fractions = (np.abs(table[fine] - table[fine].round()) > 1e-9).any()
+    for total in (1, 100):
+        if sums.any() and np.allclose(sums[sums > 0], total, rtol=0.03) and fractions:
+            raise DataError(
+                f"Each row of the {what} adds up to {total}, so these are probabilities, not "
+                "counts. They do not say how much was observed: give the counts behind them."
+            )
+    fine[fine] = np.abs(table[fine] - table[fine].round()) <= 1e-9
+    if not fine.all():
+        cell = np.argwhere(~fine)[0]
+        path = " → ".join(states[i] if states else str(i) for i in cell)
+        value = "blank" if np.isnan(table[*cell]) else f"{table[*cell]:g}"
+        raise DataError(
+            f"The count of {path} is {value}. Counts are whole numbers, 0 or more, "
+            "with no point between the thousands."
+        )
+    if not table.any():
+        raise DataError(f"The table of {what} is empty or all zero, so there is nothing to fit.")
+    return table.round().astype(np.int64)

@@ -1,0 +1,266 @@
+"""`read`: from files to `Data`, with the format and the layout detected."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from markovlik.common import Progress, silent
+from markovlik.data.dataset import Data, Store
+from markovlik.data.labels import check_states, declared, natural
+from markovlik.errors import DataError, LimitError
+from markovlik.io import grid, long, molecules, prose, table, tallies, wide
+from markovlik.io.guess import formats, layouts
+from markovlik.io.molecules import Molecules
+from markovlik.io.options import LAYOUTS, MOLECULE_LAYOUTS, TABLE_LAYOUTS, TEXT_LAYOUTS, Options
+from markovlik.io.questions import ChoiceError
+from markovlik.io.residues import read_molecules
+from markovlik.io.source import Source, decode, opened
+from markovlik.io.states import as_labels, tidy
+from markovlik.limits import MAX_RECORDS
+from markovlik.text import listed
+
+READERS = {
+    "column": long.read_long,
+    "long": long.read_long,
+    "wide": wide.read_wide,
+    "columns": wide.read_columns,
+    "pairs": tallies.read_pairs,
+    "counts": tallies.read_matrix,
+}
+
+
+def read(
+    source: Source | Sequence[Source],
+    *,
+    layout: str | None = None,
+    subject: str | None = None,
+    time: str | None = None,
+    state: str | Sequence[str] | None = None,
+    group: str | None = None,
+    states: Iterable[object] | None = None,
+    missing: Any = None,
+    merge: Mapping[Any, Any] | None = None,
+    sheet: str | None = None,
+    header: int | None = None,
+    dates: str | None = None,
+    step: float | None = None,
+    coding: str | None = None,
+    records: Iterable[int | str] | None = None,
+    sites: Sequence[int | str] | None = None,
+    pool: bool = False,
+    progress: Progress = silent,
+) -> Data:
+    """Read sequences or counts from FASTA, FASTQ, GenBank, text, CSV, TSV or Excel, gzipped or not.
+
+    Whatever is left as None is detected. The result's `detected` and `notes` say what was chosen,
+    and where the file does not settle a choice, a `ChoiceError` names the option and its values.
+
+    Parameters
+    ----------
+    source : path, bytes, open file, (name, bytes) or DataFrame, or a list of them
+        Several files are read together, and each is one of the result's `groups`.
+    layout : "column", "long", "wide", "columns", "pairs", "counts", "text", "lines", "fasta", ...
+    subject, time, state, group : column names
+        `subject` and `time` may be "(none)". For wide, columns and pairs, `state` is a list.
+    states : the states in order. It may include unseen ones, and must include all others.
+    missing : the markers of a missing value, in place of NA, NaN, NULL, ".", "?" and the like.
+    merge : {"old": "new"} or {"new": ["old", "other"]}.
+    sheet, header : the sheet of a workbook; the line of the column names, or 0 for none.
+    dates : "day first", "month first" or "year first", for dates that could be either.
+    step : the gap in time that is one step; any other gap breaks the sequence.
+    coding : "letters", "words" or "vowels" for text; "dna", "protein" or "letters" for FASTA.
+    records : the records to keep, by name or by index from 0.
+    sites : two aligned records, to read down the sites from the first to the second.
+    pool : read all of a set of near-identical aligned records, not only the first.
+
+    Examples
+    --------
+    >>> read(b">r1\\nACGTNAC\\n>r2\\nGGA\\n")
+    <Data: 2 records, 9 symbols, 1 missing; states 'A', 'C', 'G', 'T'>
+    >>> read(b"id,year,job\\n1,2018,work\\n1,2019,idle\\n2,2018,idle\\n2,2019,idle\\n").pairs
+    ... # doctest: +NORMALIZE_WHITESPACE
+    to    idle  work
+    from
+    idle     1     0
+    work     1     0
+    """
+    if layout is not None and layout not in LAYOUTS:
+        raise ChoiceError(f"There is no layout '{layout}'.", "layout", LAYOUTS)
+    if step is not None and not (isinstance(step, Real) and 0 < step < np.inf):
+        raise DataError(f"step must be a positive number, not {step!r}.")
+    state = state[0] if isinstance(state, list | tuple) and len(state) == 1 else state
+    options = Options(layout, subject, time, state, group, sheet, header, dates, step, coding)
+    order = None if states is None else declared(states)
+    files = _load_all(source, options, progress)
+    name = ", ".join(list(files)[:3])
+    parts = {name: file for name, file in files.items() if isinstance(file, Data)}
+    if not parts:
+        data = read_molecules(
+            {name: file for name, file in files.items() if isinstance(file, Molecules)},
+            coding=coding,
+            declared=order or (),
+            missing=as_labels(missing),
+            records=records,
+            sites=sites,
+            pool=pool,
+        )
+    elif len(parts) < len(files):
+        raise DataError(
+            f"{listed([x for x in files if x not in parts])} holds molecules and "
+            f"{listed(list(parts))} does not, so they cannot be read together. Load one kind."
+        )
+    else:
+        data = _combined(parts)
+        if data.store.codes is not None:
+            data = data if records is None else data.select(records)
+            data.detected["records"] = None if records is None else data.names
+            data = data.without_unseen()
+    given = {**asdict(options), "records": records, "sites": sites, "layout": None}
+    for option, value in given.items():
+        if value is not None and option not in data.detected:
+            raise DataError(
+                f"The option {option} does not apply to {name}, which was read with the layout "
+                f"'{data.layout}'. Leave it out, or choose another layout."
+            )
+    data = tidy(data, order, missing, merge)
+    _check(name, data, trusted=order is not None or state is not None or coding is not None)
+    progress(1.0)
+    detected = {"layout": data.layout, **data.detected}
+    return replace(data, detected=detected, choices={"layout": [data.layout], **data.choices})
+
+
+def _load_all(source: Any, options: Options, progress: Progress) -> dict[str, Data | Molecules]:
+    upload = isinstance(source, tuple) and len(source) == 2 and isinstance(source[0], str)
+    upload = upload and isinstance(source[1], bytes | bytearray | memoryview)
+    sources = source if isinstance(source, list | tuple) and not upload else [source]
+    if not sources:
+        raise DataError("No file was given.")
+    files: dict[str, Data | Molecules] = {}
+    for i, one in enumerate(sources):
+
+        def report(done: float, i: int = i) -> None:
+            progress(0.9 * (i + done) / len(sources))
+
+        name, loaded = _load(one, options, report)
+        files[f"{name} ({i + 1})" if name in files else name] = loaded
+    return files
+
+
+def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Data | Molecules]:
+    layout = options.layout
+    with opened(source, progress) as file:
+        name, kind = file.name, molecules.sniff(file.head)
+        if kind and layout in (None, kind):
+            return name, molecules.parse(name, file.reader, kind)
+        content = file.content()
+    if content.startswith(grid.WORKBOOK):
+        found = table.from_workbook(name, content, options.sheet, options.header)
+        return name, _from_table(found, options)
+    written = decode(name, content)
+    del content
+    kind = layout or molecules.sniff(written[:10_000].encode())
+    if kind in MOLECULE_LAYOUTS:
+        return name, molecules.parse(name, io.BytesIO(written.lstrip().encode()), kind)
+    if layout is None:
+        formats.refuse_foreign(name, written)
+        written = formats.unbracket(written)
+    if delimiter := formats.table_delimiter(name, written, options):
+        found = table.from_text(name, written, delimiter, options.header)
+        del written
+        return name, _from_table(found, options)
+    if written.count("\n") > MAX_RECORDS:
+        raise LimitError(f"{name} has over {MAX_RECORDS:,} lines, the limit for text.")
+    if options.coding == "dna" or (options.coding is None and formats.is_dna(written)):
+        lines = [line for line in map(str.strip, written.split("\n")) if line]
+        numbered = lines[0][0].isdigit()
+        layout = layout or ("text" if numbered or prose.is_wrapped(lines) else "lines")
+        return name, molecules.from_text(layout, lines if layout == "lines" else ["".join(lines)])
+    data = prose.read_text(name, written, layout, options.coding)
+    return name, replace(data, choices={**data.choices, "layout": TEXT_LAYOUTS + TABLE_LAYOUTS})
+
+
+def _from_table(found: table.Table, options: Options) -> Data:
+    layout = options.layout or layouts.detect(found, options)
+    if layout not in READERS:
+        raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
+    data = READERS[layout](found, options)
+    sheets = {"sheet": found.sheets} if found.sheets else {}
+    detected = {"header": found.header_line, **({"sheet": found.sheet} if sheets else {})}
+    return replace(
+        data,
+        layout=layout,
+        notes=found.notes + data.notes,
+        detected={**detected, **data.detected},
+        choices={"layout": TABLE_LAYOUTS + TEXT_LAYOUTS * (not sheets), **sheets, **data.choices},
+    )
+
+
+def _combined(parts: dict[str, Data]) -> Data:
+    """Several files over the union of their states. If any holds counts, so does the whole."""
+    first, *others = parts.values()
+    if not others:
+        return first
+    ordered = all(part.ordered for part in parts.values())
+    seen = list(dict.fromkeys(state for part in parts.values() for state in part.states))
+    check_states(len(seen), "The set of files")
+    states = seen if ordered else natural(seen)
+    notes = [f"{name}: {note}" for name, part in parts.items() for note in part.notes]
+    if apart := [x for x, part in parts.items() if not set(part.states) & set(first.states)]:
+        notes.append(f"{listed(apart)} shares no state with the first file (option merge).")
+    parts = {x: replace(part.with_states(states), ordered=ordered) for x, part in parts.items()}
+    codes = [part.codes for part in parts.values() if part.codes is not None]
+    if len(codes) == len(parts):
+        offsets = np.cumsum([0, *map(len, codes[:-1])])
+        starts = [at + part.starts for at, part in zip(offsets, parts.values(), strict=True)]
+        store = Store(len(states), np.concatenate(codes), np.concatenate(starts))
+    else:
+        tables = {w: np.sum([part.counts(w) for part in parts.values()], axis=0) for w in (1, 2)}
+        store = Store(len(states), tables=tables)
+    by_column = {
+        f"{name}: {level}": group for name, x in parts.items() for level, group in x.groups.items()
+    }
+    return Data(
+        states,
+        store,
+        record_names=[f"{name}: {record}" for name, x in parts.items() for record in x.names],
+        ordered=ordered,
+        layout=first.layout,
+        n_missing=sum(part.n_missing for part in parts.values()),
+        notes=notes,
+        groups=by_column or parts,
+        detected={k: v for part in reversed(parts.values()) for k, v in part.detected.items()},
+        choices=first.choices,
+    )
+
+
+def _check(name: str, data: Data, *, trusted: bool) -> None:
+    """Refuse what no chain can be fitted to. Unless the user chose them, states must recur."""
+    counts = data.counts(1)
+    seen = [state for state, count in zip(data.states, counts, strict=True) if count]
+    if not seen:
+        raise DataError(f"{name} holds no symbols: every value is empty or missing.")
+    if not data.n_pairs:
+        raise DataError(
+            f"{name} has no two symbols in a row ({data.description}), so there is no transition "
+            "to count. Give a longer sequence, or check the layout, the subject and the time."
+        )
+    if len(data.states) == 1:
+        raise DataError(
+            f"{name} holds only one state, {listed(seen)}, and a chain needs at least two. Check "
+            "the column and the coding, or declare the states that could have occurred."
+        )
+    rare = np.count_nonzero(counts == 1)
+    if trusted or data.layout not in TABLE_LAYOUTS:
+        most = max(40, counts.sum() * (0.9 if trusted else 0.6))
+    else:
+        most = counts.sum() * 0.6
+    if rare > most and data.store.codes is not None:
+        raise DataError(
+            f"Of the {counts.sum():,} values in {name}, {rare:,} occur only once, such as "
+            f"{listed(seen[:3])}. They look like identifiers or measurements, not states. Choose "
+            "another column, layout or coding, or group the values into classes."
+        )

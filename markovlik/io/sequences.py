@@ -1,0 +1,87 @@
+"""What the table layouts share: steps, breaks, records and groups.
+
+Each layout becomes observations sorted by record and time. Neighbours form a pair only if they are
+one step apart; a skipped step is a break, and times on no grid are refused.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from markovlik.common import Array
+from markovlik.data.dataset import Data, assemble
+from markovlik.data.labels import natural
+from markovlik.errors import LimitError
+from markovlik.io.options import Options
+from markovlik.io.questions import NONE, UnevenTimesError
+from markovlik.io.table import Table
+from markovlik.io.times import TOLERANCE, Times, find_step, gaps_between
+from markovlik.limits import MAX_GROUPS
+from markovlik.text import listed, several
+
+
+def skipped_steps(
+    times: Times, earlier: Array, later: Array, options: Options, notes: list[str]
+) -> Array:
+    """Which gaps are not one step."""
+    gaps, unit = gaps_between(times, earlier, later)
+    step = find_step(gaps) if options.step is None else options.step
+    if step is None:
+        raise UnevenTimesError(
+            f"the observations are unevenly spaced, from {_span(gaps.min(), unit)} to "
+            f"{_span(gaps.max(), unit)} apart, so their changes are not single steps of a chain. "
+            "Use mk.read_panel or the panel page, which judge each interval at its own length. To "
+            "fit a chain all the same, set step to count only gaps of that length, or set time to "
+            f"'{NONE}' to take the rows in file order."
+        )
+    skips: Array = np.abs(gaps / step - 1) > TOLERANCE
+    if skips.any():
+        notes.append(
+            f"One step is {_span(step, unit)}. Where steps are skipped "
+            f"({several(int(skips.sum()), 'time')}), the sequence breaks and no pair is counted."
+        )
+    return skips
+
+
+def _span(length: float, unit: str) -> str:
+    if unit == "days" and length < 1:
+        length, unit = (24 * length, "hours") if length > 0.041 else (86_400 * length, "seconds")
+    return f"{length:.4g} {unit.removesuffix('s') if length == 1 else unit}".strip()
+
+
+def from_records(
+    codes: Array, states: list[str], record: Array, skips: Array, names: Array
+) -> Data:
+    """Observations sorted by record, with a break put before each that follows a skipped step."""
+    k, at = len(states), np.flatnonzero(skips)
+    lengths = np.bincount(record) + np.bincount(record[at], minlength=len(names))
+    missing = int(np.count_nonzero(codes == k))
+    return assemble(np.insert(codes, at, k), states, lengths, record_names=names, n_missing=missing)
+
+
+def group_codes(table: Table, group: str | None) -> tuple[Array, list[str]]:
+    """Each row's group, and the groups' names in natural order. Missing is a group of its own."""
+    if group is None:
+        return np.zeros(len(table.cells), np.int64), []
+    codes, labels = table.factor(group)
+    if len(labels) > MAX_GROUPS:
+        raise LimitError(
+            f"The column '{group}' has {len(labels):,} different values, and the limit is "
+            f"{MAX_GROUPS} groups. Choose a column with a few classes."
+        )
+    names = natural(labels) + ["(missing)"] * bool((codes < 0).any())
+    return np.array([*map(names.index, labels), len(labels)])[codes], names
+
+
+def with_groups(data: Data, levels: Array, names: list[str]) -> Data:
+    members = {name: np.flatnonzero(levels == i).tolist() for i, name in enumerate(names)}
+    return replace(data, groups={name: data.select(x) for name, x in members.items() if x})
+
+
+def empty_lines(skips: Array) -> str:
+    return f"An empty line breaks a sequence, in {several(int(skips.sum()), 'place')}."
+
+
+def unused(table: Table, used: list[str | None]) -> list[str]:
+    others = table.others(used)
+    return [f"Not used: {listed(others)}."] if others else []

@@ -1,0 +1,290 @@
+"""The one table reader, for sequences and for panels.
+
+`read_table` turns CSV, TSV or a workbook into text cells under a header, with the line number of
+each row. `roles.find_roles` then finds the subject, time and state columns, `times.read_times`
+reads the times, and `states.read_states` the states.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from markovlik.common import Array, Progress, silent, whole
+from markovlik.data.labels import MISSING, NUMBER, label, spellings
+from markovlik.errors import DataError
+from markovlik.io import grid
+from markovlik.io.guess import headers
+from markovlik.io.questions import ChoiceError
+from markovlik.io.source import Source, decode, opened
+from markovlik.limits import MAX_STATES
+from markovlik.text import listed, several
+
+GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
+"""A whole number with its thousands set apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Text cells, stripped of outer spaces, without the empty rows and columns.
+
+    Attributes
+    ----------
+    columns : unique names; a column without one is called "column 3".
+    cells : (rows, columns) array of strings.
+    lines : for each row, the line of the file or row of the sheet on which it begins, from 1.
+    gaps : for each row, the number of empty rows just above it.
+    header_line : the line of the column names, or 0 if there are none.
+    notes : what was skipped or assumed.
+    respelled : by column, a note on the stray spellings that `factor` has joined.
+    """
+
+    name: str
+    columns: list[str]
+    cells: Array
+    lines: Array
+    gaps: Array
+    header_line: int
+    delimiter: str = ""
+    notes: list[str] = field(default_factory=list)
+    sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
+    respelled: dict[str, str] = field(default_factory=dict)
+    _factors: dict[str, tuple[Array, Array]] = field(default_factory=dict, repr=False)
+
+    def find(self, column: object, option: str) -> str:
+        """The column that a user named, in any letter case, for the given option."""
+        wanted = label(column) or ""
+        if wanted in self._places:
+            return wanted
+        matches = [name for name in self.columns if name.casefold() == wanted.casefold()]
+        if not matches:
+            raise ChoiceError(f"{self.name} has no column '{column}'.", option, self.columns)
+        return matches[0]
+
+    def column(self, name: str) -> Array:
+        return self.cells[:, self._places[name]]
+
+    def block(self, names: Iterable[str]) -> Array:
+        """The cells of several columns."""
+        return self.cells[:, [self._places[name] for name in names]]
+
+    def others(self, names: Iterable[str | None]) -> list[str]:
+        """The columns that are not among these."""
+        taken = set(names)
+        return [name for name in self.columns if name not in taken]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.columns)}
+
+    def where(self, row: int, column: str) -> str:
+        """The place of a cell, to begin a message with."""
+        return f"{self.name}, line {self.lines[row]}, column '{column}'"
+
+    def sample(self, name: str) -> list[str]:
+        """Up to about 1,000 of a column's cells that are not missing, evenly spread."""
+        cells = self.column(name)[:: 1 + len(self.cells) // 1_000]
+        return [cell for cell in cells if cell and cell not in MISSING]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most of a column is numbers. `numbers` names any cell that is not."""
+        cells = self.sample(name)
+        return 2 * sum(bool(NUMBER.fullmatch(x.replace(",", "."))) for x in cells) > len(cells)
+
+    def factor(self, name: str) -> tuple[Array, Array]:
+        """Codes and labels in order of appearance, as for subjects. A missing cell has code -1."""
+        if name not in self._factors:
+            codes, cells = pd.factorize(self.column(name))
+            spell = label if len(cells) < 100_000 else str  # too many to have been typed
+            labels = [None if not x or x in MISSING else spell(x) for x in cells]
+            merged, distinct = pd.factorize(np.array(labels, object))
+            codes = merged.astype(np.int32)[codes]
+            self._factors[name] = self._respelled(name, codes, distinct)
+        return self._factors[name]
+
+    def _respelled(self, name: str, codes: Array, labels: Array) -> tuple[Array, Array]:
+        """Join Oslo and OSLO. Codes such as aB3 may well differ by case, and are left alone."""
+        sizes = np.bincount(codes[codes >= 0])[:MAX_STATES].tolist()
+        words = {x: n for x, n in zip(labels, sizes, strict=False) if re.fullmatch(r"\D{4,}", x)}
+        if not (strays := spellings(words, set())[0]):
+            return codes, labels
+        self.respelled[name] = f"Read {listed(list(strays))} as {listed(list(strays.values()))}."
+        merged, labels = pd.factorize(np.array([strays.get(x, x) for x in labels], object))
+        return np.append(merged, -1)[codes], labels
+
+    def numbers(self, name: str, missing: Collection[str] = MISSING) -> Array:
+        """A column as floats, with NaN where it is missing. Any other text is an error."""
+        codes, cells = pd.factorize(self.column(name))
+        absent = np.array([not cell or cell in missing for cell in cells], bool)
+        values = np.full(len(cells), np.nan)
+        values[~absent] = self.parse(cells[~absent], f"{self.name}, column '{name}'")
+        if (bad := ~absent & ~np.isfinite(values)).any():
+            row = int(bad[codes].argmax())
+            raise DataError(
+                f"{self.where(row, name)}: {listed([cells[codes[row]]])} is not a finite number. "
+                "Correct it or leave the cell empty."
+            )
+        return values[codes]
+
+    def parse(self, cells: Array, where: str) -> Array:
+        """Cells as floats, NaN where they are not. Commas are decimal marks or group thousands."""
+        try:
+            return cells.astype(float)
+        except ValueError:
+            texts = [x if x.isascii() else unicodedata.normalize("NFKC", x) for x in cells]
+        texts = [re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", x).replace("−", "-") for x in texts]
+        commas = [x for x in texts if "," in x]
+        grouped = all(re.fullmatch(GROUPED % "," + r"(\.\d*)?", x) for x in commas)
+        points = any("." in x and not re.fullmatch(GROUPED % r"\.", x) for x in texts)
+        if commas and grouped and not points and self.delimiter not in (",", ";"):
+            raise DataError(
+                f"{where}: '{commas[0]}' could have a decimal comma or a thousands separator. "
+                "Write the numbers with a decimal point and no separator."
+            )
+        if grouped and (points or self.delimiter != ";"):
+            texts = [x.replace(",", "") for x in texts]
+        elif commas:
+            thousands = re.compile(GROUPED % r"\." + r"(,\d*)?")
+            texts = [
+                x.replace(".", "") if thousands.fullmatch(x) and not points else x for x in texts
+            ]
+            texts = [x.replace(",", ".") for x in texts]
+        return np.array([float(x) if NUMBER.fullmatch(x) else np.nan for x in texts])
+
+
+def read_table(
+    source: Source,
+    *,
+    sheet: str | None = None,
+    header: int | None = None,
+    progress: Progress = silent,
+) -> Table:
+    """Read CSV, TSV, text in columns or a workbook, gzipped or not.
+
+    Parameters
+    ----------
+    source : path, bytes, open file, (name, bytes) or DataFrame
+    sheet : the sheet of a workbook; by default the one with the most cells.
+    header : the line of the column names, or 0 for none; found by default, also under titles.
+
+    Examples
+    --------
+    >>> table = read_table(b"Pump log\\n\\nhour;status\\n0,5;run\\n1;idle\\n")
+    >>> table.columns, table.lines.tolist(), table.numbers("hour").tolist()
+    (['hour', 'status'], [4, 5], [0.5, 1.0])
+    """
+    with opened(source, progress) as file:
+        name, content = file.name, file.content()
+    if content.startswith(grid.WORKBOOK):
+        return from_workbook(name, content, sheet, header)
+    text = decode(name, content)
+    del content
+    return from_text(name, text, grid.find_delimiter(text) or " ", header)
+
+
+def from_text(name: str, text: str, delimiter: str, header: int | None) -> Table:
+    cells, lines = grid.split_text(name, text, delimiter)
+    return replace(_table(name, cells, lines, header), delimiter=delimiter)
+
+
+def from_workbook(name: str, content: bytes, sheet: str | None, header: int | None) -> Table:
+    grids = grid.split_workbook(name, content)
+    if sheet is not None and sheet not in grids:
+        raise ChoiceError(f"{name} has no sheet '{sheet}' with data.", "sheet", list(grids))
+    chosen = sheet or max(grids, key=lambda title: (grids[title] != "").sum())
+    table = _table(name, grids[chosen], np.arange(len(grids[chosen])) + 1, header)
+    if sheet is None and len(grids) > 1:
+        others = listed([title for title in grids if title != chosen])
+        table.notes.insert(
+            0, f"Read the fullest sheet, '{chosen}', and not {others} (option sheet)."
+        )
+    return replace(table, sheet=chosen, sheets=list(grids))
+
+
+def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
+    filled = cells.astype(bool)
+    if not filled.any():
+        raise DataError(f"{name} has only empty cells. Check the export, and load it again.")
+    if not (used := filled.any(axis=0)).all():
+        cells, filled = cells[:, used], filled[:, used]
+    if header is None:
+        first, named = headers.find_header(cells)
+    else:
+        first, named = int(np.searchsorted(lines, whole("header", header, 0))), header > 0
+    rows = np.flatnonzero(filled.any(axis=1))
+    skipped, rows = rows[rows < first], rows[rows >= first + named]
+    if not len(rows):
+        raise DataError(f"{name} has column names but no data under them. Check the export.")
+    header_line, notes = int(lines[first]) * named, []
+    if any(not cells[row, 0].startswith("sep=") for row in skipped):
+        notes.append(f"Skipped {several(len(skipped), 'row')} above line {lines[first]} as titles.")
+    names = cells[first].tolist() if named else [""] * cells.shape[1]
+    if named and len(rows) > 1:
+        if not names[-1] and all(names[:-1]) and _row_names(names, cells[rows[:1_000]]):
+            names = ["", *names[:-1]]
+        if len(rows) > 2 and headers.is_units(cells[rows[0]], cells[rows[1 : headers.SAMPLE]]):
+            notes.append(f"Skipped line {lines[rows[0]]} as a row of units.")
+            rows, first = rows[1:], first + 1
+        again = rows[cells[rows, -1] == names[-1]] if names[-1] else rows[:0]
+        if len(names) > 1 and len(again := again[(cells[again] == names).all(axis=1)]):
+            notes.append(f"Skipped {several(len(again), 'repeat')} of the column names.")
+            rows = np.setdiff1d(rows, again)
+    if len(names) > 1 and len(rows) > 1 and _is_total(cells, rows):
+        notes.append(f"Skipped line {lines[rows[-1]]} as a row of totals.")
+        rows = rows[:-1]
+    gaps = np.diff(rows, prepend=first + named - 1) - 1
+    unbroken = rows[-1] - rows[0] + 1 == len(rows)
+    cells = cells[rows[0] : rows[-1] + 1] if unbroken else cells[rows]
+    if not (used := filled[rows].any(axis=0) | np.array(names, object).astype(bool)).all():
+        cells, names = cells[:, used], np.array(names, object)[used].tolist()
+    return _dated(Table(name, _unique(names), cells, lines[rows], gaps, header_line, notes=notes))
+
+
+def _dated(table: Table) -> Table:
+    """Where the year and the month have a column each, add a column that joins them."""
+    lower = {name.lower(): name for name in table.columns}
+    parts: list[str] = [part for part in ("year", "month", "day") if part in lower]
+    parts = parts if "month" in lower else ["year", "quarter"]
+    if not lower.keys() >= {"year", parts[-1]} or "date" in lower:
+        return table
+    years, *rest = (table.column(lower[part]) for part in parts)
+    if not all(re.fullmatch(r"[12]\d{3}", year) for year in table.sample(lower["year"])):
+        return table
+    mark = "-" if "month" in lower else "Q"
+    joined = [
+        mark.join(x.lstrip("Qq") for x in date) if all(date) and MISSING.isdisjoint(date) else ""
+        for date in zip(years, *rest, strict=True)
+    ]
+    cells = np.column_stack([table.cells, np.array(joined, object)])
+    return replace(table, columns=[*table.columns, f"date ({'-'.join(parts)})"], cells=cells)
+
+
+def _row_names(names: list[str], body: Array) -> bool:
+    """R writes no name for the column of row names, so its header is one cell short."""
+    first, last = body[:, 0], body[:, -1]
+    return all(last) and len(set(first)) == len(first) and not set(last) <= set(names)
+
+
+def _is_total(cells: Array, rows: Array) -> bool:
+    """A last row that has the word Total, as no row above it does, and otherwise only numbers."""
+    last = cells[rows[-1]]
+    texts = [i for i, cell in enumerate(last) if cell and not headers.numeric(cell)]
+    if len(texts) != 1 or not headers.TOTAL.fullmatch(last[texts[0]]):
+        return False
+    return not (cells[rows[:-1], texts[0]] == last[texts[0]]).any()
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for i, cell in enumerate(names, 1):
+        name = label(cell) or f"column {i}"
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return unique

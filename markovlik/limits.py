@@ -1,0 +1,130 @@
+"""The limits of size. Past one, a job is refused at once with a `LimitError` that names it."""
+
+# Files
+MB = 10**6
+MAX_MOLECULE_BYTES = 1_000 * MB
+"""For FASTA, FASTQ and GenBank, after unpacking."""
+MAX_TEXT_BYTES = 200 * MB
+"""For tables and text, after unpacking."""
+MAX_RATIO = 50
+ANY_RATIO_BYTES = 100 * MB
+"""Past 100 MB, a packed file may grow at most 50-fold."""
+MAX_WORKBOOK_BYTES = 400 * MB
+MAX_ROWS = 12_000_000
+MAX_CELLS = 30_000_000
+MAX_RECORDS = 5_000_000
+MAX_WORD_CHARACTERS = 60_000_000
+
+# Sequences
+MAX_STATES = 2_000
+MAX_TRIPLE_STATES = 300
+MAX_GROUPS = 200
+MAX_DISTINCT_WORDS = 10_000_000
+"""Distinct words of one width. Their tables take up to 250 bytes each."""
+
+# Models and formulas
+MAX_MODEL_PARAMETERS = 1100
+MAX_DERIVATIVE_CELLS = 1_250_000
+"""Parameters times states squared. The general model on 33 states is the largest that fits."""
+MAX_TYPED_STATES = 100
+MAX_TYPED_PARAMETERS = 100
+MAX_TYPED_CHARACTERS = 20_000
+"""Characters in all the distinct formulas together."""
+MAX_TYPED_BOUND = 1e6
+MAX_FORMULA_CHARACTERS = 500
+MAX_FORMULA_DEPTH = 60
+"""Brackets within brackets, or operations upon operations."""
+
+# Fits
+MAX_PROFILED_PARAMETERS = 60
+"""Parameters, for profile intervals of them all."""
+MAX_FORECAST_STEPS = 1000
+MAX_CONSTANCY_BLOCKS = 1000
+MAX_LIKELIHOOD_PARAMETERS = 100
+MAX_LIKELIHOOD_DRAWS = 10**6
+
+# Order
+MAX_ORDER = 30
+MAX_DEFAULT_ORDER = 12
+MAX_DEFAULT_HISTORIES = 600_000
+"""Keeps the default quick on any length: it stops at order 9 for DNA and 4 for letters."""
+MAX_CONTEXT_ROWS = 2_000_000
+MAX_COMPARED_PARTS = 40
+"""Records shown side by side; of more, the longest are shown."""
+MAX_SURROGATES = 100_000
+MAX_SURROGATE_WORK = 2 * 10**9
+"""Cells drawn, or symbols shuffled and cells counted, over all surrogates: a few minutes."""
+
+# Theory
+MAX_SURFACE_CELLS = 16_000_000
+"""Points on a surface times parameters squared."""
+MAX_EPSILONS = 1001
+MAX_TRUTH_STATES = 200
+MAX_TRUTH_HISTORIES = 1024
+"""Words that can occur in a truth of higher order: order 5 on four states, order 10 on two."""
+MAX_WINDOW_SCORES = 12_000_000
+"""Parameters times possible windows. For PL, the general model on 26 states is the largest."""
+
+# Simulation
+MAX_SIMULATED_BYTES = 600_000_000
+"""Of the labels that `simulate` returns, at four bytes a character."""
+MAX_STUDY_LENGTH = 100_000_000
+MAX_STUDY_ESTIMATES = 4_000_000
+"""Replicates times parameters."""
+MAX_TAIL_LENGTH = 100_000
+MAX_TAIL_SAMPLES = 5_000_000
+"""Over all lengths."""
+MAX_RECOVERY_CELLS = 2**16
+MAX_RECOVERY_SYMBOLS = 10**8
+"""Symbols simulated in one study, over all replicates."""
+MAX_REGRESSION_SIZE = 1_000_000
+MAX_SIMULATED_JUMPS = 100_000
+"""Moves that a subject could make at the fastest rate."""
+
+# Panels
+MAX_PANEL_STATES = 30
+MAX_LEVELS = 50
+"""Of a categorical covariate."""
+MAX_PANEL_MOVES = 150
+MAX_PANEL_TERMS = 400
+"""Rates and effects, before any are constrained equal."""
+MAX_CHANGE_TIMES = 20
+
+# Covariates
+MAX_COVARIATE_TERMS = 200
+"""Columns of the design: levels, harmonics and the rest."""
+MAX_COVARIATE_PARAMETERS = 3_000
+"""Terms times the moves that were seen."""
+MAX_HARMONICS = 12
+
+# Hidden states
+MAX_REGIMES = 8
+MAX_CLASSES = 12
+MAX_HIDDEN_PARAMETERS = 600
+MAX_HIDDEN_SYMBOLS = 20_000_000
+
+# Lattices
+MAX_GRID_CELLS = 25_000_000
+MAX_EXACT_SIDE = 16
+"""The short side of a grid for exact ML, and the columns of a block."""
+MAX_STRIP_WIDTH = 10
+"""For exact efficiencies."""
+
+# The dashboard
+MAX_FILES = 100
+MAX_UPLOAD = 200 * MB
+"""For all of a visitor's files together."""
+MAX_PAGE_STRIP_WIDTH = 6
+MAX_PASTED_CHARACTERS = 2_000_000
+MAX_PAGE_MODEL_CHARACTERS = 2000
+MAX_PAGE_MODEL_PARAMETERS = 12
+MAX_PAGE_TRUTH_CHARACTERS = 4000
+MAX_PAGE_TRUTH_STATES = 12
+MAX_PAGE_WALK_STATES = 100
+MAX_PAGE_METHOD_ORDER = 100
+MAX_SMALL_SAMPLE_PARAMETERS = 132
+"""The general model on 12 states."""
+MAX_SMALL_SAMPLE_FORMULA = 200
+"""Parameters times states, for an interest that is not a plain parameter."""
+MAX_SMALL_SAMPLE_EXPERIMENT = 80
+"""Parameters times states, in the experiment."""

@@ -1,0 +1,93 @@
+"""Orders chosen without a test: AIC, BIC and the fluctuations of Peres and Shields.
+
+With M the highest order, every order j is fitted to the same symbols: those with M unbroken
+symbols before them. It has kʲ(k−1) parameters, k being the number of states that occur.
+
+The fluctuation Δⱼ is the largest |n(va) − n(v) p̂(a | last j symbols of v)| over symbols a and
+contexts v of j+1 to M+1 symbols. It collapses once j reaches the order, so the ratio rule takes
+the j that maximises Δⱼ₋₁/Δⱼ. The rule is a reconstruction, and cannot give 0.
+"""
+
+import numpy as np
+import pandas as pd
+
+from markovlik.common import Array, Progress, silent
+from markovlik.data.words import Words
+from markovlik.order.contingency import rank
+
+_CELLS_AT_ONCE = 2**16
+
+
+class _Fitted:
+    """The chain fitted to complete words. A context's words are neighbours, from `first` on."""
+
+    def __init__(self, words: Words) -> None:
+        self.words = words
+        self.contexts, of_word = rank(words.keys // words.base)
+        self.totals = np.bincount(of_word, words.counts)
+        self.sizes = np.bincount(of_word)
+        self.first = np.cumsum(self.sizes) - self.sizes
+        self.probability = words.counts / self.totals[of_word]
+
+
+def _fit_each_order(words: Words) -> list[_Fitted]:
+    """The chains of order 0, 1, ..., all fitted to the last symbols of `words`."""
+    fits = [_Fitted(words.complete())]
+    while fits[-1].words.width > 1:
+        fits.append(_Fitted(fits[-1].words.without_oldest()))
+    return fits[::-1]
+
+
+def information_criteria(words: Words, k: int) -> pd.DataFrame:
+    """Log-likelihood, parameters, AIC and BIC of each order below the width of `words`."""
+    fits = _fit_each_order(words)
+    loglik = np.array([fit.words.counts @ np.log(fit.probability) for fit in fits])
+    parameters = float(k) ** np.arange(len(fits)) * (k - 1)
+    columns = {
+        "loglik": loglik,
+        "parameters": parameters,
+        "AIC": -2 * loglik + 2 * parameters,
+        "BIC": -2 * loglik + np.log(fits[0].totals[0]) * parameters,
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(fits), name="order"))
+
+
+def fluctuations(words: Words, progress: Progress = silent) -> Array:
+    """Δ₀ to Δ_M, from words of M + 2 symbols."""
+    fits = _fit_each_order(words)
+    delta = np.zeros(len(fits) - 1)
+    step = max(_CELLS_AT_ONCE // words.base, 1)
+    for length, long in enumerate(fits):
+        for j in range(length):
+            progress((length * (length - 1) + 2 * j) / (len(fits) * len(delta)))
+            for start in range(0, len(long.totals), step):
+                # A context seen n times cannot be off by more than n.
+                contexts = start + np.flatnonzero(long.totals[start : start + step] > delta[j])
+                if len(contexts):
+                    delta[j] = max(delta[j], _largest_gap(long, contexts, fits[j]))
+    return delta
+
+
+def _largest_gap(long: _Fitted, contexts: Array, short: _Fitted) -> float:
+    """Over these contexts and every symbol that `short` allows after them, seen or not."""
+    base, keys = long.words.base, long.words.keys
+    suffix = long.contexts[contexts] % base ** (short.words.width - 1)
+    rows = np.searchsorted(short.contexts, suffix)
+    sizes = short.sizes[rows]
+    cells = np.arange(sizes.sum()) + np.repeat(short.first[rows] - np.cumsum(sizes) + sizes, sizes)
+    contexts = np.repeat(contexts, sizes)
+    wanted = long.contexts[contexts] * base + short.words.keys[cells] % base
+    place = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    seen = long.words.counts[place] * (keys[place] == wanted)
+    return float(np.abs(seen - long.totals[contexts] * short.probability[cells]).max())
+
+
+def sharpest_drop(delta: Array) -> int | None:
+    """The j ≥ 1 that maximises Δⱼ₋₁/Δⱼ; None when nothing fluctuates.
+
+    >>> sharpest_drop(np.array([14.6, 9.0, 2.8, 2.2]))
+    2
+    """
+    if not delta[0] > 0:
+        return None
+    return int(np.argmax(delta[:-1] / np.maximum(delta[1:], 1e-9))) + 1

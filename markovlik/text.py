@@ -1,0 +1,34 @@
+"""Lists and counts, as people type them and as they read them."""
+
+import csv
+from collections.abc import Sequence
+
+
+def split(text: str) -> list[str]:
+    """The entries between commas. Quotes keep a comma inside an entry.
+
+    >>> split('low, "1,000+" , high,')
+    ['low', '1,000+', 'high']
+    """
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [cell.strip() for row in rows for cell in row if cell.strip()]
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    """The first few values, quoted and shortened, for a message.
+
+    >>> listed("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    texts = [str(value) for value in values[:most]]
+    shown = ", ".join(f"'{text if len(text) <= 40 else text[:39] + '…'}'" for text in texts)
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def several(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> several(1, "record"), several(1200, "record")
+    ('1 record', '1,200 records')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Limit laws, efficiencies, least-false values and robustness, with no data."""

@@ -1,0 +1,207 @@
+"""Where each estimator goes when the model is wrong.
+
+It tends to its least-false value θ₀, the maximiser of its objective with the counts replaced by
+the truth's probabilities. √n (θ̂ − θ₀) tends to N(0, J⁻¹KJ⁻¹), where J is minus the expected Hessian
+and K the long-run variance of the score, both under the truth. Model-based standard errors tend to
+something else, so their intervals have a limiting coverage of their own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from markovlik import chain
+from markovlik.chains.objectives import width
+from markovlik.chains.runs import Runs
+from markovlik.chains.search import Estimates, Outcome, best_of, estimate
+from markovlik.common import Array, Progress, silent
+from markovlik.engine.region import Region
+from markovlik.engine.sandwich import Spread
+from markovlik.errors import LimitError, NoEstimateError
+from markovlik.limits import MAX_WINDOW_SCORES
+from markovlik.linalg import chunks, divide
+from markovlik.models import Model
+from markovlik.summary import Result, Section
+from markovlik.theory.laws import check_irreducible, check_method, check_model
+from markovlik.theory.truth import Truth
+
+STARTS = 8
+
+_MILLION = 1_000_000
+_REASONS = {
+    Outcome.DEGENERATE: "its objective is highest where a move that does happen has probability 0",
+    Outcome.REDUCIBLE: "its objective is highest at a chain with several equilibria",
+    Outcome.UNCONVERGED: "the search found no maximum of its objective",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeastFalse(Result):
+    """The limit of one estimator under one truth.
+
+    The fields are plain arrays: θ₀, the real covariance, the one that the model claims, and the
+    truth's stationary law. `notes` says why any of them is NaN.
+    """
+
+    model: Model
+    method: str
+    theta: Array
+    sandwich: Array
+    claimed: Array
+    true_law: Array
+    notes: list[str]
+
+    @property
+    def estimate(self) -> pd.Series:
+        """The least-false value θ₀."""
+        return pd.Series(self.theta, pd.Index(self.model.parameters, name="parameter"))
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """That of the limit of √n (θ̂ − θ₀)."""
+        return pd.DataFrame(self.sandwich, self.model.parameters, self.model.parameters)
+
+    @property
+    def law(self) -> Array:
+        """The stationary law that θ₀ implies."""
+        return chain.stationary(np.maximum(self.model.values(self.theta), 0))
+
+    @property
+    def law_error(self) -> float:
+        """The total variation distance from the true stationary law to the implied one."""
+        return float(np.abs(self.law - self.true_law).sum() / 2)
+
+    @property
+    def model_coverage(self) -> Array:
+        """How often each model-based 95% Wald interval covers θ₀ in the limit."""
+        claimed, real = np.abs(np.diag(self.claimed)), np.diag(self.sandwich)
+        ratio = np.where(real > 0, divide(claimed, real), np.nan)
+        return 2 * ndtr(ndtri(0.975) * np.sqrt(ratio)) - 1
+
+    def sections(self) -> list[Section]:
+        columns = {
+            "least_false": self.estimate,
+            "sd": np.sqrt(np.diag(self.sandwich)),
+            "model_sd": np.sqrt(np.abs(np.diag(self.claimed))),
+            "model_coverage": self.model_coverage,
+        }
+        text = (
+            f"The limit of {self.method} in the {self.model.name} model. Divide by √n for the "
+            "standard deviation at length n: sd is the real one, model_sd the one that the model "
+            "claims. model_coverage is that of its 95% intervals, for the least-false value."
+        )
+        states = pd.Index(self.model.states, name="state")
+        laws = pd.DataFrame({"true": self.true_law, "implied": self.law}, states)
+        distance = f"The total variation distance is {round(self.law_error, 7):.3g}."
+        return [
+            Section("Least-false values", text, pd.DataFrame(columns), self.notes),
+            Section("Stationary law", distance, laws),
+        ]
+
+
+def least_false(
+    model: Model, truth: ArrayLike, method: str = "ML", *, ql_order: int = 2
+) -> LeastFalse:
+    """The exact limit of a method's estimate, and its sandwich covariance, under any true chain.
+
+    Parameters
+    ----------
+    model : Model
+    truth : array of shape (k, k), (k, k, k), ... or a labelled DataFrame
+        `truth[a, b, c]` is the probability of c after a and b, in the order of `model.states`.
+    method : "ML", "PL" or "QL"
+
+    Examples
+    --------
+    >>> import markovlik as mk
+    >>> truth = mk.models.kimura6().matrix([0.03, 0.04, 0.22, 0.24, 0.02, 0.04])
+    >>> least_false(mk.models.kimura4(), truth, "PL").estimate.round(4).tolist()
+    [0.2198, 0.0029, 0.1134, 0.1312]
+    """
+    check_model(model)
+    check_irreducible(model, "A least-false value")
+    [limit] = least_false_along([Truth(model, truth)], *check_method(method, ql_order))
+    if isinstance(limit, str):
+        raise NoEstimateError(limit)
+    return limit
+
+
+def least_false_along(
+    truths: Sequence[Truth], method: str, ql_order: int = 2, progress: Progress = silent
+) -> list[LeastFalse | str]:
+    """The limit under each of a row of truths, or the reason why there is none.
+
+    Each is climbed to from several points of the model's cloud, and from its neighbours' optima.
+    """
+    model = truths[0].model
+    d, k = len(model.parameters), len(model.states)
+    if d * (windows := len(truths[-1].scored(width(method)))) > MAX_WINDOW_SCORES:
+        raise LimitError(
+            f"{d:,} parameters times {windows:,} possible windows is over the limit of "
+            f"{MAX_WINDOW_SCORES:,} for a least-false value. Merge states, or lower the truth's "
+            "order."
+        )
+    limits: list[LeastFalse | str] = []
+    for part in chunks(len(truths), STARTS * (d + k // 16) * k * k, 1 << 18):
+        found = _search(truths[part], method, ql_order)
+        limits += _judge(truths[part], method, found)
+        progress(part.stop / len(truths))
+    return limits
+
+
+def _search(truths: Sequence[Truth], method: str, ql_order: int) -> Estimates:
+    pairs = _MILLION * np.stack([truth.shares(2) for truth in truths])
+    triples = _MILLION * np.stack([t.shares(3) for t in truths]) if method == "PL" else None
+    found = estimate(truths[0].model, method, pairs, triples, ql_order=ql_order, tries=STARTS)
+    beside = np.add.outer(range(len(truths)), [0, -1, 1]).clip(0, len(truths) - 1)
+    for _ in range(len(truths) - 1):
+        again = best_of(found.objective, pairs, found.theta[beside])
+        higher = again.value > found.value + 1e-9
+        if not higher.any():
+            break
+        again.tied[~higher] |= found.tied[~higher]
+        found = again
+    return found
+
+
+def _judge(truths: Sequence[Truth], method: str, found: Estimates) -> list[LeastFalse | str]:
+    model, none = truths[0].model, f"{method} has no least-false value here: "
+    limits: list[LeastFalse | str] = [f"{none}{_REASONS.get(o)}." for o in found.outcome]
+    if not len(index := np.flatnonzero(found.found)):
+        return limits
+    found = found.take(index)
+    runs = Runs.single(_MILLION, found.pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
+    spread = Spread(found, runs)
+    lost, normal = np.isnan(spread.errors()), _normal(found)
+    for j, i in enumerate(index.tolist()):
+        if lost[j].any():
+            signs = ", ".join(np.array(model.symbols)[lost[j]][:8])
+            limits[i] = f"{none}several values of {signs} fit the true chain equally well."
+            continue
+        windows, at = truths[i].scored(width(method)), slice(j, j + 1)
+        scores = found.objective.take(at).window_scores(found.theta[at], windows)[0].T
+        bread = _MILLION * spread.observed[0][j]
+        covariance = bread @ truths[i].long_run_variance(scores, width(method)) @ bread
+        notes = [f"{method} tends to the edge of the valid region."] * int(found.boundary[j])
+        if not normal[j]:
+            covariance[:] = np.nan
+            notes.append(f"No normal limit is known for {method} there, so it has no covariance.")
+        claimed, law = _MILLION * spread.covariance[j], truths[i].shares(1)
+        limits[i] = LeastFalse(model, method, found.theta[j], covariance, claimed, law, notes)
+    return limits
+
+
+def _normal(found: Estimates) -> Array:
+    """Inside the region the limit is normal, and so it is along a flat edge that it presses on."""
+    normal, model = ~found.boundary, found.objective.model
+    if model.linear and len(edge := np.flatnonzero(found.boundary)):
+        theta, active = found.theta[edge], found.active[edge]
+        gradient = found.objective.take(edge).derivatives(theta)[0]
+        normals = Region(model).normals(theta) * active[:, None, :]
+        pressure = -(np.linalg.pinv(normals) @ gradient[..., None])[..., 0]
+        normal[edge] = ((pressure > 1e-6) | ~active).all(axis=-1)
+    return normal

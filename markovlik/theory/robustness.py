@@ -1,0 +1,224 @@
+"""Robustness as numbers: each method's limit along a departure from the model.
+
+The bias is θ₀(ε) − θ. For a chain of n symbols the root mean squared error is taken from the limit
+law, as √(bias² + variance/n); `study` shows how well that holds at a given n.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from markovlik.common import Array, Progress, silent, stage
+from markovlik.errors import LimitError, MarkovlikError
+from markovlik.limits import MAX_EPSILONS
+from markovlik.linalg import chunks
+from markovlik.models import Model
+from markovlik.summary import Result, Section
+from markovlik.theory.departures import Departure, one_theta, position
+from markovlik.theory.laws import METHODS, check_irreducible, check_method
+from markovlik.theory.least_false import LeastFalse, least_false_along
+from markovlik.theory.truth import Truth
+
+TIE = 1e-3
+"""Errors within this share of each other are a tie."""
+NO_BIAS = 1e-7
+"""A difference below this is the optimiser's rounding."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Robustness(Result):
+    """`limits[method][i]` is the `LeastFalse` at `epsilons[i]`, or the reason why there is none.
+
+    Arrays have the methods ML, PL and QL on their first axis, and NaN where there is no limit.
+    """
+
+    model: Model
+    theta: Array
+    epsilons: Array
+    limits: dict[str, list[LeastFalse | str]]
+
+    @cached_property
+    def least_false(self) -> Array:
+        """Of shape (methods, ε, parameters)."""
+        return self._gather(lambda limit: limit.theta)
+
+    @cached_property
+    def variance(self) -> Array:
+        """That of the limit of √n (θ̂ − θ₀), of shape (methods, ε, parameters)."""
+        return self._gather(lambda limit: np.diag(limit.sandwich))
+
+    @cached_property
+    def law_error(self) -> Array:
+        """The total variation error of the implied stationary law, of shape (methods, ε)."""
+        return _cleared(self._gather(lambda limit: limit.law_error)[..., 0])
+
+    @property
+    def bias(self) -> Array:
+        return _cleared(self.least_false - self.theta)
+
+    def rmse(self, n: ArrayLike) -> Array:
+        """The large-sample RMSE for θ, of shape (methods, *n's shape, ε, parameters)."""
+        lengths = np.asarray(n, float)
+        if not (lengths > 0).all():
+            raise MarkovlikError(f"n must be positive, not {n!r:.60}.")
+        squares = self.bias**2 + self.variance / lengths[..., None, None, None]
+        return np.sqrt(np.moveaxis(squares, -3, 0))
+
+    def winners(self, n: ArrayLike) -> Array:
+        """The method of least RMSE as text, "ML = QL" for a tie and "" where none has a limit."""
+        return _least(self.rmse(n))
+
+    def table(self, n: int = 1000) -> pd.DataFrame:
+        """A row for each method, ε and parameter. `sd` and `rmse` are for n symbols."""
+        rmse = self.rmse(n)
+        columns = {
+            "least_false": self.least_false,
+            "bias": self.bias,
+            "sd": np.sqrt(self.variance / n),
+            "rmse": rmse,
+            "model_coverage": self._gather(lambda limit: limit.model_coverage),
+            "law_error": np.broadcast_to(self.law_error[..., None], rmse.shape),
+        }
+        index = pd.MultiIndex.from_product(
+            [METHODS, self.epsilons, self.model.parameters],
+            names=["method", "epsilon", "parameter"],
+        )
+        return pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index)
+
+    def brief(self, epsilon: float, n: int, parameter: str | None = None) -> Section:
+        """One parameter's numbers at the nearest ε, with a column for each method."""
+        i, at = position(self.model, parameter), self.nearest(epsilon)
+        table = self.table(n).iloc[at * len(self.theta) + i :: self.least_false[0].size]
+        names = {
+            "least_false": "Least-false value",
+            "bias": "Bias",
+            "sd": f"Large-sample SD at n = {n:,}",
+            "rmse": f"Large-sample RMSE at n = {n:,}",
+            "model_coverage": "Coverage of model-based 95% intervals, in the limit",
+            "law_error": "Error of the stationary law (total variation)",
+        }
+        table = table.droplevel([1, 2]).rename(columns=names).T.rename_axis(" ")
+        return Section(f"{self.model.symbols[i]} at ε = {self.epsilons[at]:g}", table=table)
+
+    @property
+    def notes(self) -> list[str]:
+        """Why numbers are missing, or lie on an edge, with the values of ε concerned."""
+        where: dict[str, list[float]] = {}
+        for limits in self.limits.values():
+            for epsilon, limit in zip(self.epsilons, limits, strict=True):
+                if note := limit if isinstance(limit, str) else " ".join(limit.notes):
+                    where.setdefault(note, []).append(epsilon)
+        return [
+            f"At ε = {at[0]:g}: {note}"
+            if len(at) == 1
+            else f"At {len(at)} values of ε from {min(at):g} to {max(at):g}: {note}"
+            for note, at in where.items()
+        ]
+
+    def nearest(self, epsilon: float) -> int:
+        """The position of the ε nearest to this one."""
+        return int(np.abs(self.epsilons - epsilon).argmin())
+
+    def bias_sentence(self, epsilon: float) -> str:
+        """Which method strays least for each parameter, at the nearest ε."""
+        i = self.nearest(epsilon)
+        size, opening = np.abs(self.bias[:, i]), f"At ε = {self.epsilons[i]:g}"
+        if not size.any():
+            return f"{opening} all three methods tend to θ itself."
+        if np.isnan(size).all():
+            return f"{opening} no method has a limit."
+        return f"{opening} the bias is least under {self._by_method(_least(size))}."
+
+    def rmse_sentence(self, epsilon: float, n: int) -> str:
+        """Which method has the least RMSE for each parameter, at the nearest ε."""
+        i = self.nearest(epsilon)
+        opening, winners = f"At ε = {self.epsilons[i]:g} and n = {n:,}", self.winners(n)[i]
+        if not any(winners):
+            return f"{opening} no method has a normal limit."
+        return f"{opening} the large-sample RMSE is least under {self._by_method(winners)}."
+
+    def sections(self) -> list[Section]:
+        text = self.bias_sentence(self.epsilons[np.abs(self.epsilons).argmax()])
+        key = "The bias is the least-false value minus θ. sd and rmse are for n = 1,000."
+        return [Section("Robustness", text, self.table(), [key, *self.notes])]
+
+    def _by_method(self, winners: Array) -> str:
+        groups: dict[str, list[str]] = {}
+        for winner, sign in zip(winners, self.model.symbols, strict=True):
+            name = {"ML = PL = QL": "all three"}.get(winner, winner.replace("=", "and"))
+            groups.setdefault(name + " alike" * ("=" in winner), []).append(sign)
+        if len(groups) == 1:
+            return next(iter(groups))
+        return "; ".join(f"{name} for {', '.join(signs)}" for name, signs in groups.items())
+
+    def _gather(self, read: Callable[[LeastFalse], ArrayLike]) -> Array:
+        values = np.full((len(METHODS), len(self.epsilons), len(self.theta)), np.nan)
+        for row, limits in zip(values, self.limits.values(), strict=True):
+            for i, limit in enumerate(limits):
+                if not isinstance(limit, str):
+                    row[i] = read(limit)
+        return values
+
+
+def robustness(
+    model: Model,
+    theta: ArrayLike,
+    departure: Departure,
+    epsilons: ArrayLike,
+    *,
+    ql_order: int = 2,
+    progress: Progress = silent,
+) -> Robustness:
+    """Exact least-false values and variances of ML, PL and QL as the truth leaves the model.
+
+    Parameters
+    ----------
+    departure : function (model, theta, epsilon) -> true chain
+        One of `mk.departures`, or your own.
+    epsilons : numbers
+
+    Examples
+    --------
+    >>> import markovlik as mk
+    >>> from markovlik.theory.departures import unequal_transitions
+    >>> model, theta = mk.models.kimura4(), [0.03, 0.04, 0.12, 0.14]
+    >>> result = robustness(model, theta, unequal_transitions, [0, 0.05, 0.1])
+    >>> result.bias_sentence(0.1)
+    'At ε = 0.1 the bias is least under QL for α, β; PL for γ, δ.'
+    """
+    theta, ql_order = one_theta(model, theta), check_method("QL", ql_order)[1]
+    check_irreducible(model, "A least-false value")
+    try:
+        grid = np.unique(np.asarray(epsilons, float))
+    except (TypeError, ValueError):
+        grid = np.empty(0)
+    if not len(grid) or not callable(departure):
+        raise MarkovlikError(
+            "Give a departure, such as mk.departures.second_order, and a list of values of ε."
+        )
+    if len(grid) > MAX_EPSILONS:
+        raise LimitError(f"Give at most {MAX_EPSILONS:,} values of ε, not {len(grid):,}.")
+    limits: dict[str, list[LeastFalse | str]] = {method: [] for method in METHODS}
+    words = len(Truth(model, departure(model, theta, float(grid[-1]))).words)
+    parts = list(chunks(len(grid), max(len(model.states) ** 3, words**2), 1 << 22))
+    for i, part in enumerate(parts):
+        truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
+        for j, method in enumerate(METHODS):
+            report = stage(progress, (i + j / 3) / len(parts), (i + (j + 1) / 3) / len(parts))
+            limits[method] += least_false_along(truths, method, ql_order, report)
+    return Robustness(model, theta, grid, limits)
+
+
+def _cleared(differences: Array) -> Array:
+    return np.where(np.abs(differences) < NO_BIAS, 0.0, differences)
+
+
+def _least(errors: Array) -> Array:
+    """The names of the methods, on the first axis, whose error is least."""
+    best = errors <= (1 + TIE) * np.fmin.reduce(errors)
+    names = [" = ".join(m for i, m in enumerate(METHODS) if code >> i & 1) for code in range(8)]
+    return np.array(names)[best[0] + 2 * best[1] + 4 * best[2]]

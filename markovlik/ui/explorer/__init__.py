@@ -1,0 +1,1 @@
+"""The efficiency explorer, which serves every model."""

@@ -1,0 +1,160 @@
+"""Under the explorer's contours: the comparison in numbers, the chain itself, and the Python."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from markovlik import chain
+from markovlik.plots import chain as chain_plots
+from markovlik.plots import efficiency
+from markovlik.summary import Section
+from markovlik.theory.comparison import Comparison
+from markovlik.theory.surface import Surface
+from markovlik.ui import kit, live
+from markovlik.ui.explorer.views import Job, View
+
+QUICK_STATES = 40
+NOTHING = "No point in these ranges has an efficiency. Change the sliders or the ranges."
+_TABS = {
+    "numbers": "Comparison",
+    "regions": "Ellipses",
+    "chain": "The chain",
+    "python": "Python",
+}
+
+
+def surface_of(view: View, job: Job) -> Surface:
+    """A typed model's surfaces stay with their visitor. Those and a long walk's may be slow."""
+    if view.subject.shared and len(view.subject.model.states) <= QUICK_STATES:
+        return job.shared()
+    with kit.progress("Computing efficiencies") as progress:
+        if view.subject.shared:
+            return job.shared(progress)
+        key = f"surface{len(job.axes)}"
+        return kit.remember(key, job.at_any_order, lambda: job.by_order(progress))(job.ql_order)
+
+
+def curves_of(view: View, here: Comparison | None) -> Surface:
+    surface = surface_of(view, view.line())
+    if surface.is_blank:
+        kit.say(NOTHING, "info")
+        return surface
+    live.plot(
+        view.curves(surface, here, height=360),
+        key="curves",
+        alt=f"Each method's efficiency against {view.x.label}. "
+        + (here.sentence(view.estimated) if here else ""),
+        table=lambda: surface.table(ratio=view.ratio),
+    )
+    return surface
+
+
+def details(frame: View, *, curves: bool) -> Callable[[View, Comparison | None], None]:
+    """Draw the controls, which a slider move then need not rerun, and return what fills the tab.
+
+    Only the chosen tab is computed. `curves` is false when they are already on the page.
+    """
+    one = {"regions": "Intervals"} if len(frame.theta) == 1 else {}
+    tab = kit.tabs(_TABS | one, key="more")
+    left, right = st.columns([1.15, 1], gap="large")
+    precision = {}
+    if tab != "chain":
+        with right:
+            precision = _precision()
+
+    def fill(view: View, here: Comparison | None) -> None:
+        if not here:
+            right.empty()  # a fragment may write only where it did on the full run
+            with left:
+                kit.say("These appear when the sliders give a valid chain.", "note")
+            return
+        here = replace(here, **precision)
+        with right:
+            if tab == "chain":
+                _matrix(here)
+            else:
+                kit.show(Section("", table=here.table(view.estimated), notes=here.notes()))
+        with left, kit.guard():
+            if tab == "chain":
+                _moves(here)
+            elif tab == "python":
+                st.code("\n".join(python(view, here)), wrap_lines=True)
+            elif tab == "numbers" and curves:
+                curves_of(view, here)
+            else:
+                _regions(view, here)
+
+    return fill
+
+
+def python(view: View, here: Comparison) -> list[str]:
+    """The lines that reproduce the table, the contours and the curves."""
+    options = f"n={here.n}, margin={here.margin!r}, ql_order={view.ql_order}"
+    return [
+        "import numpy as np",
+        "import markovlik as mk",
+        "",
+        f"model = {here.model.code}",
+        f"theta = {list(view.theta)}",
+        f"comparison = mk.compare_methods(model, theta, {options})",
+        "print(comparison)",
+        "",
+        *view.plane().python("contours"),
+        *view.line().python("curves"),
+        f"print(contours.table(ratio={view.ratio}))",
+    ]
+
+
+def _precision() -> dict[str, Any]:
+    with st.container(horizontal=True):
+        about = "n is the number of steps in one long run of the chain."
+        n = kit.number("Sample size n", 10, 10**9, 1000, 100, key="n", help=about)
+        about = "The half-width wanted for a 95% confidence interval."
+        margin = kit.number("Target precision ±", 1e-6, 1e6, 0.01, 0.001, key="margin", help=about)
+    return {"n": n, "margin": margin}
+
+
+def _regions(view: View, here: Comparison) -> None:
+    names = here.model.parameters
+    if len(names) == 1:
+        figure, shape = efficiency.intervals(here, names[0]), "interval"
+    else:
+        other = next(name for name in (view.y.name, *names) if name in set(names) - {view.x.name})
+        figure, shape = efficiency.ellipses(here, view.x.name, other), "ellipse"
+    words = f"In the limit law for n = {here.n:,}, a method's {shape} holds 95% of its estimates."
+    live.plot(figure, key="regions", alt=f"{words} {here.sentence(view.estimated)}")
+    kit.say(words + " The parameters are those chosen as axes." * (len(names) > 2), "note")
+
+
+def _moves(here: Comparison) -> None:
+    states, P = here.model.states, here.model.matrix(here.theta)
+    kit.show(Section("Moves"))
+    alt = f"The {here.model.name} chain: an arrow for each possible move."
+    live.plot(chain_plots.diagram(P, states), key="diagram", alt=alt)
+    kit.show(Section("A simulated path"))
+    picture = st.container()
+    first, second = st.columns(2)
+    with first:
+        about = "The length of the simulated path."
+        steps = kit.slider("Steps", 20, 1000, 200, 10, key="steps", help=about)
+    with second:
+        about = "The same seed gives the same path."
+        seed = kit.number("Seed", 0, 10**6, 1, key="seed", help=about)
+    with picture:
+        path = chain_plots.path(chain.sample(P, steps, rng=seed)[0], states)
+        live.plot(path, key="path", alt=f"A simulated path of {steps} steps.")
+
+
+def _matrix(here: Comparison) -> None:
+    states, P = here.model.states, here.model.matrix(here.theta)
+    law = chain.stationary(P)
+    matrix = pd.DataFrame(P, pd.Index(states, name="from"), states)
+    kit.show(Section("Transition matrix P"))
+    alt = "The transition matrix: the chance of each move from a row's state to a column's."
+    live.plot(chain_plots.heat_map(P, states), key="matrix", alt=alt, table=matrix)
+    kit.show(Section("Stationary law π"))
+    alt = f"The stationary law. The chain is most often in state {states[law.argmax()]}."
+    live.plot(chain_plots.law(law, states), key="stationary_law", alt=alt)

@@ -1,0 +1,240 @@
+"""The efficiency explorer: sliders beside live contours, for any model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import streamlit as st
+
+from markovlik.errors import MarkovlikError
+from markovlik.limits import MAX_PAGE_METHOD_ORDER
+from markovlik.models import Model
+from markovlik.plots import efficiency
+from markovlik.theory.comparison import Comparison, compare_methods
+from markovlik.ui import controls, kit, live
+from markovlik.ui.explorer import details
+from markovlik.ui.explorer.details import NOTHING, curves_of, surface_of
+from markovlik.ui.explorer.presets import PRESETS
+from markovlik.ui.explorer.views import Dial, Subject, View
+from markovlik.ui.models import theta_sliders
+
+MOST_CURVES = 8
+
+
+def explore(
+    source: Model | Callable[[], Subject],
+    *,
+    page: str = "",
+    extra: Callable[[View, Comparison | None], None] | None = None,
+) -> None:
+    """Draw the whole explorer.
+
+    Parameters
+    ----------
+    source : Model, or a function
+        The function draws the model's own controls, above the sliders, and returns its Subject.
+    page : str
+        The URL path whose presets are offered.
+    extra : function of the view and the comparison, optional
+        Draws under the sliders. The comparison is None where θ is not valid.
+
+    Its keys in the URL, beside the parameters', are order, x, y, range.*, of, measure, plot, at,
+    more, n, margin, steps and seed.
+    """
+    side, stage = st.columns([1, 3.1], gap="medium")
+    sliders = side.container(gap="xxsmall", key="sliders")
+    extras = side.container() if extra else side
+    below = st.container(key="details")
+    with side:
+        _presets(page)
+    with stage, st.container(gap="xsmall", key="stage"), kit.guard():
+        with sliders:
+            subject = Subject(source) if isinstance(source, Model) else source()
+        answer, tools = st.container(), st.container(horizontal=True, vertical_alignment="center")
+        picture = st.container(gap="xxsmall")
+        frame = _axes(subject)
+        with tools:
+            frame, plot = _tools(frame)
+        if plot == "curves":
+            frame = _lines(frame)
+        with below:
+            show_details = details.details(frame, curves=plot == "contours")
+
+        @kit.fragment
+        def follow() -> None:
+            """All that depends on the point, which is all that a slider move reruns."""
+            with sliders:
+                view = _point(frame)
+            with answer:
+                here = _answer(view)
+            with picture, kit.guard():
+                (_contours if plot == "contours" else _curves)(view, here)
+            show_details(view, here)
+            if extra:
+                with extras, st.container(), kit.guard():
+                    extra(view, here)
+
+        follow()
+
+
+def _point(frame: View) -> View:
+    subject = frame.subject
+    theta = theta_sliders(subject.model, subject.start, bounds=subject.bounds).tolist()
+    about = "QL multiplies the joint laws of all windows of m neighbours."
+    label = "m · order of QL"
+    order = kit.slider(label, 2, MAX_PAGE_METHOD_ORDER, 2, key="order", help=about)
+    dials = subject.dials(theta, order)
+    x, y = dials[frame.x.key], dials[frame.y.key]
+    for dial, (low, high) in ((x, frame.x_range), (y, frame.y_range)):
+        key = f"range.{dial.key}"
+        close_up = (low, high) != dial.span and key not in controls.url()
+        if close_up and not low <= dial.value <= high:
+            kit.go({key: dial.span})  # the point has left the range that the page opens on
+            st.rerun()
+    return replace(frame, theta=tuple(theta), ql_order=order, x=x, y=y)
+
+
+def _presets(page: str) -> None:
+    presets = [preset for preset in PRESETS if preset.page == page]
+    with st.container(horizontal=True, gap="xsmall", key="presets"):
+        for preset in presets:
+            st.button(
+                preset.title,
+                help=preset.about,
+                icon=":material/bookmark:",
+                type="tertiary",
+                on_click=kit.go,
+                args=(preset.settings,),
+                kwargs={"clear": True},
+            )
+        if presets:
+            st.button(
+                "Start over",
+                help="Put every setting back to its default.",
+                icon=":material/restart_alt:",
+                type="tertiary",
+                on_click=lambda: kit.go({}, clear=True),
+            )
+
+
+def _axes(subject: Subject) -> View:
+    view = subject.view()
+    dials = subject.dials(view.theta, view.ql_order)
+    labels = {key: dial.label for key, dial in dials.items()}
+    cells = st.columns([1, 1.25, 1, 1.25])
+
+    def forget() -> None:
+        kit.go({"at": None})
+
+    with cells[0]:
+        parameters = dict(list(labels.items())[: len(view.theta)])
+        about = "The parameter on the horizontal axis."
+        x = dials[kit.choice("Across", parameters, key="x", help=about, on_change=forget)]
+    with cells[2]:
+        del labels[x.key]
+        about = "What varies on the vertical axis of the contours."
+        y = dials[kit.choice("Up", labels, key="y", help=about, on_change=forget)]
+    with cells[1]:
+        x_range = _range(subject, x)
+    with cells[3]:
+        y_range = _range(subject, y)
+    return replace(view, x=x, y=y, x_range=x_range, y_range=y_range)
+
+
+def _range(subject: Subject, dial: Dial) -> tuple[float, float]:
+    key, start = f"range.{dial.key}", subject.ranges.get(dial.key, dial.span)
+    label = kit.literal(f"Range of {dial.label}")
+    about = "The part of this axis for which efficiencies are computed."
+    return kit.interval(label, *dial.span, start, dial.step, key=key, help=about)
+
+
+def _tools(view: View) -> tuple[View, str]:
+    estimands = {name: kit.literal(sign) for name, sign in view.subject.estimands().items()}
+    hidden = {"kind": "buttons", "label_visibility": "collapsed"}
+    plot = kit.choice(
+        "Plot",
+        {"contours": "Contours", "curves": "Curves"},
+        key="plot",
+        help="Contours over two settings, or curves along the horizontal one.",
+        **hidden,
+    )
+    measure = kit.choice(
+        "Measure",
+        {"efficiency": "Efficiency", "ratio": "Variance ratio"},
+        key="measure",
+        help="Efficiency is ML's variance over the method's. The variance ratio is its inverse.",
+        **hidden,
+    )
+    estimated = next(iter(estimands))
+    if len(estimands) > 1:
+        st.markdown("for", width="content")
+        about = "The parameter being estimated. The others are unknown too."
+        estimated = kit.choice("Estimating", estimands, key="of", help=about, **hidden)
+    st.markdown(
+        "",
+        width="content",
+        help="**Efficiency** (ARE) is ML's limiting variance over the method's, for the chosen "
+        "parameter. At 0.25 the method needs four times as much data: that is the **variance "
+        "ratio**.",
+    )
+    names = view.subject.model.parameters if estimated == "*" else [estimated]
+    return replace(view, estimated=names, ratio=measure == "ratio"), plot
+
+
+def _answer(view: View) -> Comparison | None:
+    """Say what the methods cost at the point. Off the valid region the plot stays, to click on."""
+    try:
+        here = compare_methods(view.subject.model, view.theta, ql_order=view.ql_order)
+    except MarkovlikError as error:
+        kit.say(str(error), "error")
+        return None
+    kit.say(here.sentence(view.estimated), "answer")
+    return here
+
+
+def _contours(view: View, here: Comparison | None) -> None:
+    surface = surface_of(view, view.plane())
+    x, y = view.x, view.y
+    reasons = surface.reasons(view.estimated)
+
+    def pick(across: float, up: float) -> None:
+        kit.go({x.key: across, y.key: up})
+        if y.family:  # the model changes, and its controls lie outside the fragment
+            st.rerun()
+
+    if efficiency.panels(surface, view.estimated):
+        live.plot(
+            view.contours(surface, here, height=360),
+            key="contours",
+            alt=f"Contours over {x.label} and {y.label}. "
+            + (here.sentence(view.estimated) if here else "The marked point has no value."),
+            table=lambda: surface.table(ratio=view.ratio),
+            on_pick=pick,
+        )
+        hints = ["Click or drag to move the point. Darker is less efficient."]
+        if not all(r[0] <= d.value <= r[1] for d, r in ((x, view.x_range), (y, view.y_range))):
+            hints = ["The point lies outside these ranges: click to bring it in."]
+        if surface.has_gaps:
+            hints.append("Blank: no valid chain, or parameters that cannot be told apart.")
+        kit.say(" ".join([*hints, *reasons]), "note")
+    else:
+        kit.say(" ".join(reasons) or NOTHING, "info")
+
+
+def _curves(view: View, here: Comparison | None) -> None:
+    if reasons := curves_of(view, here).reasons(view.estimated):
+        kit.say(" ".join(reasons), "note")
+
+
+def _lines(view: View) -> View:
+    """Offer a family of curves, one for each of some whole numbers on the vertical axis."""
+    if not view.y.whole:
+        return view
+    at = kit.choices(
+        f"A curve for each {view.y.label}",
+        range(int(view.y.low), int(view.y.high) + 1),
+        key="at",
+        help="Leave this empty for the curves through the current point.",
+        placeholder="Only the current one",
+        max_selections=MOST_CURVES,
+    )
+    return replace(view, at=tuple(sorted(at)))

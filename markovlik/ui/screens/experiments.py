@@ -1,0 +1,145 @@
+"""What the two pages of experiments share: their controls, the cap on work, and a study's view."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from markovlik.common import Array
+from markovlik.errors import LimitError
+from markovlik.limits import MAX_PAGE_METHOD_ORDER
+from markovlik.models import Model
+from markovlik.plots import study as plots
+from markovlik.simulation.result import Study
+from markovlik.simulation.studies import affordable, study
+from markovlik.ui import controls, kit, live
+
+LENGTHS = [20, 30, 50, *(x * 10**e for e in (2, 3, 4) for x in (1, 2, 5)), 100_000]
+REPLICATES = [1, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
+SECONDS = 20
+"""About the most computing that one visitor's request may take."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """How many chains a visitor asked for, and from which seed."""
+
+    replicates: int
+    seed: int
+
+    def capped(self, model: Model, sizes: list[int]) -> int:
+        """The number of replicates that the page runs. It says so if that is fewer."""
+        most = affordable(model, sizes, SECONDS)
+        library = "The Python lines below have no such cap."
+        if not most:
+            raise LimitError(f"This model is too large to simulate on this page. {library}")
+        if most < self.replicates:
+            kit.say(
+                f"To share the server, this page runs {most:,} of the {self.replicates:,} "
+                f"replicates for this model and length. {library}",
+                "info",
+            )
+        return min(most, self.replicates)
+
+
+def label(sign: str, words: str) -> str:
+    return f"{sign} · {words}"
+
+
+def ladder(title: str, rungs: list[int], default: int, *, key: str, about: str) -> int:
+    """A slider over round numbers, which also takes a number between them from a link."""
+    linked = controls.url().get(key, "")
+    if linked.isdecimal() and len(linked) < 10 and int(linked) not in rungs:
+        st.session_state[f"_linked_{key}"] = int(linked)
+    extra = min(max(st.session_state.get(f"_linked_{key}", default), rungs[0]), rungs[-1])
+    values = sorted({*rungs, extra})
+    return kit.choice(title, values, default, key=key, kind="slider", help=about)
+
+
+def length(default: int, least: int = 20) -> int:
+    about = "n: the number of symbols in each chain."
+    rungs = [n for n in LENGTHS if n >= least]
+    return ladder(label("n", "length of a chain"), rungs, default, key="n", about=about)
+
+
+def at_least(n: float) -> int:
+    """The first round length from n on, or else the longest."""
+    return next((rung for rung in LENGTHS if rung >= n), LENGTHS[-1])
+
+
+def ql_order() -> int:
+    about = "QL multiplies the joint laws of all windows of m neighbours."
+    return kit.slider(
+        label("m", "order of QL"), 2, MAX_PAGE_METHOD_ORDER, 2, key="order", help=about
+    )
+
+
+def draws() -> Draws:
+    about = "How many chains are simulated. Four times as many halve the Monte Carlo error."
+    title = label("Replicates", "number of chains")
+    return Draws(ladder(title, REPLICATES, 1000, key="replicates", about=about), seed())
+
+
+def seed() -> int:
+    about = "The same seed gives the same numbers, here and in Python."
+    return kit.number("Seed", 0, 10**9, 1, key="seed", help=about)
+
+
+def parameter(model: Model) -> str:
+    """The parameter that figures and tables are about. All are estimated together."""
+    if len(model.parameters) == 1:
+        return model.parameters[0]
+    few = len(model.parameters) <= 6
+    signs = map(kit.literal, model.symbols) if few else model.symbols
+    row = st.container(horizontal=True, vertical_alignment="center", width="content")
+    row.markdown("for", width="content")
+    with row:
+        return kit.choice(
+            "Parameter",
+            dict(zip(model.parameters, signs, strict=True)),
+            key="of",
+            kind="buttons" if few else "menu",
+            help="The parameter that is shown. All of them are estimated together.",
+            label_visibility="collapsed",
+            width="content" if few else 140,
+        )
+
+
+def run_study(
+    model: Model, theta: Array, n: int, order: int, asked: Draws, truth: Array | None = None
+) -> Study:
+    count = asked.capped(model, [n])
+    source = None if truth is None else hash(truth.tobytes())
+    with kit.progress(f"Fitting {count:,} simulated chains") as progress:
+        return kit.remember(
+            "study",
+            (model.code, tuple(theta), n, order, count, asked.seed, source),
+            lambda: study(
+                model,
+                theta,
+                n,
+                count,
+                rng=asked.seed,
+                truth=truth,
+                ql_order=order,
+                progress=progress,
+            ),
+        )
+
+
+def show_histograms(result: Study, name: str) -> None:
+    live.plot(
+        plots.histograms(result, name),
+        key="histograms",
+        alt=f"Histograms of the estimates by ML, PL and QL. {result.answer(name)}",
+        table=lambda: result.estimates.xs(name, axis=1, level="parameter"),
+    )
+    kit.say(
+        f"Bars: {result.replicates:,} simulated chain{'s' * (result.replicates > 1)}. Curves: "
+        "what the limit law expects of as many. Dotted: the parameter's value, θ.",
+        "note",
+    )
+
+
+def opening(model: Model, theta: Array) -> list[str]:
+    """The first of the Python lines."""
+    return ["import markovlik as mk", "", f"model = {model.code}", f"theta = {theta.tolist()}"]

@@ -1,0 +1,148 @@
+import base64
+import re
+
+import numpy as np
+import pytest
+from browser import app_test, errors, figures, plot, settle, slider, words
+from plotly.graph_objects import Figure
+
+import markovlik as mk
+from markovlik.plots.study import histograms
+from markovlik.plots.wrong_model import least_false_curves, winner_map
+from markovlik.ui.models import NAMES
+from markovlik.ui.screens import experiments
+
+
+def values(array):
+    return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
+
+
+def answered(page, **settings):
+    app = app_test(page, **settings)
+    assert not re.search(r"\bnan\b", words(app), re.IGNORECASE)
+    assert not errors(app) and not app.toast and figures(app)
+    return app
+
+
+def run_python(app):
+    names = {}
+    exec(app.code[-1].value, names)
+    return names
+
+
+def test_histograms_account_for_every_replicate():
+    study = mk.study(mk.models.two_state(), [0.05, 0.1], 100, 1000, rng=1)
+    figure = Figure(histograms(study, "beta"))
+    for bars, curve, title in zip(
+        figure.data[::2], figure.data[1::2], figure.layout.annotations, strict=True
+    ):
+        missed = re.findall(r"([\d,]+) (?:off the scale|with no estimate)", title.text)
+        assert sum(bars.y) + sum(int(count.replace(",", "")) for count in missed) == 1000
+        area = np.trapezoid(curve.y, curve.x) / (bars.x[1] - bars.x[0])
+        assert area == pytest.approx(1000, rel=1e-3)
+
+
+def test_the_map_and_the_curves_show_the_library_s_numbers():
+    model = mk.models.kimura4()
+    result = mk.robustness(model, model.example, mk.departures.unequal_transitions, [-0.1, 0, 0.1])
+    curves = Figure(least_false_curves(result, ["gamma", "delta"])).data
+    assert curves[4].name == "PL" and np.array_equal(curves[4].y, result.least_false[1, :, 3])
+    longest = {t.name: t.z[-1] == 1 for t in Figure(winner_map(result, "gamma")).data}
+    assert longest["PL"][2] and longest["ML"][1]
+
+
+def test_finite_samples_opens_on_one_chain_and_many_and_its_python_gives_its_numbers():
+    app = answered("finite_samples", alpha=0.07, n=137, replicates=100, seed=4, of="beta")
+    assert set(figures(app)) == {"first_chain", "histograms"}
+    names = run_python(app)
+    assert (names["result"].n, names["theta"]) == (137, [0.07, 0.1])
+    assert names["result"].answer("beta") in words(app)
+    assert figures(app)["first_chain"]["data"][0]["y"] == names["chain"][0].tolist()
+    assert "efficiency: not comparable for PL" in words(app)
+    assert "Chains with no estimate" in words(app) and "on the boundary" in words(app)
+
+
+def test_both_pages_use_the_order_of_ql_that_a_link_gives():
+    walk = {"model": "walk", "k": 10, "p": 0.3, "order": 10, "replicates": 50}
+    app = answered("finite_samples", **walk, n=2000)
+    assert "for QL (in the limit, 0.914)" in words(app)
+    assert run_python(app)["result"].efficiency_sentence() in words(app)
+    app = answered("wrong_model", **walk, epsilon=0.1)
+    shown = run_python(app)["result"].least_false[2, :, 0]
+    assert values(figures(app)["least_false"]["data"][2]["y"]) == pytest.approx(shown)
+    assert words(app) != words(answered("wrong_model", **walk | {"order": 2}, epsilon=0.1))
+
+
+@pytest.mark.parametrize("model", NAMES)
+def test_every_model_runs_on_both_pages(model):
+    answered("finite_samples", model=model, n=20, replicates=10)
+    answered("wrong_model", model=model, departure="typed")
+
+
+def test_the_sweep_and_a_single_replicate():
+    app = answered("finite_samples", view="sweep", replicates=200, alpha=0.4, beta=0.5)
+    assert run_python(app)["result"].answer() in words(app)
+    assert figures(app)["sweep"]["data"][0]["x"] == [50, 100, 200, 500, 1000, 2000]
+    assert words(answered("finite_samples", view="sweep", replicates=50)).count("PL is high") == 1
+    assert "at least two estimates" in words(answered("finite_samples", replicates=1))
+
+
+def test_work_is_capped_and_the_library_is_offered(monkeypatch):
+    monkeypatch.setattr(experiments, "SECONDS", 0.1)
+    app = answered("finite_samples", n=100_000, replicates=10_000)
+    assert "runs 10 of the 10,000 replicates" in words(app)
+    assert "replicates=10000" in app.code[-1].value
+
+
+def test_an_invalid_theta_is_named_and_the_sliders_stay():
+    for page in ("finite_samples", "wrong_model"):
+        app = app_test(page, model="kimura4", alpha=0.4, gamma=0.5)
+        assert "1 − 2α − γ" in errors(app)[0] and app.slider(key="alpha").value == 0.4
+
+
+def test_the_wrong_model_opens_on_figures_7_1_and_7_2():
+    app = answered("wrong_model")
+    assert "least under QL for α, β; PL for γ, δ" in words(app) and "0.2198" in words(app)
+    assert len(figures(app)["least_false"]["data"]) == 12
+    app.slider(key="epsilon").set_value(0.0).run()
+    assert "all three methods tend to θ itself" in words(app)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"view": "winners", "model": "walk", "p": 0.45, "epsilon": 0.123},
+        {"view": "simulate", "model": "two_state", "pairs": "false", "replicates": 50},
+        {"view": "regression", "line": "intercept"},
+        {"model": "two_state", "departure": "typed", "truth2": ".8 .2; 0 1; 1 0; .3 .7"},
+    ],
+)
+def test_each_view_answers_and_its_python_runs(settings):
+    run_python(answered("wrong_model", **settings))
+
+
+def test_a_typed_truth_gets_its_reason_and_stays_in_the_box():
+    app = app_test("wrong_model", model="two_state", departure="typed", truth2="1 0\n0 1")
+    assert "reducible" in errors(app)[0] and app.text_area(key="truth2").value == "1 0\n0 1"
+
+
+def test_in_a_browser_a_changed_setting_stops_a_long_study(visit):
+    from playwright.sync_api import expect
+
+    page = visit("finite_samples?model=kimura6&n=50000&replicates=1")
+    slider(page, "replicates").press("End")
+    expect(page.get_by_role("progressbar").first).to_be_visible()
+    slider(page, "replicates").press("Home")
+    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=8000)
+    expect(page.get_by_text("Bars: 1 simulated chain.")).to_be_visible()
+
+
+def test_in_a_browser_a_click_on_the_map_sets_epsilon_and_n(visit):
+    from playwright.sync_api import expect
+
+    page = visit("wrong_model?view=winners")
+    expect(plot(page, "winners")).to_be_visible()
+    settle(page)
+    box = plot(page, "winners").locator(".nsewdrag").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 3)
+    expect(page.get_by_role("status").filter(has_text="At ε = 0 and n = 10,000")).to_be_visible()
