@@ -15,12 +15,16 @@ from scipy import sparse
 
 from markovlik.common import Array, whole
 from markovlik.data import counting
+from markovlik.data.columns import Columns, Times
 from markovlik.data.labels import declared, natural
 from markovlik.data.store import FEW_STATES, Store
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_TRIPLE_STATES
 from markovlik.summary import Result, Section
 from markovlik.text import listed, several
+
+LONG_RECORD = 100
+"""Longer records are copied one by one, which needs no index of eight bytes to a symbol."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,7 @@ class Data(Result):
     states : the labels, in natural order unless `ordered` says that an order was declared.
     layout, notes : how the input was read, and all that was assumed or left out.
     n_missing : the number of missing values, each of which breaks its sequence.
+    times, columns : the time of each position of `codes`, if known, and the table's other columns.
     groups, regions : parts of the data by file or group, and by GenBank annotation.
     sites : the two records compared, when an alignment was read down its sites.
     detected, choices : by option of `mk.read`, the value in force and the values it could take.
@@ -55,6 +60,8 @@ class Data(Result):
     layout: str = "sequence"
     n_missing: int = 0
     notes: list[str] = field(default_factory=list)
+    times: Times | None = None
+    columns: Columns = field(default_factory=Columns)
     groups: dict[str, "Data"] = field(default_factory=dict)
     regions: dict[str, "Data"] = field(default_factory=dict)
     sites: tuple[str, str] | None = None
@@ -231,12 +238,34 @@ class Data(Result):
 
     def select(self, records: Iterable[int | str]) -> "Data":
         """Some of the records, by name or by index from 0, over the same states."""
+        self._sequence()
+        return self.take(np.array(find_records(self.names, records)))
+
+    def take(self, records: Array) -> "Data":
+        """The records at these indices, which may repeat."""
         codes = self._sequence()
-        chosen = find_records(self.names, records)
-        lengths = np.diff(self.starts, append=len(codes))[chosen]
-        spans = zip(self.starts[chosen].tolist(), lengths.tolist(), strict=True)
-        kept = np.concatenate([codes[at : at + length] for at, length in spans])
-        return self._part(kept, np.cumsum(lengths) - lengths, [self.names[i] for i in chosen])
+        begin, lengths = self.starts[records], np.diff(self.starts, append=len(codes))[records]
+        starts = np.cumsum(lengths) - lengths
+        given = self.record_names
+        names = records + 1 if given is None else np.asarray(given, object)[records]
+        if self.times is None and not self.columns and lengths.mean() > LONG_RECORD:
+            spans = zip(begin.tolist(), lengths.tolist(), strict=True)
+            return self._part(
+                np.concatenate([codes[at : at + n] for at, n in spans]), starts, names
+            )
+        positions = np.repeat(begin - starts, lengths) + np.arange(lengths.sum())
+        return self.at(positions, starts, names)
+
+    def at(self, positions: Array, starts: Array, names: Sequence[Any] | Array | None) -> "Data":
+        """New records from these positions of `codes`, with their times and columns; -1 is a break.
+
+        Each record begins at one of `starts`, and must end with a break.
+        """
+        return replace(
+            self._part(self._sequence()[positions], starts, names),  # the last code is a break
+            times=None if self.times is None else self.times.at(positions),
+            columns=self.columns.at(positions),
+        )
 
     def prefix(self, n: int) -> "Data":
         """The first n symbols, over the same states."""
@@ -244,10 +273,12 @@ class Data(Result):
         for at in range(0, len(codes), counting.CHUNK):
             seen = np.flatnonzero(codes[at : at + counting.CHUNK] < k)
             if len(seen) >= wanted:
-                kept = codes[: at + seen[wanted - 1] + 2].copy()
-                kept[-1] = k
-                starts = self.starts[self.starts < len(kept) - 1]
-                return self._part(kept, starts, self.names[: len(starts)])
+                end = at + seen[wanted - 1] + 1
+                starts = self.starts[self.starts < end]
+                names = self.names[: len(starts)]
+                if self.times is None and not self.columns:
+                    return self._part(np.append(codes[:end], codes[-1]), starts, names)
+                return self.at(np.append(np.arange(end), -1), starts, names)
             wanted -= len(seen)
         return self
 
@@ -256,7 +287,7 @@ class Data(Result):
             raise DataError("A table of counts cannot be cut into parts; give the sequence itself.")
         return self.store.codes
 
-    def _part(self, codes: Array, starts: Array, names: list[str]) -> "Data":
+    def _part(self, codes: Array, starts: Array, names: Sequence[Any] | Array | None) -> "Data":
         gaps = int(np.count_nonzero(codes == self.store.k)) - len(starts)
         return replace(
             self,

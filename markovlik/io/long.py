@@ -16,10 +16,12 @@ from markovlik.io.objects import encode
 from markovlik.io.options import Options
 from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.sequences import (
+    by_record,
     empty_lines,
     from_records,
     group_codes,
     skipped_steps,
+    spread,
     unused,
     with_groups,
 )
@@ -59,7 +61,10 @@ def read_long(table: Table, options: Options) -> Data:
     else:
         order = np.lexsort((times.values[rows], record))
         rows, record = rows[order], record[order]
-        rows, record, skips = _in_time(table, options, found, times, rows, record, codes, notes)
+        rows, record, skips, step = _in_time(
+            table, options, found, times, rows, record, codes, notes
+        )
+        times = replace(times, step=step)
     blanks = int(table.gaps[1:].sum()) if times is None and found.subject is None else 0
     if times is None and (blanks or (skips.any() and not group)):
         notes.append(empty_lines(skips))
@@ -67,6 +72,9 @@ def read_long(table: Table, options: Options) -> Data:
     if len(first) > len(set(subjects[first].tolist())):
         notes.append(f"A sequence is split where '{group}' changes, so that it is in one group.")
     data = from_records(codes[rows], states, record, skips, names[subjects[first]])
+    positions = spread(data, rows, skips)
+    columns = table.covariates(table.others([found.subject, found.time, found.state]))
+    data = replace(data, times=times and times.at(positions), columns=columns.at(positions))
     used = {"subject": found.subject, "time": found.time, "state": found.state}
     if len(table.columns) > 1:
         given = ", ".join(f"{role} '{name}'" for role, name in used.items() if name)
@@ -125,7 +133,7 @@ def _in_time(
     record: Array,
     codes: Array,
     notes: list[str],
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array, float]:
     """Sorted rows without exact repeats, and whether a step is skipped before each."""
     assert found.time is not None
     when, same = times.values[rows], np.diff(record) == 0
@@ -134,7 +142,7 @@ def _in_time(
     within = same & ~twice
     skips = np.zeros(len(rows), bool)
     try:
-        skips[1:][within] = skipped_steps(
+        skips[1:][within], step = skipped_steps(
             times, when[:-1][within], when[1:][within], options, notes
         )
     except UnevenTimesError as error:
@@ -150,7 +158,7 @@ def _in_time(
     if twice.any():
         notes.append(f"Left out {several(int(twice.sum()), 'row')} that repeat a time and state.")
     keep = np.append(True, ~twice)
-    return rows[keep], record[keep], skips[keep]
+    return rows[keep], record[keep], skips[keep], step
 
 
 def _cells(table: Table, options: Options, column: str, group: str | None) -> Data:
@@ -161,6 +169,7 @@ def _cells(table: Table, options: Options, column: str, group: str | None) -> Da
     levels, groups = group_codes(table, group)
     notes = [f"Each cell of '{column}' is a sequence.", *data.notes]
     names = table.lines[rows] if subject is None else table.column(subject)[rows]
+    data = by_record(data, table.covariates(table.others([column, subject])), rows)
     return replace(
         with_groups(replace(data, record_names=names), levels[rows], groups),
         notes=notes + unused(table, [column, subject, group]),

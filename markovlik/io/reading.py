@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from markovlik.common import Progress, silent
+from markovlik.data.columns import joined_columns, joined_times
 from markovlik.data.dataset import Data, Store
 from markovlik.data.labels import check_states, declared, natural
 from markovlik.errors import DataError, LimitError
@@ -231,6 +232,8 @@ def _combined(parts: dict[str, Data]) -> Data:
         layout=first.layout,
         n_missing=sum(part.n_missing for part in parts.values()),
         notes=notes,
+        times=joined_times([part.times for part in parts.values()]),
+        columns=joined_columns([part.columns for part in parts.values()]),
         groups=by_column or parts,
         detected={k: v for part in reversed(parts.values()) for k, v in part.detected.items()},
         choices=first.choices,

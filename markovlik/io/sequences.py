@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from markovlik.common import Array
+from markovlik.data.columns import Columns
 from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import natural
 from markovlik.errors import LimitError
@@ -19,11 +20,13 @@ from markovlik.io.times import TOLERANCE, Times, find_step, gaps_between
 from markovlik.limits import MAX_GROUPS
 from markovlik.text import listed, several
 
+MONTH = 365.2425 / 12
+
 
 def skipped_steps(
     times: Times, earlier: Array, later: Array, options: Options, notes: list[str]
-) -> Array:
-    """Which gaps are not one step."""
+) -> tuple[Array, float]:
+    """Which gaps are not one step, and the length of a step in the units of the times."""
     gaps, unit = gaps_between(times, earlier, later)
     step = find_step(gaps) if options.step is None else options.step
     if step is None:
@@ -40,7 +43,7 @@ def skipped_steps(
             f"One step is {_span(step, unit)}. Where steps are skipped "
             f"({several(int(skips.sum()), 'time')}), the sequence breaks and no pair is counted."
         )
-    return skips
+    return skips, step * MONTH if unit == "months" else step
 
 
 def _span(length: float, unit: str) -> str:
@@ -59,6 +62,24 @@ def from_records(
     return assemble(np.insert(codes, at, k), states, lengths, record_names=names, n_missing=missing)
 
 
+def spread(data: Data, values: Array, skips: Array) -> Array:
+    """A whole number for each observation, laid out as the codes are, with -1 at each break."""
+    values = np.insert(values, np.flatnonzero(skips), -1)
+    ends = np.append(data.starts[1:], len(values) + len(data.starts))
+    return np.insert(values, ends - np.arange(1, len(ends) + 1), -1)
+
+
+def by_record(data: Data, columns: Columns, rows: Array) -> Data:
+    """Give every position of a record the columns of that record's row."""
+    if not columns:
+        return data
+    assert data.codes is not None
+    lengths = np.diff(data.starts, append=len(data.codes))
+    positions = np.repeat(rows.astype(np.int32), lengths)
+    positions[data.starts + lengths - 1] = -1
+    return replace(data, columns=replace(columns, rows=positions))
+
+
 def group_codes(table: Table, group: str | None) -> tuple[Array, list[str]]:
     """Each row's group, and the groups' names in natural order. Missing is a group of its own."""
     if group is None:
@@ -74,8 +95,8 @@ def group_codes(table: Table, group: str | None) -> tuple[Array, list[str]]:
 
 
 def with_groups(data: Data, levels: Array, names: list[str]) -> Data:
-    members = {name: np.flatnonzero(levels == i).tolist() for i, name in enumerate(names)}
-    return replace(data, groups={name: data.select(x) for name, x in members.items() if x})
+    members = {name: np.flatnonzero(levels == i) for i, name in enumerate(names)}
+    return replace(data, groups={name: data.take(x) for name, x in members.items() if len(x)})
 
 
 def empty_lines(skips: Array) -> str:
@@ -84,4 +105,4 @@ def empty_lines(skips: Array) -> str:
 
 def unused(table: Table, used: list[str | None]) -> list[str]:
     others = table.others(used)
-    return [f"Not used: {listed(others)}."] if others else []
+    return [f"Other columns: {listed(others)}."] if others else []

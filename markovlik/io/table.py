@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent, whole
-from markovlik.data.labels import MISSING, NUMBER, label, spellings
+from markovlik.data.columns import Columns
+from markovlik.data.labels import MISSING, NUMBER, label, natural, spellings
 from markovlik.errors import DataError
 from markovlik.io import grid
 from markovlik.io.guess import headers
@@ -117,6 +118,22 @@ class Table:
         self.respelled[name] = f"Read {listed(list(strays))} as {listed(list(strays.values()))}."
         merged, labels = pd.factorize(np.array([strays.get(x, x) for x in labels], object))
         return np.append(merged, -1)[codes], labels
+
+    def values(self, name: str) -> pd.Series:
+        """A column as a covariate: floats if it is mostly numbers, and else categories."""
+        if self.is_numeric(name):
+            return pd.Series(self.numbers(name))
+        codes, labels = self.factor(name)
+        return pd.Series(
+            pd.Categorical.from_codes(codes, labels).reorder_categories(natural(labels))
+        )
+
+    def covariates(self, names: list[str]) -> Columns:
+        """These columns, to be parsed when they are wanted. The other cells are let go."""
+        if not names:
+            return Columns()
+        part = replace(self, columns=names, cells=self.block(names), _factors={})
+        return Columns(tuple(names), part.values, np.arange(len(self.cells), dtype=np.int32))
 
     def numbers(self, name: str, missing: Collection[str] = MISSING) -> Array:
         """A column as floats, with NaN where it is missing. Any other text is an error."""

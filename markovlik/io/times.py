@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
+from markovlik.data.columns import Times
 from markovlik.data.labels import MISSING
 from markovlik.errors import DataError
 from markovlik.io.questions import ChoiceError
@@ -40,14 +40,6 @@ TOLERANCE = 0.025
 """The share of a step by which a gap may be off, as when months are written as decimal years."""
 
 
-@dataclass(frozen=True, eq=False)
-class Times:
-    """A time for each row, NaN where missing. Dates are days since 1970, with `unit` "days"."""
-
-    values: Array
-    unit: str | None = None
-
-
 def read_times(table: Table, column: str, *, dates: str | None = None) -> Times:
     """Read a column of numbers, dates, or numbered labels such as "wave 3".
 
@@ -64,7 +56,7 @@ def read_times(table: Table, column: str, *, dates: str | None = None) -> Times:
     sample = table.sample(column)
     packed = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?"
     if table.is_numeric(column) and not all(re.fullmatch(packed, cell) for cell in sample):
-        return Times(table.numbers(column))
+        return Times(table.numbers(column), name=column)
     codes, cells = pd.factorize(table.column(column))
     known = np.array([bool(cell) and cell not in MISSING for cell in cells], bool)
     values = np.full(len(cells), np.nan)
@@ -75,7 +67,12 @@ def read_times(table: Table, column: str, *, dates: str | None = None) -> Times:
             f"{table.where(row, column)}: {listed([cells[codes[row]]])} is not a number, or a "
             "date spelled like the others. Write all times one way, such as 2024-01-31."
         )
-    return Times(values[codes], unit)
+    return Times(values[codes], unit, are_dates(values, unit), name=column)
+
+
+def are_dates(values: Array, unit: str | None) -> bool:
+    """Whether times are days of the calendar, and not only times of day."""
+    return unit is not None and bool((np.abs(values) >= 1).any())
 
 
 def parse_times(cells: Array, where: str, dates: str | None) -> tuple[Array, str | None]:

@@ -14,15 +14,17 @@ from markovlik.io.objects import encode
 from markovlik.io.options import Options
 from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.sequences import (
+    by_record,
     empty_lines,
     from_records,
     group_codes,
     skipped_steps,
+    spread,
     unused,
     with_groups,
 )
 from markovlik.io.table import Table
-from markovlik.io.times import Times, parse_times, read_times
+from markovlik.io.times import Times, are_dates, parse_times, read_times
 from markovlik.text import listed
 
 
@@ -32,7 +34,7 @@ def read_wide(table: Table, options: Options) -> Data:
     columns = _state_columns(table, replace(options, group=group))
     subject = layouts.index_column(table, options, "subject", columns)
     notes: list[str] = []
-    skips = np.zeros(len(columns), bool)
+    skips, times = np.zeros(len(columns), bool), Times(np.arange(len(columns)) + 1.0, step=1.0)
     if table.header_line and options.time not in (NONE, False):
         when, unit = parse_times(np.array(columns, object), f"{table.name}, header", options.dates)
         if unit is None and len(when) > 2 and np.isnan(when[0]):  # a baseline before the follow-up
@@ -40,16 +42,20 @@ def read_wide(table: Table, options: Options) -> Data:
         monthly = unit is not None and not any(map(str.isdigit, columns[0]))
         if len(set(when[np.isfinite(when)])) == len(columns) and not monthly:
             columns, when = [columns[i] for i in np.argsort(when)], np.sort(when)
-            skips[1:] = _skipped_in(table, Times(when, unit), options, notes)
+            times = Times(when, unit, are_dates(when, unit))
+            skips[1:], step = _skipped_in(table, times, options, notes)
+            times = replace(times, step=step)
     names = np.arange(1, len(table.cells) + 1) if subject is None else table.column(subject)
     tally = None if subject else _tally(table, columns)
     rows = np.arange(len(names))
     if tally is not None:
         rows = np.repeat(rows, table.numbers(tally).astype(np.int64))
         notes.append(f"Each row stands for as many sequences as '{tally}' says.")
-    data, kept = _block(table, table.block(columns)[rows], skips, names[rows])
+    data, kept, places = _block(table, table.block(columns)[rows], skips, names[rows])
     levels, groups = group_codes(table, group)
     kept = rows[kept]
+    data = by_record(data, table.covariates(table.others([*columns, subject, tally])), kept)
+    data = replace(data, times=times.at(places))
     notes.append(f"Each row is a sequence, from '{columns[0]}' to '{columns[-1]}'.")
     others = table.others(columns)
     detected = {"subject": subject, "time": options.time, "state": columns, "group": group}
@@ -77,6 +83,7 @@ def read_columns(table: Table, options: Options) -> Data:
     columns = _state_columns(table, options)
     time, notes = layouts.index_column(table, options, "time", columns), []
     rows, skips = np.arange(len(table.cells)), table.gaps > 0
+    times = None
     if time is None and skips[1:].any():
         notes.append(empty_lines(skips[1:]))
     if time is not None:
@@ -85,9 +92,11 @@ def read_columns(table: Table, options: Options) -> Data:
         if (bad := ~(np.diff(times.values[rows]) > 0)).any():
             where = table.where(rows[bad.argmax() + 1], time)
             raise DataError(f"{where}: the time is missing or repeated. Give each row its own.")
-        in_order = Times(times.values[rows], times.unit)
-        skips = np.append(False, _skipped_in(table, in_order, options, notes))
-    data, _ = _block(table, table.block(columns)[rows].T, skips, np.array(columns, object))
+        skips, step = _skipped_in(table, times.at(rows), options, notes)
+        skips, times = np.append(False, skips), replace(times, step=step)
+    data, _, places = _block(table, table.block(columns)[rows].T, skips, np.array(columns, object))
+    places, others = np.append(rows, -1)[places], table.covariates(table.others([*columns, time]))
+    data = replace(data, times=times and times.at(places), columns=others.at(places))
     notes.append(f"Each of the columns {listed(columns)} is a sequence.")
     return replace(
         data,
@@ -107,7 +116,9 @@ def _state_columns(table: Table, options: Options) -> list[str]:
     return columns
 
 
-def _skipped_in(table: Table, times: Times, options: Options, notes: list[str]) -> Array:
+def _skipped_in(
+    table: Table, times: Times, options: Options, notes: list[str]
+) -> tuple[Array, float]:
     try:
         return skipped_steps(times, times.values[:-1], times.values[1:], options, notes)
     except UnevenTimesError as error:
@@ -115,8 +126,8 @@ def _skipped_in(table: Table, times: Times, options: Options, notes: list[str]) 
         raise UnevenTimesError(f"{table.name}: {error} {long}") from None
 
 
-def _block(table: Table, cells: Array, skips: Array, names: Array) -> tuple[Data, Array]:
-    """A sequence to a row, less the blanks at either end, and which rows had any."""
+def _block(table: Table, cells: Array, skips: Array, names: Array) -> tuple[Data, Array, Array]:
+    """A sequence to a row, less blanks at either end; which rows had any; each code's column."""
     codes, states = encode(cells.ravel(), table.name)
     codes = codes.reshape(cells.shape)
     seen = codes < len(states)
@@ -124,4 +135,6 @@ def _block(table: Table, cells: Array, skips: Array, names: Array) -> tuple[Data
     kept = np.flatnonzero(inside.any(axis=1))
     record = np.repeat(np.arange(len(kept), dtype=np.int32), inside.sum(axis=1)[kept])
     skips = np.broadcast_to(skips, cells.shape)[inside] & (np.diff(record, prepend=-1) == 0)
-    return from_records(codes[inside], states, record, skips, names[kept]), kept
+    data = from_records(codes[inside], states, record, skips, names[kept])
+    places = np.broadcast_to(np.arange(cells.shape[1], dtype=np.int32), cells.shape)[inside]
+    return data, kept, spread(data, places, skips)
