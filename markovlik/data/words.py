@@ -45,6 +45,11 @@ class Words:
         keys, place = rank(self.keys % self.base ** (self.width - 1))
         return Words(keys, np.bincount(place, self.counts), self.base, self.width - 1)
 
+    def symbols(self) -> list[Array]:
+        """Of complete words: the label of each, then its symbols, oldest first."""
+        label, *places = (self.keys // self.base**j for j in range(self.width, -1, -1))
+        return [label.astype(np.intp), *((x % self.base - 1).astype(np.intp) for x in places)]
+
     def tables(self) -> Tables:
         """Oldest against newest symbol: a table for each label and each context between them."""
         words, middle = self.complete(), self.base ** (self.width - 2)

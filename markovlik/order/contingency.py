@@ -18,6 +18,7 @@ Only the cells that occur are stored.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -122,6 +123,11 @@ class Tables:
         counts = np.asarray(counts)
         table, row, column = np.nonzero(counts)
         return cls(table, row, column, counts[table, row, column])
+
+    @classmethod
+    def from_words(cls, words: Any) -> "Tables":
+        """Oldest against newest symbol: a table for each label and each context between them."""
+        return words.tables()
 
     @property
     def n(self) -> int:
