@@ -33,6 +33,7 @@ SEQUENCES = together(
     click.option("--state", multiple=True, metavar="COLUMN", help="The states. May be repeated."),
     TABLE,
     click.option("--group", metavar="COLUMN", help="Groups to test for equal matrices."),
+    click.option("--cut", metavar="A,B", help="Where to cut measurements into classes."),
     click.option("--step", type=float, help="The gap in time that is one step."),
     click.option("--coding", type=click.Choice(CODINGS), help="What one symbol is."),
     listing("--records", help="The records to read, by name."),

@@ -12,12 +12,12 @@ from markovlik.errors import DataError
 from markovlik.io import prose
 from markovlik.io.guess import layouts, roles
 from markovlik.io.guess.headers import NAMES, rank
-from markovlik.io.objects import encode
 from markovlik.io.options import Options
 from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.sequences import (
     by_record,
     empty_lines,
+    encode_cells,
     from_records,
     group_codes,
     skipped_steps,
@@ -46,7 +46,9 @@ def read_long(table: Table, options: Options) -> Data:
     timed = found.time is not None and rank(found.time, "time") < np.inf
     if options.coding or (not timed and prose.are_sequences(table.sample(found.state))):
         return _cells(table, options, found.state, group)
-    codes, states = encode(cells, f"{table.name}, column '{found.state}',")
+    codes, states = encode_cells(
+        table, cells, f"{table.name}, column '{found.state}',", options, notes
+    )
     subjects, names = (np.zeros(len(cells), np.int32), np.array([found.state], object))
     if found.subject is not None:
         subjects, names = table.factor(found.subject)
@@ -164,7 +166,7 @@ def _in_time(
 def _cells(table: Table, options: Options, column: str, group: str | None) -> Data:
     """A whole sequence in each cell, such as AABC or home > cart > paid."""
     rows = np.flatnonzero([bool(cell) and cell not in MISSING for cell in table.column(column)])
-    data = prose.read_records(table.name, table.column(column)[rows].tolist(), options.coding)
+    data = prose.read_records(table.name, table.column(column)[rows].tolist(), options)
     subject = layouts.index_column(table, options, "subject", [column])
     levels, groups = group_codes(table, group)
     notes = [f"Each cell of '{column}' is a sequence.", *data.notes]

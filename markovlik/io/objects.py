@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -16,6 +16,7 @@ from markovlik.data import counting
 from markovlik.data.dataset import Data, Store, assemble
 from markovlik.data.labels import check_states, declared, label, natural
 from markovlik.errors import DataError
+from markovlik.io.classes import Classes, classify, plain_numbers, refuse_measurements
 from markovlik.limits import MAX_STATES
 from markovlik.text import listed
 
@@ -43,23 +44,38 @@ def as_data(data: object) -> Data:
     """
     if isinstance(data, Data):
         return data
+    return from_labels(data, None)
+
+
+def from_labels(data: object, classes: Classes | None) -> Data:
+    """A sequence or several, of labels or of measurements to be cut into classes."""
     values, lengths = _flatten(data)
-    codes, states = encode(values)
+    notes: list[str] = []
+    square = len(lengths) > 1 and (lengths == len(lengths)).all()
+    if square and classes is None:
+        _refuse_matrix(values, len(lengths))
+    codes, states = encode(values, classes=classes, notes=notes)
     if not states:
         raise DataError("The data hold no symbols: they are empty, or every value is missing.")
+    if classes and classes.cuts:
+        return assemble(codes, states, lengths, notes=notes)
     made = assemble(codes, states, lengths).without_unseen()
-    side = len(lengths)
-    square = side > 1 and (lengths == side).all() and len(made.states) > max(side, side**2 / 2)
-    numbers = pd.to_numeric(made.states, errors="coerce") if square else np.zeros(1)
-    if numbers.min() >= 0 and (numbers.max() > 2 * side**2 or (numbers % 1).any()):
-        raise DataError(
-            f"This {side} by {side} table looks like a transition matrix, not like {side} "
-            "sequences. Pass a matrix of counts to mk.counts."
-        )
     kind = getattr(data, "dtype", None)
     if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
         return made.with_states(kind.categories)
     return made
+
+
+def _refuse_matrix(values: Array, side: int) -> None:
+    """A square of numbers that seldom repeat, and are fractions or large, is not sequences."""
+    distinct = _factorize(values)[1]
+    if len(distinct) > max(side, side**2 / 2):
+        numbers = plain_numbers(np.asarray(distinct))
+        if numbers.min() >= 0 and (numbers.max() > 2 * side**2 or (numbers % 1).any()):
+            raise DataError(
+                f"This {side} by {side} table looks like a transition matrix, not like {side} "
+                "sequences. Pass counts to mk.counts, or probabilities to mk.fitted_chain."
+            )
 
 
 def _flatten(data: Any) -> tuple[Array, Array]:
@@ -134,12 +150,22 @@ def characters(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le", "replace"), "<U1")
 
 
-def encode(values: Array, where: str = "The sequence") -> tuple[Array, list[str]]:
+def encode(
+    values: Array,
+    where: str = "The sequence",
+    classes: Classes | None = None,
+    notes: list[str] | None = None,
+    parse: Callable[[Array], Array] = plain_numbers,
+) -> tuple[Array, list[str]]:
     """Codes and their states in natural order. A missing value gets the code `len(states)`.
 
     Whole numbers or characters in a narrow range are coded by subtraction, with no search, so the
-    states may include some that do not occur.
+    states may include some that do not occur. `parse` reads measurements, for `classes`.
     """
+    if classes and classes.cuts:
+        codes, cells = _factorize(values)
+        found = classify(np.asarray(cells), classes, where, parse, [] if notes is None else notes)
+        return np.append(found, len(classes.labels))[codes], list(classes.labels)
     numbers = values.view(np.uint32) if values.dtype == "U1" else values
     narrow = _narrow(numbers) if numbers.dtype.kind in "iu" and len(values) else None
     if narrow:
@@ -147,6 +173,8 @@ def encode(values: Array, where: str = "The sequence") -> tuple[Array, list[str]
         distinct: Any = map(chr, span) if values.dtype.kind == "U" else span
     else:
         codes, distinct = _factorize(values)
+        if classes is None:
+            refuse_measurements(distinct, codes, where, parse)
         check_states(len(distinct), where)
     labels = [None if value == "\0" else label(value) for value in distinct]
     states = natural({name for name in labels if name is not None})

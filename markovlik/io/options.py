@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from markovlik.io.classes import Classes
+
 MOLECULE_LAYOUTS = ["fasta", "fastq", "genbank"]
 TEXT_LAYOUTS = ["text", "lines"]
 TABLE_LAYOUTS = ["column", "long", "wide", "columns", "pairs", "counts"]
@@ -22,3 +24,4 @@ class Options:
     dates: str | None = None
     step: float | None = None
     coding: str | None = None
+    classes: Classes | None = None

@@ -11,7 +11,9 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError, LimitError
+from markovlik.io.classes import Classes
 from markovlik.io.objects import characters, encode
+from markovlik.io.options import Options
 from markovlik.io.questions import ChoiceError
 from markovlik.limits import MAX_WORD_CHARACTERS
 
@@ -71,9 +73,9 @@ def _separator(records: list[str]) -> re.Pattern[str] | None:
     return None
 
 
-def read_text(name: str, text: str, layout: str | None, coding: str | None) -> Data:
+def read_text(name: str, text: str, options: Options) -> Data:
     """Text as one sequence (layout "text") or with a sequence on each line ("lines")."""
-    prose = is_prose(text)
+    layout, coding, prose = options.layout, options.coding, is_prose(text)
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     notes = []
     if layout is None:
@@ -81,7 +83,7 @@ def read_text(name: str, text: str, layout: str | None, coding: str | None) -> D
         if len(lines) > 1 and not prose:
             did = "The lines were joined into one" if layout == "text" else "Each line is one"
             notes.append(f"{did} sequence (option layout: 'text' joins lines, 'lines' does not).")
-    data = read_records(name, ["\n".join(lines)] if layout == "text" else lines, coding, prose)
+    data = read_records(name, ["\n".join(lines)] if layout == "text" else lines, options, prose)
     return replace(data, layout=layout, notes=notes + data.notes)
 
 
@@ -92,8 +94,10 @@ def is_wrapped(lines: list[str]) -> bool:
     return len(lines) == 1 or (full and len(lines[0]) >= (20 if len(lines) > 3 else 50))
 
 
-def read_records(name: str, records: list[str], coding: str | None, prose: bool = False) -> Data:
+def read_records(name: str, records: list[str], options: Options, prose: bool = False) -> Data:
     """Pieces of text, each one sequence. Prose loses its case and punctuation."""
+    cut = options.classes is not None and bool(options.classes.cuts)
+    coding = options.coding or ("words" if cut else None)
     if coding not in (None, *CODINGS):
         raise ChoiceError(f"{name} is text, which has no coding '{coding}'.", "coding", CODINGS)
     sample = [line for record in records[:200] for line in record[:10_000].split("\n")]
@@ -105,7 +109,7 @@ def read_records(name: str, records: list[str], coding: str | None, prose: bool 
         coding = "words" if not prose and (separator or spaced) else "letters"
     records = [unicodedata.normalize("NFC", record) for record in records]
     if coding == "words":
-        data = _words(name, records, prose, separator)
+        data = _words(name, records, prose, separator, options.classes)
         note = "Read as words" + (", without case or punctuation" if prose else "")
     else:
         data = _letters(name, records, coding == "vowels", prose)
@@ -113,11 +117,17 @@ def read_records(name: str, records: list[str], coding: str | None, prose: bool 
     if coding == "vowels":
         note = "Read as vowels (a, e, i, o, u; Cyrillic vowels and й) and consonants; ь, ъ and all "
         note += "that is not a letter are skipped"
-    notes = [f"{note} (option coding: letters, words or vowels)."]
+    notes = [f"{note} (option coding: letters, words or vowels).", *data.notes]
     return replace(data, notes=notes, detected={"coding": coding}, choices={"coding": CODINGS})
 
 
-def _words(name: str, records: list[str], prose: bool, separator: re.Pattern[str] | None) -> Data:
+def _words(
+    name: str,
+    records: list[str],
+    prose: bool,
+    separator: re.Pattern[str] | None,
+    classes: Classes | None,
+) -> Data:
     if sum(map(len, records)) > MAX_WORD_CHARACTERS:
         raise LimitError(
             f"{name} has over {MAX_WORD_CHARACTERS:,} characters, the limit for reading words. "
@@ -132,8 +142,10 @@ def _words(name: str, records: list[str], prose: bool, separator: re.Pattern[str
         ]
     else:
         split = [record.split() for record in records]
-    codes, states = encode(np.fromiter(chain.from_iterable(split), object), f"{name}, as words,")
-    return assemble(codes, states, np.array(list(map(len, split))))
+    words = np.fromiter(chain.from_iterable(split), object)
+    notes: list[str] = []
+    codes, states = encode(words, f"{name}, as words,", classes, notes)
+    return assemble(codes, states, np.array(list(map(len, split))), notes=notes)
 
 
 def _letters(name: str, records: list[str], vowels: bool, prose: bool) -> Data:

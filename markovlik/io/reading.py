@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from markovlik.common import Progress, silent
 from markovlik.data.columns import joined_columns, joined_times
@@ -14,8 +15,10 @@ from markovlik.data.dataset import Data, Store
 from markovlik.data.labels import check_states, declared, natural
 from markovlik.errors import DataError, LimitError
 from markovlik.io import grid, long, molecules, prose, table, tallies, wide
+from markovlik.io.classes import classes_from
 from markovlik.io.guess import formats, layouts
 from markovlik.io.molecules import Molecules
+from markovlik.io.objects import from_labels
 from markovlik.io.options import LAYOUTS, MOLECULE_LAYOUTS, TABLE_LAYOUTS, TEXT_LAYOUTS, Options
 from markovlik.io.questions import ChoiceError
 from markovlik.io.residues import read_molecules
@@ -45,6 +48,7 @@ def read(
     states: Iterable[object] | None = None,
     missing: Any = None,
     merge: Mapping[Any, Any] | None = None,
+    cut: float | Sequence[float] | str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     dates: str | None = None,
@@ -94,8 +98,13 @@ def read(
     if step is not None and not (isinstance(step, Real) and 0 < step < np.inf):
         raise DataError(f"step must be a positive number, not {step!r}.")
     state = state[0] if isinstance(state, list | tuple) and len(state) == 1 else state
-    options = Options(layout, subject, time, state, group, sheet, header, dates, step, coding)
     order = None if states is None else declared(states)
+    classes = classes_from(cut, order, None if missing is None else as_labels(missing))
+    if classes and classes.cuts:
+        order, missing = order if merge else list(classes.labels), ()
+    options = Options(
+        layout, subject, time, state, group, sheet, header, dates, step, coding, classes
+    )
     files = _load_all(source, options, progress)
     name = ", ".join(list(files)[:3])
     parts = {name: file for name, file in files.items() if isinstance(file, Data)}
@@ -120,7 +129,7 @@ def read(
             data = data if records is None else data.select(records)
             data.detected["records"] = None if records is None else data.names
             data = data.without_unseen()
-    given = {**asdict(options), "records": records, "sites": sites, "layout": None}
+    given = {**asdict(options), "records": records, "sites": sites, "layout": None, "classes": None}
     for option, value in given.items():
         if value is not None and option not in data.detected:
             raise DataError(
@@ -135,6 +144,13 @@ def read(
 
 
 def _load_all(source: Any, options: Options, progress: Progress) -> dict[str, Data | Molecules]:
+    listed_numbers = (
+        isinstance(source, list | tuple)
+        and source
+        and isinstance(source[0], (Real, list, np.ndarray))
+    )
+    if listed_numbers or isinstance(source, np.ndarray | pd.Series):
+        return {"The sequence": from_labels(source, options.classes)}
     upload = isinstance(source, tuple) and len(source) == 2 and isinstance(source[0], str)
     upload = upload and isinstance(source[1], bytes | bytearray | memoryview)
     sources = source if isinstance(source, list | tuple) and not upload else [source]
@@ -180,7 +196,7 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
         numbered = lines[0][0].isdigit()
         layout = layout or ("text" if numbered or prose.is_wrapped(lines) else "lines")
         return name, molecules.from_text(layout, lines if layout == "lines" else ["".join(lines)])
-    data = prose.read_text(name, written, layout, options.coding)
+    data = prose.read_text(name, written, options)
     return name, replace(data, choices={**data.choices, "layout": TEXT_LAYOUTS + TABLE_LAYOUTS})
 
 

@@ -5,6 +5,7 @@ one step apart; a skipped step is a break, and times on no grid are refused.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from markovlik.data.columns import Columns
 from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import natural
 from markovlik.errors import LimitError
+from markovlik.io.objects import encode
 from markovlik.io.options import Options
 from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.table import Table
@@ -21,6 +23,12 @@ from markovlik.limits import MAX_GROUPS
 from markovlik.text import listed, several
 
 MONTH = 365.2425 / 12
+
+
+def encode_cells(
+    table: Table, cells: Array, where: str, options: Options, notes: list[str]
+) -> tuple[Array, list[str]]:
+    return encode(cells, where, options.classes, notes, partial(table.parse, where=where))
 
 
 def skipped_steps(

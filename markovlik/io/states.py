@@ -10,6 +10,7 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import MISSING, declared, label, spellings
 from markovlik.errors import DataError
+from markovlik.io.classes import Classes
 from markovlik.io.objects import encode
 from markovlik.io.table import Table
 from markovlik.text import listed, several
@@ -44,7 +45,7 @@ def read_states(
     >>> found.codes.tolist(), found.labels
     ([1, 2, 0], ['1', '2'])
     """
-    codes, labels = encode(table.column(column), f"{table.name}, column '{column}',")
+    codes, labels = encode(table.column(column), f"{table.name}, column '{column}',", Classes())
     data = tidy(assemble(codes, labels, np.array([len(codes)])), states, missing, merge)
     assert data.codes is not None
     return States(data.codes[:-1], data.states, data.ordered, data.notes)

@@ -12,9 +12,9 @@ from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
 from markovlik.io.guess import layouts, roles
 from markovlik.io.guess.headers import TOTAL, rank
-from markovlik.io.objects import counts, encode
+from markovlik.io.objects import counts
 from markovlik.io.options import Options
-from markovlik.io.sequences import group_codes, unused
+from markovlik.io.sequences import encode_cells, group_codes, unused
 from markovlik.io.table import Table
 from markovlik.text import listed, several
 
@@ -111,7 +111,8 @@ def read_pairs(table: Table, options: Options) -> Data:
             f"Pairs need two columns. Set state to [from, to], out of {listed(table.columns)}."
         )
     free = [name for name in free if name not in ends]
-    codes, states = encode(np.concatenate([table.column(name) for name in ends]), table.name)
+    notes: list[str] = []
+    codes, states = encode_cells(table, table.block(ends).T.ravel(), table.name, options, notes)
     k, (first, second) = len(states), codes.astype(np.int64).reshape(2, -1)
     cells = first * (k + 1) + second
     tallies = [name for name in free[: roles.SEARCHED] if table.is_numeric(name)]
@@ -131,7 +132,7 @@ def read_pairs(table: Table, options: Options) -> Data:
         square = np.bincount(cells[rows], weights[rows], (k + 1) ** 2).reshape(k + 1, k + 1)
         return _counted(table, pd.DataFrame(square[:k, :k], index=states, columns=states))
 
-    notes = [
+    notes += [
         f"Each row is a step from '{ends[0]}' to '{ends[1]}'"
         + (f", counted as often as '{tallies[0]}' says." if tallies else ".")
     ]

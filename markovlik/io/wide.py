@@ -10,12 +10,12 @@ from markovlik.data.dataset import Data
 from markovlik.errors import DataError
 from markovlik.io.grid import check_cells
 from markovlik.io.guess import layouts
-from markovlik.io.objects import encode
 from markovlik.io.options import Options
 from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.sequences import (
     by_record,
     empty_lines,
+    encode_cells,
     from_records,
     group_codes,
     skipped_steps,
@@ -51,7 +51,9 @@ def read_wide(table: Table, options: Options) -> Data:
     if tally is not None:
         rows = np.repeat(rows, table.numbers(tally).astype(np.int64))
         notes.append(f"Each row stands for as many sequences as '{tally}' says.")
-    data, kept, places = _block(table, table.block(columns)[rows], skips, names[rows])
+    data, kept, places = _block(
+        table, table.block(columns)[rows], skips, names[rows], options, notes
+    )
     levels, groups = group_codes(table, group)
     kept = rows[kept]
     data = by_record(data, table.covariates(table.others([*columns, subject, tally])), kept)
@@ -94,7 +96,9 @@ def read_columns(table: Table, options: Options) -> Data:
             raise DataError(f"{where}: the time is missing or repeated. Give each row its own.")
         skips, step = _skipped_in(table, times.at(rows), options, notes)
         skips, times = np.append(False, skips), replace(times, step=step)
-    data, _, places = _block(table, table.block(columns)[rows].T, skips, np.array(columns, object))
+    data, _, places = _block(
+        table, table.block(columns)[rows].T, skips, np.array(columns, object), options, notes
+    )
     places, others = np.append(rows, -1)[places], table.covariates(table.others([*columns, time]))
     data = replace(data, times=times and times.at(places), columns=others.at(places))
     notes.append(f"Each of the columns {listed(columns)} is a sequence.")
@@ -126,9 +130,11 @@ def _skipped_in(
         raise UnevenTimesError(f"{table.name}: {error} {long}") from None
 
 
-def _block(table: Table, cells: Array, skips: Array, names: Array) -> tuple[Data, Array, Array]:
+def _block(
+    table: Table, cells: Array, skips: Array, names: Array, options: Options, notes: list[str]
+) -> tuple[Data, Array, Array]:
     """A sequence to a row, less blanks at either end; which rows had any; each code's column."""
-    codes, states = encode(cells.ravel(), table.name)
+    codes, states = encode_cells(table, cells.ravel(), table.name, options, notes)
     codes = codes.reshape(cells.shape)
     seen = codes < len(states)
     inside = np.maximum.accumulate(seen, 1) & np.maximum.accumulate(seen[:, ::-1], 1)[:, ::-1]
