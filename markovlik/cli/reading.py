@@ -23,6 +23,7 @@ TABLE = together(
         callback=lambda _, __, given: {new: split(old) for new, old in given} or None,
         help="Read these states as one. May be repeated.",
     ),
+    click.option("--encoding", help="Of the text, such as cp1251. Default: UTF-8, or else cp1252."),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--header", type=int, metavar="LINE", help="Of the column names; 0 for none."),
     click.option("--dates", type=click.Choice(["day first", "month first", "year first"])),

@@ -57,6 +57,8 @@ class Data(Result):
     """Where each stored code stands among `states`, if not at its own number."""
     record_names: Sequence[Any] | Array | None = None
     ordered: bool = False
+    literal: frozenset[str] = frozenset()
+    """Labels that the source declared, which are never taken for markers or stray spellings."""
     layout: str = "sequence"
     n_missing: int = 0
     notes: list[str] = field(default_factory=list)

@@ -28,12 +28,21 @@ def label(value: object) -> str | None:
     """
     if pd.isna(value) is True:
         return None
-    text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
+    text = as_text(value) if isinstance(value, bytes) else str(value)
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     if re.fullmatch(r"-?\d(\.\d+)?[eE][+-]\d\d", text):  # as numpy.savetxt writes numbers
         text = str(float(text))
     integer = re.fullmatch(r"(-?\d+)(\.0+|,00?)", text)
     return (integer[1] if integer else text) or None
+
+
+def as_text(value: bytes) -> str:
+    try:
+        return value.decode()
+    except UnicodeDecodeError as error:
+        raise DataError(
+            f"The bytes {value[:20]!r} are not UTF-8. Decode them, or give mk.read an encoding."
+        ) from error
 
 
 def declared(states: Iterable[object]) -> list[str]:

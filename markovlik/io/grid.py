@@ -6,12 +6,14 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
+from markovlik.data.labels import as_text
 from markovlik.errors import DataError, LimitError
 from markovlik.io.source import unpacked_limit
 from markovlik.limits import MAX_CELLS, MAX_ROWS, MAX_WORKBOOK_BYTES, MB
@@ -91,9 +93,9 @@ def _check_quotes(name: str, row: list[str], line: int, delimiter: str, width: i
             )
 
 
-def split_workbook(name: str, content: bytes) -> dict[str, Array]:
-    """The cells of each sheet that is not empty. Row i of a grid is row i + 1 of its sheet."""
-    from python_calamine import CalamineError, CalamineWorkbook
+def split_workbook(name: str, content: bytes) -> tuple[dict[str, Array], set[str]]:
+    """The cells of each sheet that is not empty, from its first row, and which are hidden."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     grids = {}
     try:
@@ -104,7 +106,7 @@ def split_workbook(name: str, content: bytes) -> dict[str, Array]:
             rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
                 skip_empty_area=False
             )
-            grid = np.array([[_text(cell) for cell in row] for row in rows], object)
+            grid = np.array([[cell_text(cell) for cell in row] for row in rows], object)
             if grid.size and (grid != "").any():
                 grids[sheet] = grid
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
@@ -114,7 +116,7 @@ def split_workbook(name: str, content: bytes) -> dict[str, Array]:
         ) from error
     if not grids:
         raise DataError(f"{name} is empty. Check that the export finished, and load it again.")
-    return grids
+    return grids, {x.name for x in book.sheets_metadata if x.visible != SheetVisibleEnum.Visible}
 
 
 def _check_archive(name: str, content: bytes) -> None:
@@ -133,7 +135,13 @@ def _check_archive(name: str, content: bytes) -> None:
                 check_cells(name, width * max(map(int, rows), default=0))
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
+    """A typed cell as a file would spell it. A duration is hours, however many, and minutes."""
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds(), 6), 60)
+        return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".removesuffix(".000000")
+    if isinstance(cell, bytes):
+        return as_text(cell).strip()
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
 
 

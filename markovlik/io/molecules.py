@@ -3,10 +3,10 @@
 import io
 import re
 import string
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, takewhile
 from typing import IO
 
 import numpy as np
@@ -17,7 +17,7 @@ from markovlik.limits import MAX_RECORDS
 from markovlik.text import listed
 
 END, INVALID = b">", b"!"
-BLANKS = string.whitespace.encode()
+BLANKS, DIGITS = string.whitespace.encode(), string.digits.encode()
 _KEPT = (string.ascii_letters + string.digits + "-.*?>").encode()
 UPPER = bytes(byte if byte in _KEPT else INVALID[0] for byte in range(256)).upper()
 GENES = {"gene", "CDS", "mRNA", "tRNA", "rRNA", "ncRNA", "tmRNA"}
@@ -84,7 +84,7 @@ def parse(name: str, reader: IO[bytes], layout: str) -> Molecules:
     if layout == "fasta":
         found = _fasta(name, reader)
     else:
-        handle = io.TextIOWrapper(reader, "latin-1")
+        handle = io.TextIOWrapper(reader, "utf-8", errors="replace")  # only titles can hold others
         try:
             found = _fastq(name, handle) if layout == "fastq" else _genbank(name, handle)
         except MarkovlikError:
@@ -142,7 +142,7 @@ def _check_records(name: str, count: int) -> None:
 
 def from_text(layout: str, records: list[str]) -> Molecules:
     """Unnamed records of bases, as in a text file."""
-    letters = ">".join([*records, ""]).encode().translate(UPPER, BLANKS + string.digits.encode())
+    letters = ">".join([*records, ""]).encode().translate(UPPER, BLANKS + DIGITS)
     return Molecules(layout, [str(i + 1) for i in range(len(records))], letters)
 
 
@@ -153,7 +153,7 @@ def _fastq(name: str, handle: IO[str]) -> Molecules:
     for title, bases, _ in FastqGeneralIterator(handle):
         names.append(title.partition(" ")[0])
         _check_records(name, len(names))
-        letters += bases.encode("latin-1") + END
+        letters += bases.encode() + END
     return Molecules("fastq", names, letters.translate(UPPER))
 
 
@@ -161,23 +161,38 @@ def _genbank(name: str, handle: IO[str]) -> Molecules:
     from Bio import SeqIO
 
     names, letters, masks = [], bytearray(), [np.zeros(0, bool)]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        for record in SeqIO.parse(handle, "genbank"):
-            if not record.seq.defined or not len(record.seq):
-                raise DataError(
-                    f"{name}: the record {record.id} holds no bases, only annotation. Download it "
-                    "as 'GenBank (full)' or as FASTA."
-                )
-            names.append(record.id)
-            letters += bytes(record.seq).translate(UPPER) + END
-            masks.append(np.zeros(len(record.seq) + 1, bool))
-            for feature in record.features:
-                if feature.type in GENES and feature.location is not None:
-                    for part in feature.location.parts:
-                        masks[-1][:-1][int(part.start) : int(part.end)] |= not part.ref
-    said = [" ".join(str(warning.message).split())[:200] for warning in caught]
-    if short := [x for x in said if "Premature end" in x or "Expected sequence length" in x]:
-        raise DataError(f"{name} is cut short or damaged ({short[0]}). Download it again.")
+    for entry in _entries(name, handle):
+        record = SeqIO.read(io.StringIO(entry), "genbank")
+        names.append(record.id)
+        letters += bytes(record.seq).translate(UPPER) + END
+        masks.append(np.zeros(len(record.seq) + 1, bool))
+        for feature in record.features:
+            if feature.type in GENES and feature.location is not None:
+                for part in feature.location.parts:
+                    masks[-1][:-1][int(part.start) : int(part.end)] |= not part.ref
     genes = np.concatenate(masks)
     return Molecules("genbank", names, letters, genes if genes.any() else None)
+
+
+def _entries(name: str, handle: IO[str]) -> Iterator[str]:
+    """The text of each record, which must end with // and have as many letters as it declares."""
+    while lines := list(takewhile(lambda line: not line.startswith("//"), chain(handle, ["\0"]))):
+        entry = "".join(lines)
+        if not (locus := re.search(r"(?m)^LOCUS +(\S*)(?:.*?(\d+) (?:bp|aa))?", entry)):
+            if "ORIGIN" in entry:
+                raise DataError(
+                    f"{name} is damaged: a record has no LOCUS line. Download it again."
+                )
+            return
+        origin = re.search(r"(?m)^ORIGIN.*", entry)
+        found = (
+            len(entry[origin.end() :].encode().translate(None, BLANKS + DIGITS)) if origin else 0
+        )
+        if entry.endswith("\0") or (found and locus[2] and found != int(locus[2])):
+            raise DataError(f"{name} is cut short or damaged, in {locus[1]}. Download it again.")
+        if not found:
+            raise DataError(
+                f"{name}: the record {locus[1]} holds no bases, only annotation. Download it as "
+                "'GenBank (full)' or as FASTA."
+            )
+        yield entry + "//\n"

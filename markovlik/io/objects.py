@@ -14,7 +14,7 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.data import counting
 from markovlik.data.dataset import Data, Store, assemble
-from markovlik.data.labels import check_states, declared, label, natural
+from markovlik.data.labels import as_text, check_states, declared, label, natural
 from markovlik.errors import DataError
 from markovlik.io.classes import Classes, classify, plain_numbers, refuse_measurements
 from markovlik.limits import MAX_STATES
@@ -81,7 +81,7 @@ def _refuse_matrix(values: Array, side: int) -> None:
 def _flatten(data: Any) -> tuple[Array, Array]:
     """All the labels end to end, and the length of each record."""
     if isinstance(data, bytes):
-        data = data.decode("latin-1")
+        data = as_text(data)
     if isinstance(data, str | os.PathLike):
         data = characters(_symbols(data))
     if isinstance(data, pd.DataFrame):

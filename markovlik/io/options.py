@@ -24,4 +24,5 @@ class Options:
     dates: str | None = None
     step: float | None = None
     coding: str | None = None
+    encoding: str | None = None
     classes: Classes | None = None

@@ -164,11 +164,7 @@ def _letters(name: str, records: list[str], vowels: bool, prose: bool) -> Data:
     k, place = len(states), {state: i for i, state in enumerate(states)}
     table = {ord(x): place.get(labels.get(x) or "") for x in set(joined)} | {0: k}
     coded = joined.translate(table)
-    codes: Array = (
-        np.frombuffer(coded.encode("latin-1"), np.uint8)
-        if k < 256
-        else characters(coded).view("u4")
-    )
+    codes: Array = np.frombuffer(coded.encode(), "u1") if k < 128 else characters(coded).view("u4")
     ends = np.append(np.flatnonzero(codes == k), len(codes))
     return assemble(codes[codes < k], states, np.diff(ends, prepend=-1) - 1, ordered=vowels)
 
@@ -187,5 +183,5 @@ def _check_script(name: str, text: str) -> None:
     if not letters or other > len(letters) / 10 or accented > 0.7 * len(letters):
         raise DataError(
             f"Vowels can be told from consonants only in Latin or Cyrillic script, and {name} is "
-            "mostly something else. Save it as UTF-8 if it is Cyrillic, or set coding to 'letters'."
+            "mostly something else. Set encoding if it is Cyrillic, or set coding to 'letters'."
         )

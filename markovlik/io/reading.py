@@ -23,7 +23,7 @@ from markovlik.io.options import LAYOUTS, MOLECULE_LAYOUTS, TABLE_LAYOUTS, TEXT_
 from markovlik.io.questions import ChoiceError
 from markovlik.io.residues import read_molecules
 from markovlik.io.source import Source, decode, opened
-from markovlik.io.states import as_labels, tidy
+from markovlik.io.states import as_declared, as_labels, tidy
 from markovlik.limits import MAX_RECORDS
 from markovlik.text import listed
 
@@ -49,6 +49,7 @@ def read(
     missing: Any = None,
     merge: Mapping[Any, Any] | None = None,
     cut: float | Sequence[float] | str | None = None,
+    encoding: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     dates: str | None = None,
@@ -103,7 +104,7 @@ def read(
     if classes and classes.cuts:
         order, missing = order if merge else list(classes.labels), ()
     options = Options(
-        layout, subject, time, state, group, sheet, header, dates, step, coding, classes
+        layout, subject, time, state, group, sheet, header, dates, step, coding, encoding, classes
     )
     files = _load_all(source, options, progress)
     name = ", ".join(list(files)[:3])
@@ -128,8 +129,15 @@ def read(
         if data.store.codes is not None:
             data = data if records is None else data.select(records)
             data.detected["records"] = None if records is None else data.names
-            data = data.without_unseen()
-    given = {**asdict(options), "records": records, "sites": sites, "layout": None, "classes": None}
+            data = data if data.ordered else data.without_unseen()
+    given = {
+        **asdict(options),
+        "records": records,
+        "sites": sites,
+        "layout": None,
+        "classes": None,
+        "encoding": None,
+    }
     for option, value in given.items():
         if value is not None and option not in data.detected:
             raise DataError(
@@ -169,6 +177,8 @@ def _load_all(source: Any, options: Options, progress: Progress) -> dict[str, Da
 
 def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Data | Molecules]:
     layout = options.layout
+    if isinstance(source, pd.DataFrame):
+        return "DataFrame", _from_table(table.from_frame(source, options.header), options)
     with opened(source, progress) as file:
         name, kind = file.name, molecules.sniff(file.head)
         if kind and layout in (None, kind):
@@ -177,7 +187,7 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
     if content.startswith(grid.WORKBOOK):
         found = table.from_workbook(name, content, options.sheet, options.header)
         return name, _from_table(found, options)
-    written = decode(name, content)
+    written, notes = decode(name, content, options.encoding)
     del content
     kind = layout or molecules.sniff(written[:10_000].encode())
     if kind in MOLECULE_LAYOUTS:
@@ -188,7 +198,7 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
     if delimiter := formats.table_delimiter(name, written, options):
         found = table.from_text(name, written, delimiter, options.header)
         del written
-        return name, _from_table(found, options)
+        return name, _from_table(replace(found, notes=notes + found.notes), options)
     if written.count("\n") > MAX_RECORDS:
         raise LimitError(f"{name} has over {MAX_RECORDS:,} lines, the limit for text.")
     if options.coding == "dna" or (options.coding is None and formats.is_dna(written)):
@@ -197,7 +207,11 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
         layout = layout or ("text" if numbered or prose.is_wrapped(lines) else "lines")
         return name, molecules.from_text(layout, lines if layout == "lines" else ["".join(lines)])
     data = prose.read_text(name, written, options)
-    return name, replace(data, choices={**data.choices, "layout": TEXT_LAYOUTS + TABLE_LAYOUTS})
+    return name, replace(
+        data,
+        notes=notes + data.notes,
+        choices={**data.choices, "layout": TEXT_LAYOUTS + TABLE_LAYOUTS},
+    )
 
 
 def _from_table(found: table.Table, options: Options) -> Data:
@@ -205,6 +219,8 @@ def _from_table(found: table.Table, options: Options) -> Data:
     if layout not in READERS:
         raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
     data = READERS[layout](found, options)
+    if "state" in data.detected:
+        data = as_declared(data, found, as_labels(data.detected["state"]))
     sheets = {"sheet": found.sheets} if found.sheets else {}
     detected = {"header": found.header_line, **({"sheet": found.sheet} if sheets else {})}
     return replace(
@@ -245,6 +261,7 @@ def _combined(parts: dict[str, Data]) -> Data:
         store,
         record_names=[f"{name}: {record}" for name, x in parts.items() for record in x.names],
         ordered=ordered,
+        literal=frozenset(x for part in parts.values() for x in part.literal),
         layout=first.layout,
         n_missing=sum(part.n_missing for part in parts.values()),
         notes=notes,

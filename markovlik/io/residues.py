@@ -12,13 +12,12 @@ from markovlik.data.dataset import Data, Store, assemble, find_records
 from markovlik.errors import DataError
 from markovlik.io.molecules import END, Molecules, positions
 from markovlik.io.questions import ChoiceError
+from markovlik.io.related import kinship
 from markovlik.text import listed, several
 
 CODINGS = ["dna", "protein", "letters"]
 BASES, AMBIGUOUS, GAP = "ACGTU", "NRYSWKMBDHVX", b"-"
 AMINO_ACIDS = "ACDEFGHIKLMNOPQRSTUVWY"
-RELATED = 0.25
-"""Records whose mean agreement is this share of the way from chance to identity are related."""
 
 
 def guess_coding(letters: bytes | bytearray) -> str:
@@ -27,7 +26,7 @@ def guess_coding(letters: bytes | bytearray) -> str:
     >>> guess_coding(b"ACGTNNRA"), guess_coding(b"MKVLAETGWQRS"), guess_coding(b"WWDSWD")
     ('dna', 'protein', 'letters')
     """
-    sample = Counter(letters[:: 1 + len(letters) // 20_000 | 1].decode("latin-1"))
+    sample = Counter(letters[:: 1 + len(letters) // 20_000 | 1].decode("ascii"))
     known = {x: n for x, n in sample.items() if x.isalnum() and x not in "NX"}
     digits = sum(n for x, n in known.items() if x.isdigit())
     total, bases = sum(known.values()) - digits, sum(sample[base] for base in BASES)
@@ -70,18 +69,16 @@ def read_molecules(
     if sites is not None:
         data = _down_sites(whole, sites, states, table)
     else:
-        agreement = _agreement(whole, chosen or range(len(whole.names)), table, len(states))
-        if agreement is not None:
-            count = len(chosen or whole.names)
-            said = f"The {count:,} records are aligned and {agreement:.0%} identical"
+        if alike := kinship(whole, chosen or range(len(whole.names)), table, states):
+            said = f"The {len(chosen or whole.names):,} records {alike}"
             if pool or chosen:
                 notes.append(f"{said}. They are not independent: standard errors are too small.")
             else:
                 chosen = [0]
                 notes.append(
                     f"{said}, so they are not independent, and only the first, '{whole.names[0]}', "
-                    "was read. Choose another with the option records, compare two with sites, or "
-                    "use them all with pool."
+                    "was read. Choose another with the option records, compare two aligned ones "
+                    "with sites, or use them all with pool."
                 )
         part = whole if chosen is None else whole.select(chosen)
         data = _along(part, states, table, GAP.decode() in {*missing, *declared})
@@ -195,31 +192,3 @@ def _down_sites(
     codes = np.column_stack([first[kept], second[kept]]).ravel()
     fields = {"record_names": kept + 1, "sites": names, "n_missing": dropped, "notes": notes}
     return assemble(codes, states, np.full(len(kept), 2), **fields)
-
-
-def _agreement(found: Molecules, among: Sequence[int], table: bytes, k: int) -> float | None:
-    """The share of sites at which records agree, if that is far above chance, and else None.
-
-    Up to 30 records are compared, at up to 5,000 sites. Chance is the agreement that each two
-    would have if their own letters were shuffled.
-    """
-    some = [i for i in among[:: 1 + len(among) // 30] if found.lengths[i]]
-    if len(some) < 2:
-        return None
-    sites = int(np.median(found.lengths[some]))
-    block = np.full((len(some), len(range(0, sites, 1 + sites // 5_000))), k)
-    for row, i in zip(block, some, strict=True):
-        letters = found.record(i)[: sites : 1 + sites // 5_000]
-        row[: len(letters)] = np.frombuffer(table, np.uint8)[letters]
-    holds = (block[:, :, None] == np.arange(k)).astype(np.float32)
-    known = holds.sum(axis=2)
-    two = np.triu_indices(len(some), 1)
-    compared = (known @ known.T)[two]
-    same = (holds.reshape(len(some), -1) @ holds.reshape(len(some), -1).T)[two]
-    shares = holds.sum(axis=1) / np.maximum(known.sum(axis=1, keepdims=True), 1)
-    chance = (shares @ shares.T)[two] @ compared
-    if compared.mean() < 12 or chance >= 0.9 * compared.sum():
-        return None
-    excess = (same.sum() - chance) / (compared.sum() - chance)
-    related = excess > max(RELATED, 3 / np.sqrt(compared.mean()))
-    return float(same.sum() / compared.sum()) if related else None

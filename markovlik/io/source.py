@@ -12,14 +12,26 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from markovlik.common import Progress, silent
 from markovlik.errors import DataError, LimitError
+from markovlik.io.questions import ChoiceError
 from markovlik.limits import ANY_RATIO_BYTES, MAX_MOLECULE_BYTES, MAX_RATIO, MAX_TEXT_BYTES, MB
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[Any] | tuple[str, bytes] | pd.DataFrame
 """A path, a file's content, an open file, (name, content) or a DataFrame."""
+ENCODINGS = {
+    "utf-8": "",
+    "utf-16-le": "",
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "mac-roman": "old Macintosh",
+    "shift-jis": "Japanese",
+    "gb18030": "Chinese",
+    "cp949": "Korean",
+}
+"""Those offered. Any that Python knows may be given."""
 
 
 class Stream(io.RawIOBase):
@@ -90,12 +102,6 @@ def opened(source: Source, progress: Progress = silent) -> Iterator[File]:
         elif isinstance(source, str | os.PathLike):
             name = Path(source).name or str(source)
             file = stack.enter_context(_open(source))
-        elif isinstance(source, pd.DataFrame):
-            unnamed = source.index.names == [None] and source.index.dtype.kind in "iu"
-            matrix = not isinstance(source.index, pd.RangeIndex) and source.index.equals(
-                source.columns
-            )
-            name, file = "DataFrame", source.to_csv(index=matrix or not unnamed).encode()
         elif isinstance(getattr(source, "name", None), str):
             name = Path(file.name).name
         if hasattr(file, "read") and (isinstance(file, io.TextIOBase) or not file.seekable()):
@@ -125,18 +131,35 @@ def _open(path: str | os.PathLike[str]) -> IO[bytes]:
         return io.BytesIO(file.read(MAX_MOLECULE_BYTES + 1))
 
 
-def decode(name: str, content: bytes) -> str:
-    """A file's text, with every line end as a line feed and without a Markdown code fence."""
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    text = str(match or "")
+def decode(name: str, content: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
+    """A file's text, and a note if its encoding was assumed.
+
+    Every line end becomes a line feed, and a Markdown code fence is removed.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    notes = []
+    if encoding is None:
+        found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+        text, used = found.unicode_markup or "", found.original_encoding or "utf"
+        sure = used.startswith(("utf", "cp1252")) and not found.contains_replacement_characters
+        if used == "cp1252":
+            notes.append("The file is not UTF-8, and was read as Windows-1252 (option encoding).")
+    else:
+        try:
+            text, sure = content.decode(encoding), True
+        except (LookupError, UnicodeError, TypeError) as error:
+            question = f"{name} cannot be read as {encoding!r}: {error}."
+            raise ChoiceError(question, "encoding", ENCODINGS) from error
     start = text[:4096]
-    if (
-        match is None
-        or len(re.findall(r"[\0-\x08\x0e-\x19\ue000-\uf8ff]", start)) > len(start) / 25
-    ):
+    if len(re.findall(r"[\0-\x08\x0e-\x19\ue000-\uf8ff]", start)) > len(start) / 25:  # controls
         raise DataError(
-            f"{name} is not a text file. Give FASTA, FASTQ, GenBank, CSV, TSV or plain text in "
-            "UTF-8, gzipped or not, or an Excel workbook."
+            f"{name} is not a text file. Give FASTA, FASTQ, GenBank, CSV, TSV or plain text, "
+            "gzipped or not, or an Excel workbook. If it is text, set encoding."
+        )
+    if text and not sure:
+        raise ChoiceError(
+            f"{name} is not a text file in UTF-8 or Windows-1252.", "encoding", ENCODINGS
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -146,4 +169,4 @@ def decode(name: str, content: bytes) -> str:
         text = re.sub(r"(?m)^```.*", "", text)
     if not text or text.isspace():
         raise DataError(f"{name} is empty. Check that the export finished, and load it again.")
-    return text
+    return text, notes

@@ -46,9 +46,22 @@ def read_states(
     ([1, 2, 0], ['1', '2'])
     """
     codes, labels = encode(table.column(column), f"{table.name}, column '{column}',", Classes())
-    data = tidy(assemble(codes, labels, np.array([len(codes)])), states, missing, merge)
+    data = as_declared(assemble(codes, labels, np.array([len(codes)])), table, [column])
+    data = tidy(data, states, missing, merge)
     assert data.codes is not None
     return States(data.codes[:-1], data.states, data.ordered, data.notes)
+
+
+def as_declared(data: Data, table: Table, columns: list[str]) -> Data:
+    """Data with what a DataFrame's types say of the states in these columns."""
+    if table.kinds is None:
+        return data
+    literal = frozenset(x for name in columns for x in table.literal(name))
+    order = table.order(columns[0])
+    return replace(
+        data.with_states(order) if set(order) >= set(data.states) and order else data,
+        literal=literal,
+    )
 
 
 def as_labels(values: Any) -> list[str]:
@@ -63,7 +76,7 @@ def tidy(
     """Apply the missing-value markers, join stray spellings, merge, and put the states in order."""
     order = None if states is None else declared(states)
     merges = _merges(merge)
-    named = {*(order or ()), *merges}
+    named = {*(order or ()), *merges, *data.literal}
     seen = dict(zip(data.states, data.counts(1).tolist(), strict=True))
     usual = (MISSING if "+" in seen else MISSING | DASHES) - named
     if set(seen) in ({*"ACGTN"}, {*"ACGUN"}):

@@ -20,6 +20,7 @@ from markovlik.data.columns import Columns
 from markovlik.data.labels import MISSING, NUMBER, label, natural, spellings
 from markovlik.errors import DataError
 from markovlik.io import grid
+from markovlik.io.frames import split_frame
 from markovlik.io.guess import headers
 from markovlik.io.questions import ChoiceError
 from markovlik.io.source import Source, decode, opened
@@ -42,6 +43,7 @@ class Table:
     gaps : for each row, the number of empty rows just above it.
     header_line : the line of the column names, or 0 if there are none.
     notes : what was skipped or assumed.
+    kinds : for a DataFrame, the types of its categorical columns; None for a file.
     respelled : by column, a note on the stray spellings that `factor` has joined.
     """
 
@@ -55,6 +57,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
+    kinds: dict[str, pd.CategoricalDtype] | None = None
     respelled: dict[str, str] = field(default_factory=dict)
     _factors: dict[str, tuple[Array, Array]] = field(default_factory=dict, repr=False)
 
@@ -91,11 +94,31 @@ class Table:
     def sample(self, name: str) -> list[str]:
         """Up to about 1,000 of a column's cells that are not missing, evenly spread."""
         cells = self.column(name)[:: 1 + len(self.cells) // 1_000]
-        return [cell for cell in cells if cell and cell not in MISSING]
+        markers = () if self.categories(name) else MISSING
+        return [cell for cell in cells if cell and cell not in markers]
+
+    def categories(self, name: str) -> list[str]:
+        """The levels of a DataFrame's categorical column, in its order; none for any other."""
+        kind = (self.kinds or {}).get(name)
+        return [] if kind is None else [x for x in map(label, kind.categories) if x]
+
+    def order(self, name: str) -> list[str]:
+        """The levels of a column that is an ordered Categorical; none for any other."""
+        return (
+            self.categories(name)
+            if self.categories(name) and (self.kinds or {})[name].ordered
+            else []
+        )
+
+    def literal(self, name: str) -> set[str]:
+        """Labels that mean what they say. A DataFrame has NaN, so its "NA" is a name."""
+        if self.kinds is None or self.is_numeric(name):
+            return set()
+        return {"NA", *self.categories(name)}
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of a column is numbers. `numbers` names any cell that is not."""
-        cells = self.sample(name)
+        cells = [] if self.categories(name) else self.sample(name)
         return 2 * sum(bool(NUMBER.fullmatch(x.replace(",", "."))) for x in cells) > len(cells)
 
     def factor(self, name: str) -> tuple[Array, Array]:
@@ -103,7 +126,8 @@ class Table:
         if name not in self._factors:
             codes, cells = pd.factorize(self.column(name))
             spell = label if len(cells) < 100_000 else str  # too many to have been typed
-            labels = [None if not x or x in MISSING else spell(x) for x in cells]
+            markers = MISSING - self.literal(name)
+            labels = [None if not x or x in markers else spell(x) for x in cells]
             merged, distinct = pd.factorize(np.array(labels, object))
             codes = merged.astype(np.int32)[codes]
             self._factors[name] = self._respelled(name, codes, distinct)
@@ -113,20 +137,20 @@ class Table:
         """Join Oslo and OSLO. Codes such as aB3 may well differ by case, and are left alone."""
         sizes = np.bincount(codes[codes >= 0])[:MAX_STATES].tolist()
         words = {x: n for x, n in zip(labels, sizes, strict=False) if re.fullmatch(r"\D{4,}", x)}
-        if not (strays := spellings(words, set())[0]):
+        if not (strays := spellings(words, self.literal(name))[0]):
             return codes, labels
         self.respelled[name] = f"Read {listed(list(strays))} as {listed(list(strays.values()))}."
         merged, labels = pd.factorize(np.array([strays.get(x, x) for x in labels], object))
         return np.append(merged, -1)[codes], labels
 
-    def values(self, name: str) -> pd.Series:
+    def values(self, name: str, *, categorical: bool = False) -> pd.Series:
         """A column as a covariate: floats if it is mostly numbers, and else categories."""
-        if self.is_numeric(name):
+        if self.is_numeric(name) and not categorical:
             return pd.Series(self.numbers(name))
         codes, labels = self.factor(name)
-        return pd.Series(
-            pd.Categorical.from_codes(codes, labels).reorder_categories(natural(labels))
-        )
+        values = pd.Categorical.from_codes(codes, labels)
+        levels = [x for x in self.categories(name) if x in values.categories] or natural(labels)
+        return pd.Series(values.set_categories(levels, ordered=bool(self.order(name))))
 
     def covariates(self, names: list[str]) -> Columns:
         """These columns, to be parsed when they are wanted. The other cells are let go."""
@@ -180,6 +204,7 @@ def read_table(
     *,
     sheet: str | None = None,
     header: int | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> Table:
     """Read CSV, TSV, text in columns or a workbook, gzipped or not.
@@ -196,13 +221,22 @@ def read_table(
     >>> table.columns, table.lines.tolist(), table.numbers("hour").tolist()
     (['hour', 'status'], [4, 5], [0.5, 1.0])
     """
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source, header)
     with opened(source, progress) as file:
         name, content = file.name, file.content()
     if content.startswith(grid.WORKBOOK):
         return from_workbook(name, content, sheet, header)
-    text = decode(name, content)
+    text, notes = decode(name, content, encoding)
     del content
-    return from_text(name, text, grid.find_delimiter(text) or " ", header)
+    table = from_text(name, text, grid.find_delimiter(text) or " ", header)
+    return replace(table, notes=notes + table.notes)
+
+
+def from_frame(frame: pd.DataFrame, header: int | None) -> Table:
+    cells, kinds = split_frame(frame)
+    table = _table("DataFrame", cells, np.arange(len(cells)) + 1, 1 if header is None else header)
+    return replace(table, kinds={label(name) or "": kind for name, kind in kinds.items()})
 
 
 def from_text(name: str, text: str, delimiter: str, header: int | None) -> Table:
@@ -211,15 +245,18 @@ def from_text(name: str, text: str, delimiter: str, header: int | None) -> Table
 
 
 def from_workbook(name: str, content: bytes, sheet: str | None, header: int | None) -> Table:
-    grids = grid.split_workbook(name, content)
+    grids, hidden = grid.split_workbook(name, content)
+    shown = [title for title in grids if title not in hidden]
+    if sheet is None and not shown:
+        raise ChoiceError(f"Only hidden sheets of {name} hold anything.", "sheet", list(grids))
     if sheet is not None and sheet not in grids:
         raise ChoiceError(f"{name} has no sheet '{sheet}' with data.", "sheet", list(grids))
-    chosen = sheet or max(grids, key=lambda title: (grids[title] != "").sum())
+    chosen = sheet or max(shown, key=lambda title: (grids[title] != "").sum())
     table = _table(name, grids[chosen], np.arange(len(grids[chosen])) + 1, header)
     if sheet is None and len(grids) > 1:
         others = listed([title for title in grids if title != chosen])
         table.notes.insert(
-            0, f"Read the fullest sheet, '{chosen}', and not {others} (option sheet)."
+            0, f"Read the fullest visible sheet, '{chosen}', and not {others} (option sheet)."
         )
     return replace(table, sheet=chosen, sheets=list(grids))
 

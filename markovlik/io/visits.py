@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent
-from markovlik.data.labels import natural
 from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError
 from markovlik.io.guess.roles import find_roles
@@ -34,6 +33,7 @@ def read_panel(
     dates: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> Panel:
     """Read visits from a table with a subject, a time and a state in each row, in any order.
@@ -43,9 +43,9 @@ def read_panel(
     source : path, bytes, open file or DataFrame
     subject, time, state : str, optional
         Column names, where they are not to be detected. Other columns may serve as covariates.
-    states, missing, merge, dates, sheet, header : optional
+    states, missing, merge, dates, sheet, header, encoding : optional
         As in `read`: the order of the states, the markers of a missing state, states to join,
-        the order of day and month, and where the table is.
+        the order of day and month, where the table is, and how its text is encoded.
     categorical : names
         Numeric columns whose values are codes for groups.
 
@@ -55,7 +55,7 @@ def read_panel(
     >>> panel.states, panel.gaps.tolist(), panel.unit
     (['ill', 'well'], [29.0], 'day')
     """
-    table = read_table(source, sheet=sheet, header=header, progress=progress)
+    table = read_table(source, sheet=sheet, header=header, encoding=encoding, progress=progress)
     grouped = tuple(table.find(name, "categorical") for name in as_labels(categorical))
     roles = find_roles(table, subject=subject, time=time, state=state, reserved=grouped)
     others = [
@@ -77,8 +77,7 @@ def read_panel(
     times = read_times(table, roles.time, dates=dates)
     who, subjects = _subjects(table, roles.subject)
 
-    notes = [*table.notes, *roles.notes]
-    notes += [note.removesuffix(" No pair crosses a missing value.") for note in found.notes]
+    notes = [*table.notes, *roles.notes, *found.notes]
     if roles.subject is None:
         notes.append("Read all the rows as one subject (option subject).")
     lacking = (who < 0) | np.isnan(times.values) | (found.codes == len(found.labels))
@@ -164,19 +163,16 @@ def _covariates(
     columns: dict[str, Any] = {}
     unusable = {}
     for name in names:
-        if table.is_numeric(name) and name not in grouped:
-            try:
-                columns[name] = table.numbers(name)[rows]
-            except DataError as error:
-                unusable[name] = f"{error} If it names groups, list it in categorical."
+        try:
+            values = table.values(name, categorical=name in grouped)
+        except DataError as error:
+            unusable[name] = f"{error} If it names groups, list it in categorical."
             continue
-        codes, labels = table.factor(name)
-        if len(labels) > MAX_LEVELS:
+        if values.dtype == "category" and (levels := len(values.cat.categories)) > MAX_LEVELS:
             unusable[name] = (
-                f"'{name}' has {len(labels):,} different values, and a categorical covariate may "
+                f"'{name}' has {levels:,} different values, and a categorical covariate may "
                 f"have {MAX_LEVELS}. Merge them into fewer groups."
             )
         else:
-            values = pd.Categorical.from_codes(codes[rows], labels)
-            columns[name] = values.reorder_categories(natural(labels))
+            columns[name] = values.array[rows]
     return pd.DataFrame(columns, pd.RangeIndex(len(rows))), unusable
