@@ -5,16 +5,18 @@ import numpy as np
 import markovlik as mk
 from benchmarks.harness import report
 from markovlik import chain
-from markovlik.chains.objectives import width
-from markovlik.chains.runs import Runs
-from markovlik.chains.search import estimate
+from markovlik.chains.methods import method_named
+from markovlik.chains.objectives import estimate
+from markovlik.chains.result import SHORT
 from markovlik.common import Array
 from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
-from markovlik.engine.sandwich import Spread
-from markovlik.io import as_data
+from markovlik.engine.sandwich import Sandwich
 from markovlik.models import Model
+from markovlik.simulation.paths import Paths
+from markovlik.simulation.replicates import Runner
+from markovlik.theory.truth import Truth
 
 SECOND_ORDER = np.array([[[0.9, 0.1], [0.6, 0.4]], [[0.3, 0.7], [0.15, 0.85]]])
 
@@ -26,15 +28,14 @@ def coverage(
 
     An estimate with no interval counts as a miss.
     """
-    k, paths = len(model.states), chain.sample(truth, n, replicates, rng=1)
-    samples = [as_data(path).with_states(range(k)) for path in paths]
-    pairs, triples = (np.array([data.counts(w) for data in samples]) for w in (2, 3))
-    fitted = estimate(model, method, pairs, triples)
+    chosen = method_named(method)
+    runner, everyone = Runner(Truth(model, truth), n, [chosen]), np.arange(replicates)
+    chunk = runner.count(Paths.of(runner.truth, 1), slice(0, replicates))
+    fitted = estimate(model, chosen, runner.counts(chunk, chosen.width, everyone))
     found = np.flatnonzero(fitted.found)
-    blocks = np.array([samples[i].block_counts(width(method)).toarray() for i in found])
-    spread = Spread(fitted.take(found), Runs.single(n - 1, paths[found, 0], k), blocks)
-    profile = Profile(spread, Interest.of_parameters(range(len(theta))))
-    ends = intervals.limits(profile, kind or intervals.default_kind(method, n - 1))
+    profile = Profile(Sandwich(fitted.take(found)), Interest.of_parameters(range(len(theta))))
+    default = "robust rstar" if chosen.is_likelihood and n - 1 < SHORT else "robust"
+    ends = intervals.limits(profile, kind or default)
     held = (ends[..., 0] <= theta) & (theta <= ends[..., 1])
     return held.sum(axis=0) / profile.known.sum(axis=0), len(found) / replicates
 

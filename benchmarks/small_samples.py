@@ -19,13 +19,15 @@ from scipy.special import comb, xlogy
 import markovlik as mk
 from benchmarks.harness import best, report
 from markovlik import chain
+from markovlik.chains.counts import Counts
+from markovlik.chains.interest import chain_interest
+from markovlik.chains.methods import ML
+from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
-from markovlik.chains.search import estimate
 from markovlik.common import Array
 from markovlik.engine import intervals
-from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
-from markovlik.engine.sandwich import Spread
+from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.wilson import wilson
 from markovlik.io import as_data
 from markovlik.models import Model
@@ -82,11 +84,11 @@ def enumerated(n: int) -> None:
     assert np.allclose(weights.sum(axis=1), 1)
     likely = weights.max(axis=0) > 1e-7
     pairs, first, weights = pairs[likely], first[likely], weights[:, likely]
-    spread = Spread(estimate(TWO, "ML", pairs), Runs.single(n, first, 2))
-    edge, (usual, slow) = spread.estimates.boundary[:, None], np.split(weights, 2)
+    sandwich = Sandwich(estimate(TWO, ML, Counts.of_tables(pairs, runs=Runs.single(n, first, 2))))
+    edge, (usual, slow) = sandwich.maxima.boundary[:, None], np.split(weights, 2)
     for text in ("alpha", "alpha/(alpha+beta)"):
-        interest, what = Interest.of(text, TWO), f"{text}, n = {n}"
-        profile, truth = Profile(spread, interest), interest.values(central)[:, 0]
+        interest, what = chain_interest(text, TWO), f"{text}, n = {n}"
+        profile, truth = Profile(sandwich, interest), interest.values(central)[:, 0]
         wald, r, rstar = (intervals.limits(profile, x)[:, 0] for x in ("wald", "profile", "rstar"))
         plain = {"Wald": wald, "r": r, "r*": rstar}
         figures = (
@@ -119,7 +121,7 @@ def enumerated(n: int) -> None:
 
 
 def simulated(model: Model, text: str, draw: Draw, n: int, replicates: int) -> None:
-    rng, interest, each = np.random.default_rng(n), Interest.of(text, model), 10
+    rng, interest, each = np.random.default_rng(n), chain_interest(text, model), 10
     thetas = np.array([draw(rng) for _ in range(replicates // each)])
     codes = np.vstack([chain.sample(P, n + 1, each, rng) for P in model.matrix(thetas)])
     truth = interest.values(thetas)[:, 0].repeat(each)

@@ -31,6 +31,15 @@ def whole(name: str, value: object, least: int) -> int:
     return int(float(value))
 
 
+def generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise MarkovlikError(
+            f"rng must be a whole number from 0 up, or a NumPy Generator, not {rng!r:.60}."
+        ) from None
+
+
 def tail(confidence_level: float) -> float:
     """The probability left in each tail of a two-sided interval."""
     if not isinstance(confidence_level, Real) or not 0 < confidence_level < 1:

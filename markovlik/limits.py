@@ -36,6 +36,7 @@ MAX_FORMULA_DEPTH = 60
 """Brackets within brackets, or operations upon operations."""
 
 # Fits
+MAX_PL_ORDER = 100
 MAX_PROFILED_PARAMETERS = 60
 """Parameters, for profile intervals of them all."""
 MAX_FORECAST_STEPS = 1000
@@ -105,6 +106,8 @@ MAX_HIDDEN_SYMBOLS = 20_000_000
 
 # Lattices
 MAX_GRID_CELLS = 25_000_000
+MAX_GRID_WORK = 2**27
+"""Entries of the recursion's tables in one pass over a grid, for ML or block PL."""
 MAX_EXACT_SIDE = 16
 """The short side of a grid for exact ML, and the columns of a block."""
 MAX_STRIP_WIDTH = 10

@@ -1,6 +1,6 @@
 """Linear algebra on stacks of matrices, where one bad matrix must not spoil the stack."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import lapack
@@ -55,6 +55,11 @@ def apply(a: Array, x: Array) -> Array:
 def symmetric(a: Array) -> Array:
     """a + aᵀ."""
     return a + a.mT
+
+
+def complex_step(function: Callable[[Array], Array], theta: Array) -> Array:
+    """The derivative of `function`, with the axis of parameters where theta's was."""
+    return function(theta[..., None, :] + 1e-30j * np.eye(theta.shape[-1])).imag / 1e-30
 
 
 def inverse(a: Array) -> Array:

@@ -17,9 +17,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from markovlik.chains.result import Interval
 from markovlik.common import Array, Progress, Seed, silent, tail, whole
 from markovlik.engine import rstar
+from markovlik.engine.fit import Interval
 from markovlik.engine.numerical import Function, Path, Point, axes, climb, step_for
 from markovlik.engine.testing import ValueTest
 from markovlik.errors import LimitError, MarkovlikError, ModelError, NoEstimateError

@@ -67,7 +67,9 @@ def test_the_python_runs(path, folder):
 
 @each_page
 def test_the_commands_run(path, folder):
-    for line in re.findall(r"(?m)^markovlik (?:fit|order|panel) .*", "".join(blocks(path, "sh"))):
+    for line in re.findall(
+        r"(?m)^markovlik (?:fit|order|panel|explain|lattice) .*", "".join(blocks(path, "sh"))
+    ):
         result = CliRunner().invoke(main, shlex.split(line, comments=True)[1:])
         assert result.exit_code == 0 and result.stdout, f"{line}\n{result.output}"
 
@@ -112,9 +114,9 @@ def test_the_reference_has_every_public_name_and_no_other():
     assert [name for name in mk.models.__all__ if f"`{name}(" not in reference] == []
 
 
-@pytest.mark.parametrize("command", ["fit", "order", "panel"])
+@pytest.mark.parametrize("command", list(main.commands))
 def test_every_flag_is_described(command):
-    manual = text("reference.md") + text("input.md")
+    manual = "".join(map(text, DOCS))
     for flag in (x for option in main.commands[command].params for x in option.opts):
         assert not flag.startswith("--") or re.search(f"`({flag}[ `]|{flag[2:]}`)", manual), flag
 

@@ -23,15 +23,15 @@ import pandas as pd
 from scipy.special import chdtrc, gammaln, xlogy
 
 from markovlik.analysis.checks import LEVEL, check_independence
-from markovlik.chains.objectives import Objective
+from markovlik.chains.counts import Counts
+from markovlik.chains.methods import ML
+from markovlik.chains.objectives import ChainObjective
 from markovlik.chains.result import Fit
 from markovlik.chains.runs import Runs
-from markovlik.chains.search import best_of
 from markovlik.common import Array, Seed
-from markovlik.engine.region import Region
+from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.linalg import divide
-from markovlik.models.builtin import General, Proportions
 from markovlik.summary import Result, Section, number
 
 FULL = 10
@@ -113,18 +113,18 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     saturated = NoEstimateError(
         f"The {fit.model.name} model can match any table of these moves, so its fit needs no test."
     )
-    if isinstance(fit.model, General):
+    if fit.model.free_rows:
         raise saturated
-    pairs, spread = fit.data.counts(2), fit.spread
+    pairs, sandwich = fit.data.counts(2), fit.sandwich
     left = pairs.sum(axis=1)
-    P = spread.estimates.objective.scores(spread.estimates.theta).P[0] * (left > 0)[:, None]
+    P = sandwich.objective.scores(sandwich.theta).P[0] * (left > 0)[:, None]
     expected, cells = left[:, None] * P, (P > 0).sum(axis=1)
     residuals = np.where(P > 0, divide(pairs - expected, np.sqrt(expected)), np.nan)
     x2, g2 = float(np.nansum(residuals**2)), float(_g2(pairs, P))
-    df = int((cells - 1)[left > 0].sum() - round(np.trace(spread.bread[0] @ spread.J[0])))
+    df = int((cells - 1)[left > 0].sum() - round(np.trace(sandwich.bread[0] @ sandwich.J[0])))
     if df < 1:
         raise saturated
-    if isinstance(fit.model, Proportions):
+    if fit.model.memoryless:
         pvalue, law = check_independence(fit.data).pvalue, "X²'s exact mean and variance"
     elif expected[P > 0].min() >= FULL:
         pvalue, law = float(chdtrc(df, g2)), "the χ² law of G²"
@@ -151,12 +151,12 @@ def _centred(pairs: Array, P: Array) -> Array:
 
 
 def _simulated(fit: Fit, rng: np.random.Generator) -> float:
-    model, pairs, runs = fit.model, fit.data.counts(2), fit.spread.runs
-    theta = fit.spread.estimates.theta
+    model, pairs, runs = fit.model, fit.data.counts(2), fit.sandwich.objective.runs
+    theta = fit.sandwich.theta
     P = np.maximum(model.values(theta[0]), 0)
     P /= P.sum(axis=1, keepdims=True)
     observed = _centred(pairs, P) - 1e-6
-    start = Region(model).inward(theta, np.array([[1 / (1 + pairs.sum())]]))
+    start = fit.sandwich.objective.region.inward(theta, np.array([[1 / (1 + pairs.sum())]]))
     followed = pairs.sum() - np.trace(pairs) + runs.count.sum() <= MOST_FOLLOWED
     reached = np.zeros(0, bool)
     while len(reached) < DRAWS and reached.sum() < ENOUGH:
@@ -168,7 +168,7 @@ def _simulated(fit: Fit, rng: np.random.Generator) -> float:
         worse = _g2(tables, P) >= observed  # fitting again and centring only lower it
         if len(doubtful := np.flatnonzero(worse)):
             tables, starts = tables[doubtful], np.repeat(start[None], len(doubtful), axis=0)
-            theta = best_of(Objective.of(model, "ML", tables), tables, starts).theta
+            theta = best_of(ChainObjective.of(model, ML, Counts.of_tables(tables)), starts).theta
             worse[doubtful] = _centred(tables, model.values(theta)) >= observed
         reached = np.append(reached, worse)
     if reached.sum() >= ENOUGH:

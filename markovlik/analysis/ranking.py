@@ -3,41 +3,35 @@
 Within one method, AIC = −2 objective + 2 t and BIC = −2 objective + t log n, where n counts the
 windows and t = tr(J⁻¹K). For ML, t is the number of parameters that the data identify.
 
-If the smaller of two models holds, twice the gain in the objective tends to Σ λ_i χ²₁. The weights
-are the eigenvalues of K (J⁻¹ − D (DᵀJD)⁻¹ Dᵀ), with J and K those of the larger model and D the
-smaller one's tangent in it. For ML they are all 1. The robust p-value takes J and K from the data.
-
 Nesting is found and not declared: one model lies in another if that other can reproduce its
 matrices. So it works for typed models too.
 """
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from markovlik import models as builtin
 from markovlik.analysis.goodness import DRAWS, goodness_of_fit
+from markovlik.chains.counts import Counts
 from markovlik.chains.fitting import fit
 from markovlik.chains.matching import match
+from markovlik.chains.methods import ML, method_named
+from markovlik.chains.objectives import estimate
 from markovlik.chains.result import Fit
-from markovlik.chains.search import estimate
 from markovlik.common import Array, Progress, Seed, silent, stage
-from markovlik.engine.sandwich import Spread, variance
-from markovlik.engine.weighted import weighted_tail
+from markovlik.engine import nested
+from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.io import as_data
-from markovlik.limits import MAX_DERIVATIVE_CELLS
 from markovlik.linalg import divide
 from markovlik.models import Model
-from markovlik.models.builtin import General
+from markovlik.models.registry import REGISTRY
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import check_method
 
-MOST_EQUICORRELATED = 12
 MOST_WEIGHTED = 400
 """Parameters of the larger model in a test that needs weights."""
 _EDGE = (
@@ -57,22 +51,12 @@ def suitable_models(data: Any) -> dict[str, Model]:
     k = len(data.states)
     if k < 2:
         raise DataError("The data hold only one state. A chain needs two or more.")
-    candidates = {}
-    if k == 2:
-        candidates["two_state"] = builtin.two_state()
-    if k in (3, 4) or data.sites:
-        names = ("kimura6", "kimura4", "k80", "jc69")
-        candidates |= {name: getattr(builtin, name)() for name in names}
-    if 2 < k <= MOST_EQUICORRELATED:
-        candidates["equicorrelation"] = builtin.equicorrelation(k=k)
-    found = {"general": builtin.general(data.states)}
-    if k**3 <= MAX_DERIVATIVE_CELLS:
-        candidates |= {"reflecting_walk": builtin.reflecting_walk(k)} if k > 2 else {}
-        candidates["independence"] = builtin.independence(data.states)
-    for name, model in candidates.items():
-        with suppress(DataError):
-            match(data, model)
-            found[name] = model
+    found = {}
+    for key, entry in REGISTRY.items():
+        if k in entry.sizes or (data.sites and entry.sizes == REGISTRY["k80"].sizes):
+            with suppress(DataError):
+                match(data, model := entry.build(data.states))
+                found[key] = model
     return found
 
 
@@ -116,6 +100,7 @@ def compare_models(
     method: str = "ML",
     *,
     ql_order: int = 2,
+    pl_order: int = 1,
     rng: Seed = 0,
     progress: Progress = silent,
 ) -> Ranking:
@@ -129,7 +114,7 @@ def compare_models(
     >>> compare_models(mk.examples.mitochondrion()).sentence
     'Of 7 models, AIC and BIC both prefer the general model.'
     """
-    data, (method, ql_order) = as_data(data), check_method(method, ql_order)
+    data, method = as_data(data), method_named(method, ql_order, pl_order).name
     models = list(suitable_models(data).values() if models is None else models)
     fits: dict[str, Fit] = {}
     notes, failure = [], "Give at least one model to compare."
@@ -137,7 +122,9 @@ def compare_models(
         name = model.name if model.name not in fits else f"{model.name} ({i + 1})"
         try:
             report = stage(progress, 0.5 * i / len(models), 0.5 * (i + 1) / len(models))
-            fits[name] = fit(data, model, method, ql_order=ql_order, progress=report)
+            fits[name] = fit(
+                data, model, method, ql_order=ql_order, pl_order=pl_order, progress=report
+            )
         except (NoEstimateError, LimitError) as error:
             notes.append(f"The {name} model is left out. {error}")
             failure = str(error) if i == 0 else failure
@@ -150,15 +137,15 @@ def compare_models(
         if same := [x for x in names[:place] if {(x, name), (name, x)} <= inside]:
             notes.append(f"The {name} model is the {same[0]} model here.")
             del fits[name]
-    nested = [(a, b) for a in reversed(fits) for b in reversed(fits) if (a, b) in inside]
+    pairs = [(a, b) for a in reversed(fits) for b in reversed(fits) if (a, b) in inside]
     rows = []
     reasons: dict[str, list[str]] = {}
-    for i, (a, b) in enumerate(nested):
+    for i, (a, b) in enumerate(pairs):
         row, reason = _test(fits[a], fits[b], rng)
         rows.append({"smaller": a, "larger": b} | row)
         if reason:
             reasons.setdefault(reason, []).append(f"{a} in {b}")
-        progress(0.5 + 0.5 * (i + 1) / len(nested))
+        progress(0.5 + 0.5 * (i + 1) / len(pairs))
     tests = pd.DataFrame(rows, columns=["smaller", "larger", "statistic", "df", "p", "robust p"])
     tests[["p", "robust p"]] *= tests[["p", "robust p"]] >= 1e-300
     if tests["robust p"].isna().all():
@@ -167,27 +154,19 @@ def compare_models(
 
 
 def _ranked(fits: dict[str, Fit]) -> pd.DataFrame:
-    rows = {}
+    rows, scored = {}, {}
     for name, one in fits.items():
-        penalty = count = _identified(one)
-        row = {"parameters": count}
-        n = one.data.counts(3).sum() if one.method == "PL" else one.data.n_pairs
-        if one.method != "ML":
-            within = one.spread.inside
-            penalty = row["tr(J⁻¹K)"] = np.trace(within.bread[0] @ within.K[0])
-        height = {"log-likelihood" if one.method == "ML" else "objective": one.objective}
-        scores = {"AIC": 2 * penalty, "BIC": np.log(n) * penalty}
-        rows[name] = row | height | {x: cost - 2 * one.objective for x, cost in scores.items()}
+        penalty = one.n_parameters
+        row: dict[str, float] = {"parameters": penalty}
+        if one.estimator.is_likelihood:
+            row["log-likelihood"] = one.objective
+        else:
+            within = one.sandwich.inside
+            penalty = np.trace(within.bread[0] @ within.K[0])
+            row |= {"tr(J⁻¹K)": penalty, "objective": one.objective}
+        rows[name], scored[name] = row, (one.objective, penalty, one.sample_size)
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
-    for name in ("AIC", "BIC"):
-        table[f"Δ{name}"] = table[name] - table[name].min()
-    return table.sort_values("AIC", kind="stable")
-
-
-def _identified(one: Fit) -> int:
-    if isinstance(one.model, General) and one.method == "ML":
-        return int(np.isfinite(one.solution.theta).sum())
-    return len(one.model.parameters) - int(np.linalg.matrix_rank(one.spread.flat[0], tol=1e-6))
+    return table.join(nested.criteria(scored)).sort_values("AIC", kind="stable")
 
 
 def _reordered(P: Array, source: Fit, target: Fit) -> Array:
@@ -198,9 +177,9 @@ def _reordered(P: Array, source: Fit, target: Fit) -> Array:
 
 def _embed(P: Array, model: Model) -> Array:
     """The model's parameters that come closest to each of a stack of matrices."""
-    if isinstance(model, General):
+    if model.free_rows:
         return P[:, ~np.eye(P.shape[-1], dtype=bool)]
-    return estimate(model, "ML", 1e6 * np.maximum(P, 0)).theta
+    return estimate(model, ML, Counts.of_tables(1e6 * np.maximum(P, 0))).theta
 
 
 def _contains(large: Fit, small: Fit) -> bool:
@@ -208,9 +187,9 @@ def _contains(large: Fit, small: Fit) -> bool:
         return False
     if len(small.model.parameters) > len(large.model.parameters):
         return False
-    if isinstance(large.model, General):
+    if large.model.free_rows:
         return True
-    P = _reordered(small.model.values(small.model.cloud[:8]), small, large)
+    P = _reordered(small.model.values(small.model.candidates[:8]), small, large)
     if P[:, ~large.model.possible].any():
         return False
     return bool(np.abs(large.model.values(_embed(P, large.model)) - P).max() < 1e-5)
@@ -219,38 +198,33 @@ def _contains(large: Fit, small: Fit) -> bool:
 def _test(small: Fit, large: Fit, rng: Seed) -> tuple[dict[str, float], str]:
     """The statistic, df and p-values, and the reason if there is no p."""
     statistic = max(2 * (large.objective - small.objective), 0.0)
-    row = {"statistic": statistic, "df": _identified(large) - _identified(small)}
+    row = {"statistic": statistic, "df": large.n_parameters - small.n_parameters}
     try:
-        if small.method == "ML" and isinstance(large.model, General):
+        if small.estimator.is_likelihood and large.model.free_rows:
             goodness = goodness_of_fit(small, rng=rng)
             row |= {"df": goodness.df, "p": goodness.pvalue}
-        null, tangent = _null(small, large)
+        null, contrasts = _null(small, large)
         if "p" not in row:
-            row["p"] = weighted_tail(_weights(null.J[0], null.K[0], tangent), statistic)
+            row["p"] = nested.model_pvalue(null, contrasts, statistic)
     except NoEstimateError as error:
         return row, "" if "p" in row else str(error)
-    spread = large.spread
-    if not (spread.estimates.boundary[0] or spread.flat.any() or np.isnan(spread.robust).any()):
-        J = spread.information[0]
-        weights = _weights(J, J @ spread.robust[0] @ J, tangent)
-        if weights.max() > 1e-6:
-            row["robust p"] = weighted_tail(weights, statistic)
+    if not (large.sandwich.maxima.boundary[0] or large.sandwich.flat.any()):
+        row["robust p"] = nested.robust_pvalue(large.sandwich, contrasts, statistic)
     return row, ""
 
 
-def _null(small: Fit, large: Fit) -> tuple[Spread, Array]:
-    """The larger model at the smaller one's fit, and the tangent, if a χ² law holds there."""
-    model, fitted = large.model, small.spread.estimates
+def _null(small: Fit, large: Fit) -> tuple[Sandwich, Array]:
+    """The larger model at the smaller one's fit, and the contrasts, if a χ² law holds there."""
+    model, fitted = large.model, small.sandwich.maxima
     if len(model.parameters) > MOST_WEIGHTED:
         raise NoEstimateError(f"the larger model has over {MOST_WEIGHTED} parameters")
     P = _reordered(small.model.values(fitted.theta), small, large)
     theta = _embed(P, model)
     room = np.minimum(theta - model.bounds[:, 0], model.bounds[:, 1] - theta)
-    if fitted.boundary[0] or small.spread.flat.any() or P[0, model.moving].min() < 1e-12:
+    if fitted.boundary[0] or small.sandwich.flat.any() or P[0, model.moving].min() < 1e-12:
         raise NoEstimateError(_EDGE)
-    there = large.spread.estimates
-    null = Spread(replace(there, theta=theta, active=there.active & False), large.spread.runs)
-    flat = null.flat[..., : theta.size].any() or large.spread.flat.any()  # of J, not the Hessian
+    null = Sandwich(large.sandwich.maxima.moved(theta))
+    flat = null.flat[..., : theta.size].any() or large.sandwich.flat.any()  # of J, not the Hessian
     if flat or (room < 1e-7 * np.ptp(model.bounds, axis=1)).any():
         raise NoEstimateError(_EDGE)
     # p²/var(p̂) is about the count that a probability rests on. The rule on it is Cochran's.
@@ -260,15 +234,7 @@ def _null(small: Fit, large: Fit) -> tuple[Spread, Array]:
     if counts.min() < 1 or np.mean(counts < 5) > 0.2:
         raise NoEstimateError(_SPARSE)
     own = _reordered(small.model.derivative(fitted.theta)[0], small, large)
-    return null, np.linalg.lstsq(slopes.T, own.reshape(len(own), -1).T)[0]
-
-
-def _weights(J: Array, K: Array, tangent: Array) -> Array:
-    """The eigenvalues of K across the tangent, in coordinates where J is the identity."""
-    root = np.linalg.cholesky(J)
-    basis = np.linalg.qr(root.T @ tangent, mode="complete")[0][:, tangent.shape[1] :]
-    across = np.linalg.solve(root.T, basis)
-    return np.linalg.eigvalsh(across.T @ K @ across)
+    return null, nested.across(np.linalg.lstsq(slopes.T, own.reshape(len(own), -1).T)[0])
 
 
 def _test_notes(method: str, tests: pd.DataFrame, reasons: dict[str, list[str]]) -> list[str]:

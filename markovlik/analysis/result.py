@@ -15,17 +15,17 @@ from markovlik.analysis.ranking import Ranking, compare_models, suitable_models
 from markovlik.analysis.verdict import Verdict, verdict
 from markovlik.chains.dynamics import FittedChain, fitted_chain
 from markovlik.chains.fitting import fit
+from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.chains.result import Fit
 from markovlik.common import Progress, silent, stage, tail
 from markovlik.data import Data
+from markovlik.engine.fit import IntervalTable
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.io import as_data
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.models import Model, k80
-from markovlik.models.builtin import General
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import METHODS, check_method
 
 T = TypeVar("T")
 
@@ -47,6 +47,7 @@ def analyse(
     *,
     methods: Iterable[str] = METHODS,
     ql_order: int = 2,
+    pl_order: int = 1,
     kind: str | None = None,
     confidence_level: float = 0.95,
     absorbing: Iterable[object] = (),
@@ -74,7 +75,7 @@ def analyse(
     >>> result.verdict.grade
     'fails'
     """
-    data, (_, ql_order) = as_data(data), check_method("QL", ql_order)
+    data, asked = as_data(data), methods_named(as_labels(methods), ql_order, pl_order)
     tail(confidence_level)
     if kind not in (None, *KINDS):
         raise MarkovlikError(f"kind must be 'wald' or 'profile', or left out, not {kind!r}.")
@@ -85,20 +86,24 @@ def analyse(
             f"not {len(ml.model.parameters):,}. Use the default intervals."
         )
     fits, tables, withheld = {}, {}, {}
-    wanted = {"ML", *(check_method(method)[0] for method in as_labels(methods))}
-    for i, method in enumerate(x for x in METHODS if x in wanted):
+    wanted = methods_named([ML.name, *asked])
+    for i, method in enumerate(wanted):
         report = stage(progress, i / len(wanted), (i + 1) / len(wanted))
-        options: dict[str, Any] = {"ql_order": ql_order, "progress": stage(report, 0, 0.8)}
+        options: dict[str, Any] = {
+            "ql_order": ql_order,
+            "pl_order": pl_order,
+            "progress": stage(report, 0, 0.8),
+        }
         try:
             fits[method] = ml if i == 0 else fit(ml.data, ml.model, method, **options)
         except (NoEstimateError, LimitError) as error:
             withheld[method] = str(error)
             continue
         report(0.8)
-        tables[method] = fits[method].intervals(kind=kind, confidence_level=confidence_level)
+        tables[method] = fits[method].interval_table(kind=kind, confidence_level=confidence_level)
         report(1.0)
     chain = fitted_chain(ml, absorbing=absorbing)
-    return Analysis(data, ql_order, fits, tables, withheld, chain)
+    return Analysis(data, ql_order, pl_order, fits, tables, withheld, chain)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,15 +112,16 @@ class Analysis(Result):
 
     Attributes
     ----------
-    fits, tables : by method, the `Fit` and its table of estimates, errors and intervals.
+    fits, interval_tables : by method, the `Fit` and its table of estimates, errors and intervals.
     withheld : by method, the reason why it has no fit.
     chain : the chain fitted by ML.
     """
 
     data: Data
     ql_order: int
+    pl_order: int
     fits: dict[str, Fit]
-    tables: dict[str, pd.DataFrame]
+    interval_tables: dict[str, IntervalTable]
     withheld: dict[str, str]
     chain: FittedChain
     _rankings: dict[str, Ranking] = field(default_factory=dict)
@@ -123,6 +129,10 @@ class Analysis(Result):
     @property
     def model(self) -> Model:
         return self.fits["ML"].model
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {method: found.table for method, found in self.interval_tables.items()}
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -159,13 +169,18 @@ class Analysis(Result):
         """This model among all that suit the data."""
         if method not in self._rankings:
             models = [self.model]
-            if len(self.data.states) > MOST_LISTED and isinstance(self.model, General):
+            if len(self.data.states) > MOST_LISTED and self.model.free_rows:
                 others = {}
             else:
                 others = suitable_models(self.data)
             models += [x for x in others.values() if x.code != self.model.code]
             self._rankings[method] = compare_models(
-                self.data, models, method, ql_order=self.ql_order, progress=progress
+                self.data,
+                models,
+                method,
+                ql_order=self.ql_order,
+                pl_order=self.pl_order,
+                progress=progress,
             )
         return self._rankings[method]
 
@@ -182,12 +197,14 @@ class Analysis(Result):
         text += "; robust SE does not." if "ML robust SE" in self.estimates else "."
         if self.ql_order != 2:
             text += f" QL is of order {self.ql_order}."
+        if self.pl_order != 1:
+            text += f" PL is of order {self.pl_order}."
         notes = [f"No {method} estimate. {why}" for method, why in self.withheld.items()]
         notes += self._shared_notes({method: x.notes for method, x in self.fits.items()})
-        if not isinstance(self.model, General) and len(self.model.parameters) <= 12:
+        if not self.model.free_rows and len(self.model.parameters) <= 12:
             meanings = zip(self.model.parameters, self.model.meanings, strict=True)
             notes.insert(0, "; ".join(f"{name}: {meaning}" for name, meaning in meanings) + ".")
-        if self.model.states == list("AGCT") and "general" not in self.model.name:
+        if self.model.substitution:
             notes.append(
                 "Read down the sites, the model describes substitution from one record to the "
                 "other."
@@ -200,8 +217,8 @@ class Analysis(Result):
         return Section("Estimates", text, self.estimates, notes)
 
     def intervals_section(self) -> Section:
-        kinds = {method: [f"{x.attrs['kind']}."] for method, x in self.tables.items()}
-        notes = {method: x.attrs["notes"] for method, x in self.tables.items()}
+        kinds = {method: [f"{x.description}."] for method, x in self.interval_tables.items()}
+        notes = {method: x.notes for method, x in self.interval_tables.items()}
         text = " ".join(self._shared_notes(kinds))
         return Section("Intervals", text, self.intervals, self._shared_notes(notes))
 
@@ -233,7 +250,7 @@ class Analysis(Result):
         }
         table = pd.DataFrame(parts, self.tables["ML"].index)
         pairs = self.fits["ML"].data.counts(2)
-        if isinstance(self.model, General) and len(pairs) > MOST_LISTED:
+        if self.model.free_rows and len(pairs) > MOST_LISTED:
             return table[pairs[~np.eye(len(pairs), dtype=bool)] > 0]
         return table
 

@@ -12,7 +12,6 @@ from markovlik.analysis.checks import FAILS, LEVEL, Checks
 from markovlik.analysis.goodness import Goodness, p_text
 from markovlik.chains.result import Fit
 from markovlik.data import Data
-from markovlik.engine.sandwich import FEWEST_BLOCKS
 from markovlik.errors import LimitError
 from markovlik.order import OrderSelection, select_order
 
@@ -122,7 +121,7 @@ def _order_found(search: OrderSelection) -> str:
 
 
 def _advice(fit: Fit, against: set[str]) -> str:
-    robust = fit.solution.n_blocks >= FEWEST_BLOCKS
+    robust = fit.n_blocks > 0
     if "form" in against:
         return "The estimates describe this model's closest chain, which differs by method."
     still = "ML still gives the average chance of each step"

@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from markovlik.chains.result import Fit
+from markovlik.chains.result import SHORT, Fit, as_fit
 from markovlik.common import tail
-from markovlik.engine.interest import Interest
-from markovlik.engine.intervals import SHORT
 from markovlik.engine.testing import STATISTICS, ValueTest
 from markovlik.errors import NoEstimateError
 from markovlik.summary import Result, Section, number
@@ -53,17 +51,25 @@ class Confidence(Result):
         confidences = self.distributions.add_prefix("confidence, ").reset_index(drop=True)
         return self.profile.join(confidences)
 
-    @cached_property
+    @property
     def intervals(self) -> pd.DataFrame:
-        """The limits `low` and `high` by statistic. `attrs["notes"]` explains any that is missing.
+        """The limits `low` and `high` by statistic. `notes` explains any that is missing.
 
         On the edge of the valid region, a further row holds the widened profile interval.
         """
+        return self._limits[0]
+
+    @property
+    def notes(self) -> list[str]:
+        return self._limits[1]
+
+    @cached_property
+    def _limits(self) -> tuple[pd.DataFrame, list[str]]:
         kinds, notes = {"Wald": "wald", "r": "profile", "r*": "rstar"}, []
-        if self.fit.method != "ML" and self.fit.spread.estimates.boundary[0]:
+        if not self.fit.has_rstar and self.fit.sandwich.maxima.boundary[0]:
             kinds[STAND_IN] = "robust"
         rows: dict[str, tuple[float, float]] = dict.fromkeys(kinds, (np.nan, np.nan))
-        if self.fit.method != "ML":
+        if not self.fit.has_rstar:
             notes.append(f"r* is not defined for {self.fit.method}; r is adjusted to variance 1.")
             del kinds["r*"]
         for name, kind in kinds.items():
@@ -78,17 +84,14 @@ class Confidence(Result):
             notes += filter(None, [ends.note])
         if not np.isnan(rows["r*"][0]) and self.profile["r*"].isna().any():
             notes.append("Where a fit at one value reaches the edge, r takes the place of r*.")
-        if self.fit.data.n_pairs >= SHORT and self.fit.data.runs is not None:
+        if self.fit.n_blocks and (self.fit.data.n_pairs >= SHORT or self.fit.data.clustered):
             notes.append(
-                "These answers assume the model. With this much data the fit's default interval, "
+                "These answers assume the model. For these data the fit's default interval, "
                 "which allows for a wrong model, is the safer one."
             )
-        if self.fit.data.states != self.fit.model.states:
-            notes.append(self.fit.notes[0])  # which state is which
         index = pd.Index(list(rows), name="interval")
         table = pd.DataFrame([list(ends) for ends in rows.values()], index, ["low", "high"])
-        table.attrs["notes"] = notes
-        return table
+        return table, notes + self.fit.matching
 
     @cached_property
     def test(self) -> ValueTest | None:
@@ -98,8 +101,8 @@ class Confidence(Result):
     def answer(self) -> str:
         """The estimate with its most accurate interval."""
         start, table = f"{self.interest} is estimated at {number(self.estimate)}", self.intervals
-        r = "r" if self.fit.method == "ML" else "adjusted r"
-        wanted = STAND_IN if STAND_IN in table.index else "r*" if self.fit.method == "ML" else "r"
+        r = "r" if self.fit.has_rstar else "adjusted r"
+        wanted = STAND_IN if STAND_IN in table.index else "r*" if self.fit.has_rstar else "r"
         low, high = table.loc[wanted]
         if np.isnan(low):
             return f"{start}, but its profile gives no interval."
@@ -115,7 +118,7 @@ class Confidence(Result):
     def sections(self) -> list[Section]:
         fit = self.fit
         about = f"{fit.method} fit of the {fit.model.name} model to {fit.data.description}."
-        notes = [about, *fit.data.notes, *self.intervals.attrs["notes"]]
+        notes = [about, *fit.data.notes, *self.notes]
         sections = [Section("Intervals", self.answer, self.intervals, notes)]
         try:
             sections += self.test.sections() if self.test else []
@@ -138,11 +141,11 @@ def confidence(
     [[0.109, 0.451], [0.137, 0.483], [0.139, 0.488]]
     """
     tail(confidence_level)
+    fit = as_fit(fit)
     profile = fit.profile(interest)
     if len(profile) < 3:
         raise NoEstimateError(
             f"The profile of {interest} is too irregular to follow in these data."
         )
-    quantity = Interest.of(interest, fit.model, fit.data.states)
-    estimate = float(quantity.values(fit.spread.estimates.theta)[0, 0])
+    estimate = float(fit.quantity(interest).values(fit.sandwich.theta)[0, 0])
     return Confidence(fit, interest, estimate, profile, value, confidence_level)

@@ -1,6 +1,7 @@
-"""Whether many runs may be taken to start in equilibrium, as QL assumes.
+"""Whether the data have an equilibrium, and start in it, as QL assumes.
 
-QL is withheld when both of these hold:
+QL is withheld if the chain fitted by ML is reducible. For many runs it is also withheld when both
+of these hold:
 
 - The runs' first states reject π at p < 0.001. The test is a likelihood ratio, between giving the
   first states a law of their own and giving them π(θ).
@@ -13,35 +14,62 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from markovlik.chains.runs import Runs
-from markovlik.chains.search import Estimates, best_of
-from markovlik.engine.region import Region
-from markovlik.engine.sandwich import Spread
+from markovlik import chain
+from markovlik.chains.methods import Quasi
+from markovlik.chains.objectives import ChainObjective
+from markovlik.common import Array
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.search import Maxima, best_of
 from markovlik.errors import NoEstimateError
 from markovlik.linalg import apply, divide
 
 LEVEL, MOST_BIAS = 0.001, 0.5
 
 
-def check_equilibrium(ml: Estimates, ql: Spread, runs: Runs) -> None:
+def cut_off(ml: Sandwich) -> Array:
+    """Whether no moves that the data support lead from one seen state to another: (s, k, k)."""
+    s, pairs = ml.objective.scores(ml.theta), ml.objective.pairs
+    unknown = ml.unidentified(s.dP.reshape(*ml.theta.shape, -1)).reshape(pairs.shape)
+    seen = pairs.any(axis=-1) | pairs.any(axis=-2)
+    moves = (pairs > 0) | (s.P > 0) & ~unknown
+    return ~chain.reachable(moves) & seen[:, :, None] & seen[:, None, :]
+
+
+def check_communication(ml: Sandwich, states: list[str]) -> None:
+    """Raise the reason why one sample has no equilibrium, if it has none."""
+    apart = cut_off(ml)[0]
+    if not apart.any():
+        return
+    a = apart.sum(axis=1).argmax()
+    target = states[apart[a].argmax()]
+    fact = f"nothing leads from {states[a]!r} to {target!r}, so the chain is reducible"
+    if not np.delete(ml.objective.pairs[0, a], a).any():
+        fact = f"{states[a]!r} is absorbing or never left"
+    raise NoEstimateError(
+        f"QL needs an equilibrium on all the states, but in these data {fact}. Use ML, which needs "
+        "none."
+    )
+
+
+def check_starts(ml: Maxima[ChainObjective], ql: Sandwich) -> None:
     """Raise the reason why QL would be biased for one sample, if it would."""
+    runs = ml.objective.runs
     first = runs.starts.sum(axis=0)
     count, n = first.sum(), ml.objective.n[0]
     if round(count) < 2:
         return
-    starts = np.stack([ml.theta, ql.estimates.theta], axis=1)
-    joint = best_of(replace(ml.objective, state=first / n), ml.pairs, starts)
+    starts = np.stack([ml.theta, ql.theta], axis=1)
+    joint = best_of(replace(ml.objective, method=Quasi(2), penalty=first / n), starts)
     deviance = 2 * (n * (ml.value[0] - joint.value[0]) + xlogy(first, first / count).sum())
-    pvalue = chdtrc(np.count_nonzero(ml.pairs[0].sum(axis=1)) - 1 or 1, max(deviance, 0))
+    pvalue = chdtrc(np.count_nonzero(ml.objective.pairs[0].sum(axis=1)) - 1 or 1, max(deviance, 0))
     if pvalue >= LEVEL:
         return
     # QL's own estimate has already leaned toward the first states, so look from ML's as well.
-    region, worst = Region(ml.objective.model), 0.0
+    region, worst = ml.objective.region, 0.0
     for theta in region.inward(starts[0], 1 / (n + 1))[:, None]:
-        there = replace(ql.estimates, theta=theta, active=ql.estimates.active & False)
-        spread, scores = Spread(there, runs), there.objective.scores(theta)
-        bias = apply(spread.bread, apply(scores.v, runs.expected_rows(scores.P)))
-        worst = max(worst, divide(np.abs(bias), spread.errors()).max())
+        sandwich, scores = Sandwich(ql.maxima.moved(theta)), ql.objective.scores(theta)
+        bias = apply(sandwich.bread, apply(scores.v, runs.expected_rows(scores.P)))
+        worst = max(worst, divide(np.abs(bias), sandwich.errors()).max())
     if worst > MOST_BIAS:
         what = f"the first states of the {count:,.0f} runs" if runs.known else "the table's rows"
         raise NoEstimateError(

@@ -5,7 +5,6 @@ import numpy as np
 from markovlik.data import Data
 from markovlik.errors import DataError
 from markovlik.models import Model
-from markovlik.models.builtin import Proportions
 from markovlik.text import listed
 
 
@@ -30,7 +29,7 @@ def match(data: Data, model: Model) -> Data:
             break
     else:
         matched = _by_position(data, model, seen)
-    if not isinstance(model, Proportions) and len(
+    if not model.proportions and len(
         cells := np.argwhere((matched.counts(2) > 0) & ~model.possible)
     ):
         a, b = cells[0]

@@ -1,129 +1,192 @@
-"""The three objectives, as one formula with three tables of weights:
+"""A method's objective for a model and a stack of counts, as the engine takes it."""
 
-    Σ step_ab log p_ab + Σ state_a log π_a − Σ skip_ac log (P²)_ac
-
-         step               state    skip
-    ML   N_ab
-    PL   N_ab· + N_·ab               N_a·c
-    QL   (m − 1) N_ab       N_a
-
-So PL and QL are penalised likelihoods. The counts may be probabilities, and come as a stack.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from markovlik import chain
+from markovlik.chains.counts import Counts
+from markovlik.chains.methods import ML, Method, logs
+from markovlik.chains.runs import Runs
 from markovlik.chains.scores import Scores, each, inner
-from markovlik.common import Array
-from markovlik.linalg import divide, packed, product, symmetric
+from markovlik.common import Array, Progress, silent
+from markovlik.engine.objective import Blocks, Covariances, Moments, Objective
+from markovlik.engine.region import Region
+from markovlik.engine.search import Maxima, best_of
+from markovlik.linalg import complex_step, divide, packed
 from markovlik.models import Model
 
-_SURVEYED: WeakKeyDictionary[Model, dict[tuple[bool, bool], Array]] = WeakKeyDictionary()
+TRIES = 2
+"""The candidates that a stack climbs from. A single fit can afford three times as many."""
+
+_SURVEYED: WeakKeyDictionary[Model, dict[Method, Array]] = WeakKeyDictionary()
 
 
-def width(method: str) -> int:
-    """The number of symbols in the windows that a method counts."""
-    return 3 if method == "PL" else 2
+class ModelRegion(Region):
+    """A model's bounds, cut down to where no entry of P is negative."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.bounds[:, 0], model.bounds[:, 1], model.example)
+        self.model, self.linear = model, model.linear
+        self.cells, self.sides = model.constraints
+
+    def cuts(self, theta: Array) -> Array:
+        return self.model.values(theta).reshape(len(theta), -1)[:, self.cells]
+
+    def cut_normals(self, theta: Array) -> Array:
+        return self.model.derivative(theta).reshape(*theta.shape, -1)[..., self.cells]
 
 
-@dataclass(frozen=True, eq=False)
-class Objective:
-    """A stack of objectives. The weights are per window, and `n` is the number of windows."""
+@dataclass(eq=False)
+class ChainObjective(Objective):
+    """The samples `rows` of `counts`. The weights are per window, and `n` counts the windows."""
 
-    model: Model
+    region: ModelRegion
+    method: Method
+    counts: Counts
+    rows: Array
     n: Array
     step: Array
-    state: Array | None = None
-    skip: Array | None = None
-    order: int = 2
+    penalty: Array
 
     @classmethod
-    def of(cls, model: Model, method: str, counts: Array, ql_order: int = 2) -> "Objective":
-        """From a stack of tables of pairs, or of triples for PL."""
-        n = counts.reshape(len(counts), -1).sum(axis=1) * 1.0
-        per = n[:, None, None]
-        if method == "PL":
-            step = np.einsum("sabc->sab", counts) + np.einsum("sabc->sbc", counts)
-            return cls(model, n, step / per, skip=np.einsum("sabc->sac", counts) / per)
-        shares = counts / per
-        if method == "QL":
-            return cls(model, n, (ql_order - 1) * shares, shares.sum(axis=-1), order=ql_order)
-        return cls(model, n, shares)
+    def of(cls, model: Model, method: Method, counts: Counts) -> "ChainObjective":
+        n, (step, penalty) = counts.table.sum(axis=1) * 1.0, method.weights(counts)
+        weights = step / n[:, None, None], penalty / n[:, None]
+        return cls(ModelRegion(model), method, counts, np.arange(len(n)), n, *weights)
 
-    def take(self, index: Array | slice) -> "Objective":
-        state, skip = (None if part is None else part[index] for part in (self.state, self.skip))
-        return replace(self, n=self.n[index], step=self.step[index], state=state, skip=skip)
+    @property
+    def model(self) -> Model:
+        return self.region.model
+
+    @property
+    def cells(self) -> int:
+        return len(self.model.parameters) * len(self.model.states) ** 2
+
+    @cached_property
+    def pairs(self) -> Array:
+        return self.counts.pairs[self.rows]
+
+    @property
+    def runs(self) -> Runs:
+        assert self.counts.runs is not None
+        return self.counts.runs.take(self.rows)
+
+    def take(self, index: Array | slice) -> "ChainObjective":
+        rest = self.rows[index], self.n[index], self.step[index], self.penalty[index]
+        return ChainObjective(self.region, self.method, self.counts, *rest)
 
     def value(self, theta: Array) -> Array:
-        """Each objective at its own θ, per window."""
-        terms = zip(self._weights(), self._logs(theta), strict=True)
-        return np.sum([np.einsum("sc,sc->s", *term) for term in terms], axis=0)
-
-    def lost(self, theta: Array) -> Array:
-        """Where PL has all but ruled out an observed transition, so that climbing on is in vain."""
-        if self.skip is None:
-            return np.zeros(len(theta), bool)
-        expected = self.model.values(theta) * self.n[:, None, None]
-        return np.asarray(((self.step > 0) & (expected < 1e-5)).any(axis=(1, 2)))
+        P = self.model.values(theta)
+        steps = np.einsum("sc,sc->s", self.step.reshape(len(self.step), -1), logs(P))
+        return steps + np.einsum("sc,sc->s", self.penalty, self.method.penalty(P))
 
     def survey(self) -> Array:
-        """Every objective at every point of the model's cloud."""
+        """Every objective at each of the model's candidate points."""
         known = _SURVEYED.setdefault(self.model, {})
-        terms = self.state is None, self.skip is None
-        if terms not in known:
-            known[terms] = np.hstack(self._logs(self.model.cloud)).T
-        return np.hstack(self._weights()) @ known[terms]
-
-    def _weights(self) -> list[Array]:
-        tables = self.step, self.state, self.skip
-        return [table.reshape(len(table), -1) for table in tables if table is not None]
-
-    def _logs(self, theta: Array) -> list[Array]:
-        """What each table of weights multiplies."""
-        P = self.model.values(theta)
-        terms = [(1, P)]
-        if self.state is not None:
-            terms.append((1, chain.stationary(np.maximum(P, 0))))
-        if self.skip is not None:
-            terms.append((-1, P @ P))
-        return [sign * np.log(np.maximum(p, 1e-300)).reshape(len(p), -1) for sign, p in terms]
+        if self.method not in known:
+            P = self.model.values(self.model.candidates)
+            known[self.method] = np.hstack([logs(P), self.method.penalty(P)]).T
+        return np.hstack([self.step.reshape(len(self.n), -1), self.penalty]) @ known[self.method]
 
     def scores(self, theta: Array) -> Scores:
         P = self.model.values(theta)
         return Scores(np.where(P > 1e-15, P, 0), self.model.derivative(theta))
 
-    def derivatives(self, theta: Array, push: Array | float = 0.0) -> tuple[Array, Array]:
-        """The gradient and the Hessian per window. `push` adds Σ push_ab ∂²p_ab to the Hessian."""
+    def derivatives(self, theta: Array) -> tuple[Array, Array]:
+        return self.lagrangian(theta, None)
+
+    def lagrangian(self, theta: Array, multipliers: Array | None) -> tuple[Array, Array]:
         s, step = self.scores(theta), packed(self.step)
-        slope = divide(step, s.P)  # ∂objective/∂p_ab
-        hessian = -inner(s.u * each(step), s.u)
-        if self.skip is not None:
-            skip = packed(self.skip)
-            ratio = divide(skip, s.P2)
-            slope -= product(ratio, s.P.mT) + product(s.P.mT, ratio)
-            hessian += inner(s.w * each(skip), s.w)
-            hessian -= symmetric(inner(s.dP, product(each(ratio), s.dP.mT)))
-        if self.state is not None:
-            state = packed(self.state[:, None, :])
-            pull = s.odds * product(state, s.Z)
-            slope += pull
-            hessian -= product(s.v * state, s.v.mT)
-            hessian += symmetric(product(s.v, np.einsum("siab,sab->sai", s.dP, pull)))
+        slope, hessian = divide(step, s.P), -inner(s.u * each(step), s.u)
+        self.method.add_penalty(s, self.penalty, slope, hessian)
         gradient = np.einsum("siab,sab->si", s.dP, slope)
-        return gradient, hessian + self.model.curvature(theta, slope + push)
+        if multipliers is not None and not self.model.linear:
+            a, b = np.divmod(self.region.cells, len(self.model.states))
+            slope[:, a, b] += multipliers[:, : len(a)]
+        return gradient, hessian + self.model.curvature(theta, slope)
 
     def window_scores(self, theta: Array, windows: Array) -> Array:
         """The score of each of the numbered windows, of shape (samples, d, windows)."""
-        s, k = self.scores(theta), len(self.model.states)
-        if self.skip is not None:
-            a, b, c = np.unravel_index(windows, (k, k, k))
-            return s.u[..., a, b] + s.u[..., b, c] - s.w[..., a, c]
-        a, b = np.unravel_index(windows, (k, k))
-        return (
-            s.u[..., a, b]
-            if self.state is None
-            else s.v[..., a] + (self.order - 1) * s.u[..., a, b]
-        )
+        shape = (len(self.model.states),) * self.method.width
+        return self.method.window_scores(self.scores(theta), np.unravel_index(windows, shape))
+
+    def block_scores(self, theta: Array) -> Blocks | None:
+        if (blocks := self.counts.blocks()) is None:
+            return None
+        scores = self.window_scores(theta, blocks.windows).mT
+        if isinstance(blocks.table, np.ndarray):
+            return Blocks(blocks.table[self.rows] @ scores, blocks.sizes, blocks.trust)
+        return Blocks(blocks.table @ scores[0], blocks.sizes, blocks.trust)
+
+    def moments(self, theta: Array) -> Moments:
+        """At the observed frequencies and lengths of run, so they hold out of equilibrium."""
+        s, left = self.scores(theta), self.pairs.sum(axis=-1)
+        ml, seen = s.ml(left), None
+        if not left.all():  # whatever π or an edge suggests, a row never left is unknown
+            seen = inner(s.dP * (left > 0)[:, None, :, None], s.dP)
+        J, K = self.method.moments(s, ml, self.n[:, None] * self.penalty, self.runs)
+        return Moments(J, K, ml, seen)
+
+    def between_blocks(self, theta: Array, K: Array, count: int) -> Array | float:
+        return self.method.between_blocks(self.scores(theta), K, self.runs, count)
+
+    def lost(self, theta: Array) -> Array:
+        return self.method.lost(self.model.values(theta), self.pairs)
+
+    def degenerate(self, theta: Array) -> Array:
+        return self.method.degenerate(self.model.values(theta), self.pairs)
+
+    def covariances(self, theta: Array) -> Covariances | None:
+        """Exact: the score's covariance with the counts is the derivative D of their mean.
+
+        Given the observed first states, î = D Ĝᵀ, S = D G̃ᵀ and q = D (log p̂ − log p̃), G = ∂log p.
+        """
+        if not self.method.is_likelihood:
+            return None
+
+        def mean_counts(theta: Array) -> Array:
+            P = self.model.values(theta)
+            return self.runs.expected_rows(P)[..., None] * P
+
+        found: list[Array] = []
+
+        def at(sample: Array, other: Array) -> tuple[Array, Array, Array]:
+            if not found:
+                found.append(complex_step(mean_counts, theta))
+            D, hat, tilde = found[0][sample], self.scores(theta[sample]), self.scores(other)
+            log_ratio = np.log(np.where(hat.P > 0, hat.P, 1) / np.where(tilde.P > 0, tilde.P, 1))
+            return inner(D, hat.u), inner(D, tilde.u), np.einsum("siab,sab->si", D, log_ratio)
+
+        return at
+
+
+def estimate(
+    model: Model,
+    method: Method,
+    counts: Counts,
+    *,
+    ml: Array | None = None,
+    tries: int = TRIES,
+    progress: Progress = silent,
+) -> Maxima[ChainObjective]:
+    """The global maximum for each sample: a fit, a study's replicates or a row of truths.
+
+    Each objective is surveyed on the model's candidate points and climbed from the best `tries`.
+    PL and QL are climbed from ML's estimate too, which may be given as `ml`.
+    """
+    objective, k = ChainObjective.of(model, method, counts), len(model.states)
+    starts = np.empty((len(counts.pairs), 0, len(model.parameters)))
+    if model.free_rows:
+        smooth = counts.pairs + 0.1 / k
+        starts = (smooth / smooth.sum(axis=-1, keepdims=True))[:, None, ~np.eye(k, dtype=bool)]
+    elif not method.is_likelihood:
+        if ml is None:
+            ml = estimate(model, ML, Counts.of_tables(counts.pairs), tries=tries).theta
+        starts = ml[:, None]
+    if not (starts.size and model.proportions):  # those have one maximum
+        concave = method.is_likelihood and model.linear
+        best = np.argsort(-objective.survey(), axis=1)[:, : 1 if concave else tries]
+        starts = np.hstack([starts, model.candidates[best]])
+    return best_of(objective, starts, progress)

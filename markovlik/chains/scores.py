@@ -1,15 +1,16 @@
 """Each method's sensitivity J and score variance K when the model is right.
 
-With u_ab = ∂log p_ab, w_ac = ∂log (P²)_ac and v_a = ∂log π_a, one window's score is
+With u_ab = ∂log p_ab, w_ac = ∂log (P^(m+1))_ac and v_a = ∂log π_a, one window's score is
 
     ML   u_ab
-    PL   u_ab + u_bc − w_ac
+    PL   u_ab + u_bc − w_ac at order m = 1, and likewise with m + 1 steps
     QL   v_a + (m − 1) u_ab
 
-ML's scores are uncorrelated, PL's are correlated at lag 1 only, and QL's at every lag. All of it
+ML's scores are uncorrelated, PL's are correlated up to lag m, and QL's at every lag. All of it
 is matrix products, O(k³) per parameter. Derivatives have shape (..., d, k, k).
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -35,21 +36,30 @@ class Scores:
 
     def __init__(self, P: Array, dP: Array) -> None:
         self.P, self.dP = packed(P), packed(dP)
+        self._powers, self._derivatives = [self.P], [self.dP]
+        self._w: dict[int, Array] = {}
 
     @cached_property
     def u(self) -> Array:
         return self.dP * each(divide(1.0, self.P))
 
-    @cached_property
-    def P2(self) -> Array:
-        return product(self.P, self.P)
+    def power(self, j: int) -> Array:
+        """P to a power of at least 1."""
+        while len(self._powers) < j:
+            self._powers.append(product(self._powers[-1], self.P))
+        return self._powers[j - 1]
 
-    @cached_property
-    def w(self) -> Array:
-        w = product(self.dP, each(self.P))
-        w += product(each(self.P), self.dP)
-        w *= each(divide(1.0, self.P2))
-        return w
+    def power_derivative(self, j: int) -> Array:
+        while (known := len(self._derivatives)) < j:
+            onward = product(self._derivatives[-1], each(self.P))
+            onward += product(each(self.power(known)), self.dP)
+            self._derivatives.append(onward)
+        return self._derivatives[j - 1]
+
+    def w(self, lag: int) -> Array:
+        if lag not in self._w:
+            self._w[lag] = self.power_derivative(lag) * each(divide(1.0, self.power(lag)))
+        return self._w[lag]
 
     @cached_property
     def pi(self) -> Array:
@@ -89,23 +99,31 @@ class Scores:
         """The information in one pair in equilibrium."""
         return self.ml(self.pi)
 
-    def pl(self, first: Array | None = None, linked: float = 1.0) -> tuple[Array, Array]:
-        """J and K for one triple in equilibrium, or for those whose first states `first` counts.
+    def pl(
+        self, order: int = 1, first: Array | None = None, linked: Sequence[float] = ()
+    ) -> tuple[Array, Array]:
+        """J and K for one window in equilibrium, or for those whose first states `first` counts.
 
-        `linked` is the share of triples that another one follows.
+        For those, `linked[h - 1]` is the share that have another window h places on.
         """
-        P, w = self.P, self.w
-        pairs = (self.pi if first is None else first)[..., :, None] * P
-        skips = inner(w * each(product(pairs, P)), w)
-        if first is None:
-            J, lag = 2 * self.steps - skips, self.steps - skips
-        else:
-            second = pairs.sum(axis=-2)
-            J = self.ml(first + second) - skips
-            mixed = self.dP @ each(P) * second[..., None, :, None] + each(pairs) @ self.dP
-            lag = self.ml(second) - inner(mixed, w)
-        lag += inner(each(P) * product(each(pairs.mT), w), product(w, each(P.mT)))
-        return J, J + linked * symmetric(lag)
+        L, w = order + 1, self.w(order + 1)
+        start = (self.pi if first is None else first)[..., :, None]
+        skips = inner(w * each(start * self.power(L)), w)
+        later, lags = np.zeros(1), np.zeros(1)  # the states that steps h to L − 1 leave
+        for h in range(order, 0, -1):
+            P, pairs = self.power(h), start * self.power(h)
+            before, after = product(each(pairs.mT), w), product(w, each(P.mT))
+            lag = inner(each(self.power(L - h)) * before, after)
+            if first is None:
+                lag += (L - h) * self.steps - skips
+            else:
+                shared, there = self.power_derivative(L - h), pairs.sum(axis=-2)
+                later = later + there
+                mixed = shared @ each(P) * there[..., None, :, None] + each(pairs) @ shared
+                lag = linked[h - 1] * (lag + self.ml(later) - inner(mixed, w))
+            lags = lag if h == order else lags + lag
+        J = (L * self.steps if first is None else self.ml(first + later)) - skips
+        return J, J + symmetric(lags)
 
     def ql(self, order: int, runs: Runs | None = None) -> tuple[Array, Array]:
         """J and K per pair in equilibrium: for one endless run, or for the given runs."""

@@ -1,6 +1,6 @@
 """`markovlik fit`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import click
@@ -9,24 +9,15 @@ from markovlik import models
 from markovlik.analysis.result import KINDS, analyse
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
+from markovlik.models.registry import REGISTRY
 from markovlik.models.typed import parameters_in
-
-MODELS: dict[str, Callable[[list[str]], models.Model]] = {
-    "general": models.general,
-    "independence": models.independence,
-    "two_state": lambda _: models.two_state(),
-    "equicorrelation": lambda states: models.equicorrelation(k=len(states)),
-    "reflecting_walk": lambda states: models.reflecting_walk(len(states)),
-    "kimura6": lambda _: models.kimura6(),
-    "kimura4": lambda _: models.kimura4(),
-    "k80": lambda _: models.k80(),
-    "jc69": lambda _: models.jc69(),
-}
 
 
 @click.command()
 @SEQUENCES
-@click.option("--model", type=click.Choice(list(MODELS)), help="Default: general; k80 for --sites.")
+@click.option(
+    "--model", type=click.Choice(list(REGISTRY)), help="Default: general; k80 for --sites."
+)
 @click.option("--matrix", metavar="ROWS", help="Your own model, such as 'rest, a; a*b, rest'.")
 @click.option(
     "--range",
@@ -49,7 +40,7 @@ def fit(files: tuple[str, ...], form: str | None, report: str | None, **options:
     settings = take(options, "ql_order", "confidence_level")
     settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
     data = read_sequences(files, options)
-    model = MODELS[name](data.states) if name else None
+    model = REGISTRY[name].build(data.states) if name else None
     if matrix:
         matrix = matrix.replace(";", "\n")
         bounds = dict.fromkeys(parameters_in(matrix), (0, 1)) | {x: (a, b) for x, a, b in ranges}

@@ -11,7 +11,14 @@ from markovlik.data import counting
 
 FEW_STATES = 7
 """Up to here one pass counts triples by block, and every other table is a sum of that one."""
-FEWEST_CLUSTERS, MOST_CLUSTERS = 20, 2_000
+MOST_CLUSTERS, FEWEST_STRETCHES = 2_000, 5
+NEARLY_ALL = 0.9, 0.95
+"""The shares past which the longest record, or the longest two, are all that the data describe."""
+
+
+def stretch_trust(pairs: int) -> float:
+    """How far intervals follow a robust error from stretches, which is noisy in a short run."""
+    return float(np.clip((pairs - 49) / 50, 0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +31,30 @@ class Store:
     tables: dict[int, Array] = field(default_factory=dict)
 
     @cached_property
+    def dominant(self) -> Array:
+        """The one or two records that hold nearly all the steps, if any do."""
+        assert self.codes is not None
+        steps = np.maximum(np.diff(self.starts, append=len(self.codes)) - 2, 0)
+        longest = np.argsort(-steps)[:2] if len(steps) < 3 else np.argpartition(-steps, (0, 1))[:2]
+        enough = steps[longest].cumsum() >= steps.sum() * np.array(NEARLY_ALL[: len(longest)])
+        return longest[: enough.argmax() + 1 if enough.any() else 0]
+
+    @property
     def clustered(self) -> bool:
+        """Whether the blocks are whole records. Otherwise they are equal stretches."""
+        return self.codes is not None and not len(self.dominant)
+
+    @property
+    def n_blocks(self) -> int:
+        """0 where there is no robust error."""
         if self.codes is None:
-            return False
-        lengths = np.diff(self.starts, append=len(self.codes)) - 1
-        return bool((lengths > 1).sum() >= FEWEST_CLUSTERS and 5 * lengths.max() <= lengths.sum())
+            return 0
+        count = len(self.edges) - 1
+        return count if self.clustered or count >= FEWEST_STRETCHES else 0
+
+    @property
+    def trust(self) -> float:
+        return 1.0 if self.clustered else stretch_trust(int(self.counts(2).sum()))
 
     @cached_property
     def edges(self) -> Array:
@@ -61,6 +87,6 @@ class Store:
 
     def block_counts(self, width: int) -> sparse.csr_array:
         assert self.codes is not None
-        if self.k > FEW_STATES:
+        if self.k > FEW_STATES or width > 3:
             return counting.scattered(self.codes, self.k, width, self.edges)
         return sparse.csr_array(self.few_by_block(width).reshape(-1, self.k**width))

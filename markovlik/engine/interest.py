@@ -1,27 +1,16 @@
-"""Quantities of interest: smooth functions ψ = g(θ), named by a parameter or typed as a formula.
+"""Quantities of interest: smooth functions ψ = g(θ), named by a parameter or typed as a formula."""
 
-Besides the parameters, a formula may use `P(a, b)`, a transition probability; `pi(a)`, a
-stationary probability; and `passage(a, b)`, the mean number of steps from a until b is next
-reached. A label that is not a plain name or number goes in quotes.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from markovlik import chain
-from markovlik.chains.objectives import Objective
 from markovlik.common import Array
 from markovlik.errors import ModelError
 from markovlik.formula import Formula, parse
-from markovlik.linalg import outer, symmetric
-from markovlik.models import Model
-from markovlik.models.base import complex_step
+from markovlik.linalg import complex_step
 from markovlik.text import listed
-
-_LABELS_NEEDED = {"P": 2, "pi": 1, "passage": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,35 +31,30 @@ class Interest:
         return cls(lambda theta: theta[..., index], lambda theta, which: 0.0, index)
 
     @classmethod
-    def of_entries(cls, model: Model, rows: Array, columns: Array) -> "Interest":
-        def hessian(theta: Array, which: Array) -> Array:
-            eye = np.eye(len(model.states))
-            return model.curvature(theta, outer(eye[rows[which]], eye[columns[which]]))
+    def of_function(cls, values: Callable[[Array], Array]) -> "Interest":
+        """Quantities given by a function that accepts complex θ."""
 
-        return cls(lambda theta: model.values(theta)[..., rows, columns], hessian)
+        def hessian(theta: Array, which: Array) -> Array:
+            return _hessians(values, theta)[np.arange(len(theta)), ..., which]
+
+        return cls(values, hessian)
 
     @classmethod
-    def of(cls, text: str, model: Model, states: Sequence[str] | None = None) -> "Interest":
-        """One quantity. `states` are the labels that the formula uses, if not the model's."""
-        if text in model.parameters:
-            return cls.of_parameters([model.parameters.index(text)])
-        labels = list(states or model.states)
-        formula = parse(text, model.parameters, _LABELS_NEEDED)
-        for name, *given in formula.calls:
-            if len(given) != _LABELS_NEEDED[name] or not set(given) <= set(labels):
-                example = f"{name}({', '.join(map(repr, labels[: _LABELS_NEEDED[name]]))})"
-                raise ModelError(
-                    f"{name}({', '.join(given)}) needs {_LABELS_NEEDED[name]} of the states "
-                    f"{listed(labels)}, as in {example}."
-                )
+    def of_formula(
+        cls,
+        text: str,
+        parameters: list[str],
+        calls: Mapping[str, Callable[..., "Interest"]] | None = None,
+    ) -> "Interest":
+        """One quantity. The formula may use `calls`, each of which makes one from some labels."""
+        if text in parameters:
+            return cls.of_parameters([parameters.index(text)])
+        calls = calls or {}
+        formula = parse(text, parameters, calls)
         if not (formula.names or formula.calls):
-            raise ModelError(
-                f"{text!r} is a constant. Use the parameters {listed(model.parameters)}."
-            )
-
-        parts = [cls.of_parameters([model.parameters.index(name)]) for name in formula.names]
-        parts += [_called(model, name, *map(labels.index, given)) for name, *given in formula.calls]
-        return _composed(formula, parts)
+            raise ModelError(f"{text!r} is a constant. Use the parameters {listed(parameters)}.")
+        parts = [cls.of_parameters([parameters.index(name)]) for name in formula.names]
+        return _composed(formula, parts + [calls[name](*given) for name, *given in formula.calls])
 
     def gradients(self, theta: Array) -> Array:
         """Of shape (..., d, quantities)."""
@@ -89,14 +73,12 @@ def _composed(formula: Formula, parts: list[Interest]) -> Interest:
             return x[..., len(formula.names) + formula.calls.index(key)]
 
         named = {name: x[..., i] for i, name in enumerate(formula.names)}
-        return formula(named, {name: partial(call, name) for name in _LABELS_NEEDED})
+        return formula(named, {name: partial(call, name) for name, *_ in formula.calls})
 
     def hessian(theta: Array, which: Array) -> Array:
         x, jacobian = inputs(theta), complex_step(inputs, theta)
-        step = 1e-5 * (np.abs(x) + 1e-9)[:, :, None]
-        shifted = x[:, None] + np.multiply.outer([1, -1], step * np.eye(len(parts)))
-        ahead, behind = complex_step(output, shifted)
-        total = jacobian @ symmetric((ahead - behind) / (4 * step)) @ jacobian.mT
+        bend = _hessians(lambda x: output(x)[..., None], x)[..., 0]
+        total = jacobian @ bend @ jacobian.mT
         for slope, part in zip(complex_step(output, x).T, parts, strict=True):
             total += slope[:, None, None] * part.hessian(theta, which)
         return total
@@ -104,38 +86,10 @@ def _composed(formula: Formula, parts: list[Interest]) -> Interest:
     return Interest(lambda theta: output(inputs(theta))[..., None], hessian)
 
 
-def _called(model: Model, name: str, a: int, b: int = 0) -> Interest:
-    if name == "P":
-        return Interest.of_entries(model, np.array([a]), np.array([b]))
-    if name == "pi":
-        return _stationary(model, a, 1)
-    # By Kac's formula a passage time is 1/π_b in the chain that goes on from b as it would from a.
-    rows = np.where(np.arange(len(model.states)) == b, a, np.arange(len(model.states)))
-    restarted = Model(
-        model.name,
-        code=model.code,
-        states=model.states,
-        parameters=model.parameters,
-        function=lambda theta: model.values(theta)[..., rows, :],
-        bounds=model.bounds,
-        example=model.example,
-        linear=model.linear,
-    )
-    return _stationary(restarted, b, -1)
-
-
-def _stationary(model: Model, state: int, power: int) -> Interest:
-    """π_state to a power. Its logarithm is an objective with a single weight."""
-    k = len(model.states)
-
-    def values(theta: Array) -> Array:
-        pi = chain.stationary(model.values(theta))[..., state, None]
-        return pi if power == 1 else np.where(pi.real > 1e-250, pi, np.nan) ** power
-
-    def hessian(theta: Array, which: Array) -> Array:
-        weight = np.tile(power * np.eye(k)[state], (len(theta), 1))
-        log = Objective(model, np.ones(len(theta)), np.zeros((len(theta), k, k)), weight)
-        slope, bend = log.derivatives(theta)
-        return values(theta)[..., None] * (bend + outer(slope, slope))
-
-    return Interest(values, hessian)
+def _hessians(values: Callable[[Array], Array], x: Array) -> Array:
+    """Of shape (samples, d, d, quantities), by central differences of the exact gradient."""
+    step = 1e-5 * (np.abs(x) + 1e-9)[:, :, None]
+    shifted = x[:, None] + np.multiply.outer([1, -1], step * np.eye(x.shape[-1]))
+    ahead, behind = complex_step(values, shifted)
+    change = (ahead - behind) / (4 * step[..., None])
+    return change + change.swapaxes(1, 2)

@@ -4,47 +4,53 @@ wald      ψ̂ ± z · SE, with the observed information for ML. It can leave th
 profile   Where r, divided by its model-based standard deviation, lies within ±z.
 rstar     Where r* lies within ±z. ML only.
 robust    The profile interval at the wider of two cut-offs: the model-based one, and the one from
-          the robust variance with a t quantile.
+          the robust variance with a t quantile. `robust rstar` widens r*'s interval likewise.
+normal    The wider of the same two margins about ψ̂, on the scale of a link.
 
 Where the estimate lies against an edge of the valid region, r is far from normal. There `rstar`
 and `robust` use r² ≤ −2 log(tail), which at a count of zero gives the exact binomial limit.
 """
 
+from typing import Literal
+
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import expit, logit, ndtri
 
 from markovlik.common import Array, tail
 from markovlik.engine.profile import Points, Profile
-from markovlik.engine.rstar import Exact
-from markovlik.engine.sandwich import variance
+from markovlik.engine.rstar import RStar
+from markovlik.engine.sandwich import Sandwich, variance
 
-SHORT = 199
-"""Under this many pairs a robust variance is too noisy to help."""
 SIDES = np.array([-1.0, 1.0])
+Link = Literal["identity", "log", "logit"]
 
 
-def default_kind(method: str, n_pairs: float) -> str:
-    return "rstar" if method == "ML" and n_pairs < SHORT else "robust"
-
-
-def limits(profile: Profile, kind: str, confidence_level: float = 0.95) -> Array:
+def limits(
+    profile: Profile, kind: str, confidence_level: float = 0.95, link: Link = "identity"
+) -> Array:
     """The lower and upper limits. They are NaN for a quantity that is not `profile.known`."""
-    z = -ndtri(tail(confidence_level))
+    sandwich, z = profile.sandwich, -ndtri(tail(confidence_level))
     if kind == "wald":
         return profile.estimate[..., None] + SIDES * z * wald_error(profile)[..., None]
     cutoff = z * np.sqrt(profile.inflation)
     if kind != "profile":
         exact = np.sqrt(-2 * np.log(tail(confidence_level)) * profile.inflation)
         cutoff = np.where(against_edge(profile), exact, cutoff)
-    if kind == "robust" and profile.estimates.pairs[0].sum() >= SHORT:
-        spread = profile.spread
+    if kind not in ("profile", "rstar") and sandwich.blocks is not None:
         with np.errstate(all="ignore"):
-            naive = variance(spread.observed[0], profile.gradients)
-            ratio = variance(spread.robust, profile.gradients) / np.where(naive > 0, naive, np.nan)
-        cutoff = np.fmax(cutoff, robust_quantile(spread.n_blocks, confidence_level) * ratio**0.5)
+            naive = variance(sandwich.observed[0], profile.gradients)
+            ratio = variance(sandwich.robust, profile.gradients) / np.where(
+                naive > 0, naive, np.nan
+            )
+        cutoff = sandwich.widen(cutoff, ratio**0.5, confidence_level)
     goals = cutoff[..., None] * SIDES
-    if kind == "rstar":
-        modified = Exact(profile)
+    if kind == "normal":
+        ends = normal(sandwich, profile.estimate, profile.gradients, link, confidence_level)
+        pinned = np.isnan(wald_error(profile))[..., None]  # on an edge only the profile has width
+        found = profile.where_r(np.where(pinned, goals, np.nan))[0].psi
+        return np.where(pinned, _tidy(profile, found), ends)
+    if kind in ("rstar", "robust rstar"):
+        modified = RStar(profile)
 
         def measure(points: Points) -> Array:
             return -points.r - np.nan_to_num(modified.parts(points).sum(axis=-1))
@@ -55,25 +61,43 @@ def limits(profile: Profile, kind: str, confidence_level: float = 0.95) -> Array
     return _tidy(profile, points.psi)
 
 
-def robust_quantile(blocks: int, confidence_level: float) -> float:
-    return -stdtrit(max(blocks - 1, 1), tail(confidence_level))
+def normal(
+    sandwich: Sandwich, values: Array, gradients: Array, link: Link, confidence_level: float = 0.95
+) -> Array:
+    """Default limits by the delta method, for `values` with `gradients` (samples, d, quantities).
+
+    For one sample that axis may be left out. They are NaN for what is not identified.
+    """
+    stack = gradients if gradients.ndim == 3 else gradients[None]
+    margin = -ndtri(tail(confidence_level)) * sandwich.errors(stack)
+    margin = sandwich.widen(margin, sandwich.errors(stack, robust=True), confidence_level)
+    return around(values, margin.reshape(values.shape), link)
+
+
+def around(values: Array, margin: Array, link: Link) -> Array:
+    """values ± margin, made symmetric on the link's scale. At an end of its range they are NaN."""
+    values, reach = values[..., None], margin[..., None] * SIDES
+    with np.errstate(all="ignore"):
+        if link == "log":
+            return values * np.exp(reach / values)
+        if link == "logit":
+            return expit(logit(values) + reach / (values * (1 - values)))
+    return values + reach
 
 
 def wald_error(profile: Profile) -> Array:
     """The standard error in Wald's statistic; NaN where it would be 0, on an edge."""
-    objective, spread = profile.estimates.objective, profile.spread
-    is_ml = objective.skip is None and objective.state is None
-    square = variance(spread.observed[0] if is_ml else spread.covariance, profile.gradients)
+    sandwich = profile.sandwich
+    covariance = sandwich.observed[0] if sandwich.is_likelihood else sandwich.covariance
+    square = variance(covariance, profile.gradients)
     return np.sqrt(np.where(profile.known & (square > 1e-12 * profile.scale**2), square, np.nan))
 
 
 def against_edge(profile: Profile) -> Array:
     """Which quantities would change if the estimate left the edge that it lies on."""
     gradients = profile.gradients
-    across = np.linalg.norm(gradients - profile.spread.free @ gradients, axis=-2)
-    return profile.estimates.boundary[:, None] & ~(
-        across < 1e-9 * np.linalg.norm(gradients, axis=-2)
-    )
+    across = np.linalg.norm(gradients - profile.sandwich.free @ gradients, axis=-2)
+    return profile.maxima.boundary[:, None] & ~(across < 1e-9 * np.linalg.norm(gradients, axis=-2))
 
 
 def _tidy(profile: Profile, ends: Array) -> Array:
@@ -81,7 +105,8 @@ def _tidy(profile: Profile, ends: Array) -> Array:
     hair = 1e-4 * profile.scale[..., None]
     marks: list[Array | float] = [profile.estimate[..., None], 0.0, 1.0]
     if profile.interest.parameters is not None:
-        marks = [marks[0], profile.estimates.objective.model.bounds[profile.interest.parameters]]
+        region = profile.maxima.objective.region
+        marks = [marks[0], np.column_stack([region.low, region.high])[profile.interest.parameters]]
     for mark in marks:
         ends = np.where(np.abs(ends - mark) < hair, mark, ends)
     return ends

@@ -1,31 +1,20 @@
-"""The one optimiser for chains: a primal-dual interior-point Newton method on a stack of problems.
+"""The one optimiser: a primal-dual interior-point Newton method on a stack of objectives.
 
 It maximises objective + μ Σ log c(θ) over the constraints c of the valid region, while μ falls to
 1e-12. Every step stays inside the region, and an optimum on the edge is reached to that accuracy.
+With no constraints it is Newton's method, damped where a step would pass the region's stride.
 """
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from markovlik.common import Array, Progress, silent, stage
-from markovlik.engine.region import Region
+from markovlik.engine.objective import Objective
 from markovlik.linalg import apply, chunks, diagonal, positive_inverse
-from markovlik.models import Model
 
 FINAL_BARRIER = 1e-12
 MOST_STEPS, USUAL_STEPS = 150, 10
-
-
-class Problem(Protocol):
-    """A stack of functions of θ whose values are of order 1, such as an `Objective`."""
-
-    @property
-    def model(self) -> Model: ...
-    def take(self, index: Array | slice) -> Self: ...
-    def value(self, theta: Array) -> Array: ...
-    def lost(self, theta: Array) -> Array: ...
-    def derivatives(self, theta: Array, push: Array | float = 0.0) -> tuple[Array, Array]: ...
 
 
 class Optimum(NamedTuple):
@@ -35,50 +24,55 @@ class Optimum(NamedTuple):
 
 
 def maximise(
-    problem: Problem, start: Array, *, barrier: float = 1e-6, progress: Progress = silent
+    problem: Objective, start: Array, *, barrier: float = 1e-6, progress: Progress = silent
 ) -> Optimum:
-    """Climb each problem from its start, which must be valid, to a local maximum."""
-    region = Region(problem.model)
-    size = start.shape[-1] * len(problem.model.states) ** 2
+    """Climb each objective from its start, which must be valid, to a local maximum."""
     with np.errstate(all="ignore"):  # a trial step may leave the region; it is then shortened
-        start = region.inward(start, barrier**0.5)
-        pieces, parts = list(chunks(len(start), size)), []
+        start = problem.region.inward(start, barrier**0.5)
+        pieces, parts = list(chunks(len(start), problem.cells)), []
         for i, part in enumerate(pieces):
             report = stage(progress, i / len(pieces), (i + 1) / len(pieces))
-            parts.append(_climb(problem.take(part), region, start[part], barrier, report))
+            parts.append(_climb(problem.take(part), start[part], barrier, report))
     return Optimum(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _climb(
-    problem: Problem, region: Region, theta: Array, barrier: float, progress: Progress
-) -> Optimum:
+def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress) -> Optimum:
+    region, tolerance = problem.region, problem.tolerance
     value, slack = problem.value(theta), region.slack(theta)
     result = Optimum(theta.copy(), value.copy(), np.zeros(len(theta), bool))
     index, mu = np.arange(len(theta)), np.full(slack.shape, barrier)
     dual = mu / slack
-    ridge = np.diag(1e-9 / (region.high - region.low) ** 2)  # holds a flat direction still
+    ridge = np.diag(np.where(region.bounded, 1e-9 / region.width**2, tolerance))  # stills the flat
     for taken in range(MOST_STEPS):
         progress(taken / (taken + USUAL_STEPS / 2))
-        push = 0.0 if problem.model.linear else region.on_entries(dual)
-        gradient, hessian = problem.derivatives(theta, push)
+        gradient, hessian = problem.lagrangian(theta, dual)
         normals = region.normals(theta)
-        metric, saddle = _metric((normals * (dual / slack)[:, None]) @ normals.mT - hessian + ridge)
+        curvature = (normals * (dual / slack)[:, None]) @ normals.mT - hessian + ridge
+        metric, saddle = _metric(curvature)
+        if region.least_information and saddle.any():  # a flat ridge bends a little either way
+            bend = np.linalg.eigvalsh(curvature[saddle])[:, 0] * problem.take(saddle).n
+            saddle[saddle] = bend < -region.least_information
 
         # Ease the barrier as far as the distance to the present optimum allows.
         ascent = gradient + apply(normals, mu / slack)
         distance = np.sum(ascent * apply(metric, ascent), axis=-1, keepdims=True)
-        distance += (np.abs(dual * slack - mu) / np.maximum(1, dual)).max(axis=-1, keepdims=True)
+        drift = np.abs(dual * slack - mu) / np.maximum(1, dual)
+        distance += drift.max(axis=-1, keepdims=True, initial=0)
         final = FINAL_BARRIER * np.maximum(1, dual)  # keeps each slack above rounding error
         mu = np.maximum(final, np.clip(0.02 * distance, 1e-3 * mu, mu))
         ascent = gradient + apply(normals, mu / slack)
         step = apply(metric, ascent)
+        if (far := np.abs(step).max(axis=-1) > region.stride).any():
+            step[far] = _damped(curvature[far], ascent[far], region.stride)
         gain = np.sum(ascent * step, axis=-1)
         change = apply(normals.mT, step)
         target = (mu - dual * change) / slack
-        settled = (mu == final).all(axis=-1) & (gain < 1e-14 + 1e-6 * final.max(axis=-1))
+        settled = (mu == final).all(axis=-1) & (
+            gain < tolerance + 1e-6 * final.max(axis=-1, initial=0)
+        )
         settled &= (np.abs(change) < 0.1 * slack).all(axis=-1)
 
-        length = 0.995 / np.maximum(0.995, (-change / slack).max(axis=-1))
+        length = 0.995 / (-change / slack).max(axis=-1, initial=0.995)
         merit = value + (mu * np.log(slack)).sum(axis=-1) - 1e-14 * (1 + np.abs(value))
         waiting = np.flatnonzero(np.isfinite(gain))
         for _ in range(30):
@@ -105,6 +99,13 @@ def _climb(
                 part[going] for part in (index, theta, value, slack, dual, mu)
             )
     return result
+
+
+def _damped(curvature: Array, ascent: Array, stride: float) -> Array:
+    """Newton's step, cut to the stride along each axis of the curvature."""
+    values, vectors = np.linalg.eigh(curvature)
+    along = apply(vectors.mT, ascent) / np.maximum(np.abs(values), 1e-300)
+    return apply(vectors, np.clip(along, -stride / 2, stride / 2))
 
 
 def _metric(curvature: Array) -> tuple[Array, Array]:

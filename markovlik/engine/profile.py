@@ -8,28 +8,27 @@ The signed root is r = sign(ψ̂ − ψ) √(2 (maximum − profile)).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from markovlik.chains.objectives import Objective
 from markovlik.common import Array
 from markovlik.engine.interest import Interest
+from markovlik.engine.objective import Objective
 from markovlik.engine.optimise import maximise
-from markovlik.engine.sandwich import Spread, variance
+from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.linalg import outer
-from markovlik.models import Model
 
 STIFF, SOFT = 2e3, 20.0
-"""ρ as a multiple of the profile's own curvature. A soft pull is quicker, but stops short of an
+"""ρ as a multiple of the profile's own curvature. A soft penalty is quicker, but stops short of an
 edge: it serves for drawing, where any point of the profile will do."""
 ENDLESS = 1e5
 """A profile that has not fallen this many standard errors out never will."""
 
 
-@dataclass(frozen=True, eq=False)
-class Pulled:
+@dataclass(eq=False)
+class Penalised(Objective):
     """objective − ½ρ (g − t)², where g is the interest's quantity `which`."""
 
     objective: Objective
@@ -38,15 +37,17 @@ class Pulled:
     target: Array
     rho: Array
 
-    @property
-    def model(self) -> Model:
-        return self.objective.model
+    def __post_init__(self) -> None:
+        self.region, self.n = self.objective.region, self.objective.n
+        self.tolerance = self.objective.tolerance
 
-    def take(self, index: Array | slice) -> "Pulled":
-        which, target, rho = self.which[index], self.target[index], self.rho[index]
-        return replace(
-            self, objective=self.objective.take(index), which=which, target=target, rho=rho
-        )
+    @property
+    def cells(self) -> int:
+        return self.objective.cells
+
+    def take(self, index: Array | slice) -> "Penalised":
+        rest = self.which[index], self.target[index], self.rho[index]
+        return Penalised(self.objective.take(index), self.interest, *rest)
 
     def psi(self, theta: Array) -> Array:
         return self.interest.values(theta)[np.arange(len(theta)), self.which]
@@ -54,14 +55,11 @@ class Pulled:
     def value(self, theta: Array) -> Array:
         return self.objective.value(theta) - self.rho / 2 * (self.psi(theta) - self.target) ** 2
 
-    def lost(self, theta: Array) -> Array:
-        return np.zeros(len(theta), bool)
-
-    def derivatives(self, theta: Array, push: Array | float = 0.0) -> tuple[Array, Array]:
-        gradient, hessian = self.objective.derivatives(theta, push)
+    def lagrangian(self, theta: Array, multipliers: Array) -> tuple[Array, Array]:
+        gradient, hessian = self.objective.lagrangian(theta, multipliers)
         normal = self.interest.gradients(theta)[np.arange(len(theta)), :, self.which]
         force = self.rho * (self.target - self.psi(theta))
-        hessian += force[:, None, None] * self.interest.hessian(theta, self.which)
+        hessian = hessian + force[:, None, None] * self.interest.hessian(theta, self.which)
         stiff = self.rho[:, None, None] * outer(normal, normal)
         return gradient + force[:, None] * normal, hessian - stiff
 
@@ -86,18 +84,18 @@ class Profile:
     known : where ψ̂ exists and is identified.
     """
 
-    def __init__(self, spread: Spread, interest: Interest, stiffness: float = STIFF) -> None:
+    def __init__(self, sandwich: Sandwich, interest: Interest, stiffness: float = STIFF) -> None:
         self.stiffness = stiffness
-        self.spread, self.interest, self.estimates = spread, interest, spread.estimates
-        inside = spread.inside
+        self.sandwich, self.interest, self.maxima = sandwich, interest, sandwich.maxima
+        inside = sandwich.inside
         with np.errstate(all="ignore"):
-            self.estimate = interest.values(self.estimates.theta)
-            self.gradients = interest.gradients(self.estimates.theta)
-            near = interest.gradients(inside.estimates.theta)
+            self.estimate = interest.values(self.maxima.theta)
+            self.gradients = interest.gradients(self.maxima.theta)
+            near = interest.gradients(inside.maxima.theta)
             self.scale = np.sqrt(variance(inside.bread, near))
             self.inflation = variance(inside.covariance, near) / self.scale**2
         self.known = np.isfinite(self.estimate) & (self.scale > 0)
-        self.known &= ~spread.unidentified(self.gradients) & ~spread.unidentified(near)
+        self.known &= ~sandwich.unidentified(self.gradients) & ~sandwich.unidentified(near)
 
     def at(self, values: Array) -> Points:
         """The points at `values` of ψ, (samples, quantities, values). Out of reach, r is NaN."""
@@ -122,7 +120,7 @@ class Profile:
         sample, which, _ = (axis.ravel() for axis in np.indices(shape))
         goal = np.broadcast_to(goals, shape).ravel()
         psi, r, last_t, last_miss = np.full((4, len(goal)), np.nan)
-        points = Points(sample, which, self.estimates.theta[sample], psi, r)
+        points = Points(sample, which, self.maxima.theta[sample], psi, r)
         t, low, high = np.clip(goal, -8, 8), np.full(len(goal), -np.inf), np.full(len(goal), np.inf)
         reached, failures = np.zeros(len(goal), bool), np.zeros(len(goal), int)
         i = np.flatnonzero(self.known[sample, which] & np.isfinite(goal))
@@ -166,12 +164,12 @@ class Profile:
         return (points.psi - self.estimate[at]) / self.scale[at]
 
     def _solve(self, sample: Array, which: Array, t: Array, start: Array) -> Points:
-        objective = self.estimates.objective.take(sample)
+        objective = self.maxima.objective.take(sample)
         centre, scale = self.estimate[sample, which], self.scale[sample, which]
         rho = self.stiffness / (objective.n * scale**2 * (1 + np.abs(t) / 8))
-        pulled = Pulled(objective, self.interest, which, centre + t * scale, rho)
-        theta, _, converged = maximise(pulled, start, barrier=1e-9)
-        psi = pulled.psi(theta)
-        fall = objective.n * (self.estimates.value[sample] - objective.value(theta))
+        penalised = Penalised(objective, self.interest, which, centre + t * scale, rho)
+        theta, _, converged = maximise(penalised, start, barrier=1e-9)
+        psi = penalised.psi(theta)
+        fall = objective.n * (self.maxima.value[sample] - objective.value(theta))
         r = np.sign(centre - psi) * np.sqrt(2 * np.maximum(fall, 0))
         return Points(sample, which, theta, psi, np.where(converged, r, np.nan))

@@ -1,65 +1,78 @@
-"""A model's valid region as constraints c(θ) ≥ 0: its distinct moving entries, and its bounds."""
+"""Where θ may lie: a set of constraints c(θ) ≥ 0."""
 
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from markovlik.common import Array
 from markovlik.linalg import apply
-from markovlik.models import Model
-
-_DISTINCT: WeakKeyDictionary[Model, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 class Region:
-    def __init__(self, model: Model) -> None:
-        self.model, (self.low, self.high) = model, model.bounds.T
-        if model not in _DISTINCT:
-            self.cells, self.sides = np.flatnonzero(model.moving), np.arange(2 * len(self.low))
-            _, first = np.unique(self.slack(model.probes).round(13), axis=1, return_index=True)
-            count = len(self.cells)
-            _DISTINCT[model] = self.cells[first[first < count]], first[first >= count] - count
-        self.cells, self.sides = _DISTINCT[model]
+    """The box from `low` to `high`, with `centre` strictly inside. A bound may be infinite.
+
+    A subclass cuts the box down by `cuts` and `cut_normals`.
+    """
+
+    linear = True
+    """Whether every constraint is linear in θ."""
+    stride = np.inf
+    """The longest step that the optimiser takes."""
+    least_information = 0.0
+    """Under this a direction of θ is flat, whatever the information in the others."""
+    lean = 1e-6
+    """The share of its gradient along a flat direction past which a quantity is not identified."""
+
+    def __init__(self, low: ArrayLike, high: ArrayLike, centre: ArrayLike) -> None:
+        self.centre = np.asarray(centre, float)
+        self.low, self.high = (np.broadcast_to(x, self.centre.shape) * 1.0 for x in (low, high))
+        self.bounded = np.isfinite(self.high - self.low)
+        self.width = np.where(self.bounded, self.high - self.low, 1)
+        self.sides = np.flatnonzero(np.isfinite(np.append(self.low, self.high)))
+
+    def cuts(self, theta: Array) -> Array:
+        """The constraints besides the box, of shape (samples, cuts)."""
+        return theta[:, :0]
+
+    def cut_normals(self, theta: Array) -> Array:
+        """Their gradients, of shape (samples, d, cuts)."""
+        return np.zeros((*theta.shape, 0))
 
     def slack(self, theta: Array) -> Array:
         """c(θ), of shape (samples, constraints)."""
-        entries = self.model.values(theta).reshape(len(theta), -1)[:, self.cells]
-        return np.hstack([entries, np.hstack([theta - self.low, self.high - theta])[:, self.sides]])
+        sides = np.hstack([theta - self.low, self.high - theta])[:, self.sides]
+        return np.hstack([self.cuts(theta), sides])
 
     def normals(self, theta: Array) -> Array:
-        """∂c/∂θ, of shape (samples, d, constraints); for a linear model, one for all samples."""
-        theta = theta[:1] if self.model.linear else theta
-        eye = np.eye(theta.shape[-1])
-        entries = self.model.derivative(theta).reshape(*theta.shape, -1)[..., self.cells]
-        sides = np.hstack([eye, -eye])[:, self.sides]
-        return np.concatenate(
-            [entries, np.broadcast_to(sides, (len(theta), *sides.shape))], axis=-1
-        )
-
-    def on_entries(self, multipliers: Array) -> Array:
-        """The constraints' multipliers, laid out like P."""
-        k = len(self.model.states)
-        table = np.zeros((len(multipliers), k * k))
-        table[:, self.cells] = multipliers[:, : len(self.cells)]
-        return table.reshape(-1, k, k)
+        """∂c/∂θ, of shape (samples, d, constraints); if linear, one for all samples."""
+        theta = theta[:1] if self.linear else theta
+        d = theta.shape[-1]
+        sides = (np.arange(d)[:, None] == self.sides % d) * np.where(self.sides < d, 1.0, -1.0)
+        sides = np.broadcast_to(sides, (len(theta), *sides.shape))
+        return np.concatenate([self.cut_normals(theta), sides], axis=-1)
 
     def inward(self, theta: Array, share: Array | float) -> Array:
-        """θ moved a share of the way to the example, or further where that is not inside."""
+        """θ moved a share of the way to the centre, or further where that is not inside."""
         for _ in range(12):
-            moved = theta + share * (self.model.example - theta)
+            moved = theta + share * (self.centre - theta)
             inside = (self.slack(moved) > 0).all(axis=-1, keepdims=True)
             if inside.all():
                 break
             share = np.where(inside, share, np.minimum(1, 10 * share))
         return moved
 
+    def on_edge(self, theta: Array, n: Array) -> Array:
+        """The constraints whose slack is far below anything that n observations could resolve."""
+        return self.slack(theta) < np.minimum(1e-5, 0.01 / n)[:, None]
+
     def settle(self, theta: Array, active: Array) -> Array:
         """The nearest θ at which the active constraints hold exactly."""
-        for _ in range(1 if self.model.linear else 3):
+        for _ in range(1 if self.linear else 3):
             normals = self.normals(theta) * active[:, None, :]
             gram = np.linalg.pinv(normals @ normals.mT, rtol=1e-10, hermitian=True)
             theta = theta - apply(gram, apply(normals, self.slack(theta)))
-        close = 1e-14 * (self.high - self.low)
+        close = 1e-14 * self.width
         return np.select(
             [theta < self.low + close, theta > self.high - close], [self.low, self.high], theta
         )
@@ -74,3 +87,36 @@ class Region:
             along = (vectors * (values < 1e-10 * values[:, -1:])[:, None, :]) @ vectors.mT
             free[edge] = np.where(np.abs(along) > 1e-12, along, 0)
         return free
+
+
+class Free(Region):
+    """All of d-space, for parameters whose natural unit is about 1, such as log rates and logits.
+
+    One whose best value is infinite drifts out until the objective is flat along it, and is then
+    not identified.
+    """
+
+    stride = 4.0
+    least_information = 1e-3  # a standard error over 30
+    lean = 0.02
+
+    def __init__(self, d: int) -> None:
+        super().__init__(-np.inf, np.inf, np.zeros(d))
+
+    def inward(self, theta: Array, share: Array | float) -> Array:
+        return theta.copy()
+
+
+class Simplexes(Region):
+    """Laws on `sizes` outcomes, end to end, each without its last probability."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        law = np.repeat(np.arange(len(sizes)), np.subtract(sizes, 1))
+        super().__init__(0, 1, 1 / np.array(sizes)[law])
+        self.sides, self._members = np.arange(len(law)), law[:, None] == np.unique(law)
+
+    def cuts(self, theta: Array) -> Array:
+        return 1 - theta @ self._members
+
+    def cut_normals(self, theta: Array) -> Array:
+        return -1.0 * self._members[None]

@@ -5,9 +5,7 @@ covariances over new data at θ̂:
 
     î = Var U(θ̂),   S = Cov(U(θ̂), U(θ̃)),   q = Cov(U(θ̂), ℓ(θ̂) − ℓ(θ̃)).
 
-For a chain they are exact: the covariance of the score with the counts is the derivative D of
-their mean, given the observed first states, so î = D Ĝᵀ, S = D G̃ᵀ and q = D (log p̂ − log p̃),
-with G = ∂log p.
+The objective supplies them.
 
 The nuisance block's determinants are written as determinants bordered by ∇g, so ψ need not be a
 coordinate.
@@ -17,13 +15,9 @@ from functools import cached_property
 
 import numpy as np
 
-from markovlik.chains.scores import inner
-from markovlik.chains.search import on_edge
 from markovlik.common import Array
 from markovlik.engine.profile import Points, Profile
-from markovlik.engine.region import Region
 from markovlik.linalg import chunks
-from markovlik.models.base import complex_step
 
 NEAR = 0.1
 """Within this of r = 0 the corrections are 0/0, and are interpolated."""
@@ -69,13 +63,13 @@ def _bordered(matrix: Array, column: Array, row: Array) -> Array:
     return -np.linalg.det(np.block([[matrix, column[..., None]], [border]]))
 
 
-class Exact:
-    """r* along the ML profiles of a stack of samples. It is NaN on the edge of the region."""
+class RStar:
+    """r* along the profiles of a stack of samples. It is NaN on the edge of the region."""
 
     def __init__(self, profile: Profile) -> None:
-        self.profile, self.estimates = profile, profile.estimates
-        self.model, spread = self.estimates.objective.model, profile.spread
-        self.available = ~self.estimates.boundary & ~spread.flat.any(axis=(1, 2))
+        self.profile, self.objective, sandwich = profile, profile.maxima.objective, profile.sandwich
+        self.available = ~profile.maxima.boundary & ~sandwich.flat.any(axis=(1, 2))
+        self._covariances = self.objective.covariances(sandwich.theta)
 
     def parts(self, points: Points) -> Array:
         """NP and INF at the points, on a last axis."""
@@ -91,37 +85,25 @@ class Exact:
     def _sides(self) -> Array:
         return self._raw(self.profile.where_r(np.array([NEAR, -NEAR]))[0])
 
-    @cached_property
-    def _mean_derivative(self) -> Array:
-        def mean_counts(theta: Array) -> Array:
-            P = self.model.values(theta)
-            return self.profile.spread.runs.expected_rows(P)[..., None] * P
-
-        return complex_step(mean_counts, self.estimates.theta)
-
     def _raw(self, points: Points) -> Array:
         sample, which, r = points.sample.ravel(), points.which.ravel(), points.r.ravel()
         theta, parts = points.theta.reshape(len(r), -1), np.full((len(r), 2), np.nan)
-        edge = on_edge(Region(self.model), theta, self.estimates.objective.n[sample]).any(axis=-1)
+        edge = self.objective.region.on_edge(theta, self.objective.n[sample]).any(axis=-1)
         usable = np.flatnonzero(self.available[sample] & ~edge & np.isfinite(r))
-        for part in chunks(len(usable), theta.shape[-1] * len(self.model.states) ** 2):
+        for part in chunks(len(usable), self.objective.cells):
             at = usable[part]
             parts[at] = self._inside(sample[at], which[at], theta[at], r[at])
         return parts.reshape(*points.r.shape, 2)
 
     def _inside(self, sample: Array, which: Array, theta: Array, r: Array) -> Array:
-        profile, objective = self.profile, self.estimates.objective.take(sample)
-        hat, tilde = objective.scores(self.estimates.theta[sample]), objective.scores(theta)
-        D = self._mean_derivative[sample]
-        log_ratio = np.log(np.where(hat.P > 0, hat.P, 1) / np.where(tilde.P > 0, tilde.P, 1))
+        assert self._covariances is not None
+        profile, objective = self.profile, self.objective.take(sample)
         normal = profile.interest.gradients(theta)[np.arange(len(r)), :, which]
         bend = profile.interest.hessian(theta, which)
-        j = objective.n[:, None, None] * lagrangian(*objective.derivatives(theta), normal, bend)
+        score, hessian = objective.derivatives(theta)
+        j = objective.n[:, None, None] * lagrangian(score, hessian, normal, bend)
+        i, S, q = self._covariances(sample, theta)
+        normals = profile.gradients[sample, :, which], normal
         return corrections(
-            r,
-            j=(profile.spread.information[sample], j),
-            normal=(profile.gradients[sample, :, which], normal),
-            i=inner(D, hat.u),
-            S=inner(D, tilde.u),
-            q=np.einsum("siab,sab->si", D, log_ratio),
+            r, j=(profile.sandwich.information[sample], j), normal=normals, i=i, S=S, q=q
         )

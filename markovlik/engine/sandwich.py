@@ -1,41 +1,31 @@
 """Covariances of a stack of estimates: model-based, and robust.
 
 Both are sandwiches, bread · K · bread. The model-based one takes the bread J⁻¹ and K from the
-fitted chain, at the observed frequencies and lengths of run. The robust one takes the bread from
-the observed Hessian, and K from the scores summed within blocks of the data, so it allows for any
-dependence inside a block.
+model. The robust one takes the bread from the observed Hessian, and K from the scores summed within
+blocks of the data, so it allows for any dependence inside a block.
 
 On the edge of the valid region both are taken along that edge. A direction with no information is
 reported as flat, and whatever moves along it is not identified.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.special import stdtrit
 
-from markovlik.chains.runs import Runs
-from markovlik.chains.scores import inner
-from markovlik.chains.search import Estimates
-from markovlik.common import Array
-from markovlik.engine.region import Region
+from markovlik.common import Array, tail
+from markovlik.engine.objective import Blocks, Moments
+from markovlik.engine.search import Maxima
 from markovlik.linalg import diagonal, positive_inverse
 
 FLAT = 1e-9
-FEWEST_BLOCKS = 5
+"""The share of the usual information that is rounding error."""
+FEWEST_BLOCKS = 3
 
-Blocks: TypeAlias = Array | sparse.csr_array | None
 
-
-class Spread:
-    """The uncertainty of estimates that were all found.
-
-    `blocks` holds window counts by block: dense, (samples, blocks, windows), or for a stack of one
-    a sparse (blocks, windows), or a function that gives them when needed. Without it there is no
-    robust covariance. `windows` numbers the columns of dense blocks, if they are not all there.
+class Sandwich:
+    """The uncertainty of estimates that were all found. Arrays lead with the stack's axis.
 
     Attributes
     ----------
@@ -45,46 +35,32 @@ class Spread:
     free : the projection on the directions along the edge; the identity inside the region.
     """
 
-    def __init__(
-        self,
-        estimates: Estimates,
-        runs: Runs,
-        blocks: Blocks | Callable[[], Blocks] = None,
-        windows: Array | None = None,
-    ) -> None:
-        self.estimates, self.runs, self._blocks, self._windows = estimates, runs, blocks, windows
-        objective, theta = estimates.objective, estimates.theta
-        scores, n = objective.scores(theta), objective.n[:, None, None]
-        self.free = Region(objective.model).tangent(theta, estimates.active)
-        left = estimates.pairs.sum(axis=-1)
-        self.J = self.K = information = scores.ml(left)
-        self._size = diagonal(self.free @ information @ self.free)
-        if objective.skip is not None:
-            triples = runs.count @ (runs.lengths - 1)
-            linked = 1 - runs.count @ (runs.lengths > 1) / triples if triples else 1.0
-            self.J, self.K = scores.pl(n[..., 0] * objective.skip.sum(axis=-1), linked)
-        elif objective.state is not None:
-            self.J, self.K = (n * part for part in scores.ql(objective.order, runs))
+    def __init__(self, maxima: Maxima[Any], *, at_peak: bool = True) -> None:
+        self.maxima, self.objective, self.theta = maxima, maxima.objective, maxima.theta
+        region = self.objective.region
+        self.free = region.tangent(self.theta, maxima.active)
+        moments = self.objective.moments(self.theta)
+        if moments is None:
+            J = self.information if at_peak else _absolute(self.information)
+            moments = Moments(J, J, J)
+        self.J, self.K, self.is_likelihood = moments.J, moments.K, moments.J is moments.K
+        self._size = diagonal(self.free @ moments.scale @ self.free)
+        if region.least_information:
+            self._size = np.full(self._size.shape, region.least_information / FLAT)
         self.bread, flat = _invert(self.J, self.free, self._size)
         self.covariance, flats = self.bread, [flat]
-        if self.J is not information:
+        if not self.is_likelihood:
             self.covariance = self.bread @ self.K @ self.bread
             flats.append(self.observed[1])
-        if not left.all():  # whatever π or an edge suggests, a row never left is unknown
-            seen = inner(scores.dP * (left > 0)[:, None, :, None], scores.dP)
-            flats.append(_invert(seen, np.eye(theta.shape[-1])[None], diagonal(seen))[1])
-        if objective.state is not None and not runs.known:
-            K = n * scores.ql(objective.order)[1]
-            endless = self.bread @ K @ self.bread
-            if diagonal(endless).sum() > diagonal(self.covariance).sum():
-                self.K, self.covariance = K, endless
+        if moments.seen is not None:
+            eye = np.eye(self.theta.shape[-1])[None]
+            flats.append(_invert(moments.seen, eye, diagonal(moments.seen))[1])
         self.flat = np.concatenate(flats, axis=-1)
 
     @cached_property
     def information(self) -> Array:
         """Minus the Hessian of the objective."""
-        objective = self.estimates.objective
-        return -objective.n[:, None, None] * objective.derivatives(self.estimates.theta)[1]
+        return -self.objective.n[:, None, None] * self.objective.derivatives(self.theta)[1]
 
     @cached_property
     def observed(self) -> tuple[Array, Array]:
@@ -92,57 +68,93 @@ class Spread:
         return _invert(self.information, self.free, self._size)
 
     @cached_property
-    def blocks(self) -> Blocks:
-        return self._blocks() if callable(self._blocks) else self._blocks
+    def blocks(self) -> Blocks | None:
+        """The scores of the blocks that hold observations, if there are enough of them."""
+        blocks = self.objective.block_scores(self.theta)
+        if blocks is None or (used := blocks.sizes > 0).sum() < FEWEST_BLOCKS:
+            return None
+        return Blocks(blocks.sums[..., used, :], blocks.sizes[used], blocks.trust)
 
     @property
     def n_blocks(self) -> int:
-        return 0 if self.blocks is None else self.blocks.shape[-2]
+        return 0 if self.blocks is None else len(self.blocks.sizes)
+
+    @cached_property
+    def df(self) -> float:
+        """The degrees of freedom of the robust covariance."""
+        return np.nan if self.blocks is None else jackknife(self.blocks.sizes)[1]
 
     @cached_property
     def robust(self) -> Array:
         """The robust covariance; NaN without enough blocks."""
-        if self.blocks is None or self.n_blocks < FEWEST_BLOCKS:
+        if self.blocks is None:
             return np.full(self.J.shape, np.nan)
-        objective, theta = self.estimates.objective, self.estimates.theta
-        if isinstance(self.blocks, np.ndarray):
-            seen = np.arange(self.blocks.shape[-1]) if self._windows is None else self._windows
-            sums = self.blocks @ objective.window_scores(theta, seen).mT
-        else:
-            seen = np.unique(self.blocks.indices)
-            sums = (self.blocks[:, seen] @ objective.window_scores(theta, seen)[0].T)[None]
-        K = sums.mT @ sums * self.n_blocks / (self.n_blocks - 1)
-        if objective.state is not None and self.runs.count.sum() < self.n_blocks:
-            # QL's scores are correlated from block to block too; the fitted chain says how much.
-            cut = self.runs.cut(max(1, round(objective.n[0] / self.n_blocks)))
-            within = (
-                objective.n[:, None, None] * objective.scores(theta).ql(objective.order, cut)[1]
-            )
-            values, vectors = np.linalg.eigh(self.K - within)
-            K = K + vectors * np.maximum(values, 0)[:, None] @ vectors.mT
+        sums = self.blocks.sums * jackknife(self.blocks.sizes)[0][:, None] ** 0.5
+        K = sums.mT @ sums + self.objective.between_blocks(self.theta, self.K, self.n_blocks)
         return self.observed[0] @ K @ self.observed[0]
 
     @cached_property
-    def inside(self) -> "Spread":
+    def inside(self) -> "Sandwich":
         """The same, one observation's worth inside the region, where no variance is 0."""
-        estimates = self.estimates
-        if not estimates.boundary.any():
+        if not self.maxima.boundary.any():
             return self
-        share = estimates.boundary / (1 + estimates.objective.n)
-        theta = Region(estimates.objective.model).inward(estimates.theta, share[:, None])
-        return Spread(replace(estimates, theta=theta, active=estimates.active & False), self.runs)
+        share = self.maxima.boundary / (1 + self.objective.n)
+        theta = self.objective.region.inward(self.theta, share[:, None])
+        return Sandwich(self.maxima.moved(theta), at_peak=False)
 
     def unidentified(self, gradients: Array) -> Array:
         """Which quantities the data cannot fix, given their gradients (samples, d, quantities)."""
         size = np.linalg.norm(gradients, axis=-2)
         drift = np.linalg.norm(self.flat.mT @ gradients, axis=-2)
-        return (drift > 1e-6 * size) | (self.estimates.tied[..., None] & (gradients != 0)).any(-2)
+        tied = (self.maxima.tied[..., None] & (gradients != 0)).any(axis=-2)
+        return (drift > self.objective.region.lean * size) | tied
 
     def errors(self, gradients: Array | None = None, *, robust: bool = False) -> Array:
         """Standard errors of the parameters, or of quantities with these gradients."""
         gradients = np.eye(self.J.shape[-1])[None] if gradients is None else gradients
         square = variance(self.robust if robust else self.covariance, gradients)
         return np.where(self.unidentified(gradients), np.nan, np.sqrt(square))
+
+    def widen(self, margin: Array, robust: Array, confidence_level: float) -> Array:
+        """A model-based `margin`, or the `robust` error times t's quantile where that is wider."""
+        if self.blocks is None:
+            return margin
+        return widen(margin, robust, self.df, self.blocks.trust, confidence_level)
+
+
+def widen(margin: Array, robust: Array, df: float, trust: float, level: float) -> Array:
+    """`Sandwich.widen`, for errors that come from a closed form."""
+    return margin + trust * np.fmax(-stdtrit(df, tail(level)) * robust - margin, 0)
+
+
+def jackknife(sizes: Array) -> tuple[Array, float]:
+    """A factor for each block's squared score, and the degrees of freedom of their sum.
+
+    A block with the share w of the data draws the estimate toward itself, which leaving it out
+    undoes: its score grows by 1/(1 − w). The sum is then scaled to be unbiased, and given
+    Satterthwaite's degrees of freedom, for blocks whose own parameters differ at random. G equal
+    blocks get G/(G − 1) and G − 1.
+
+    >>> factors, df = jackknife(np.full(5, 30))
+    >>> factors.round(2).tolist(), round(df, 2)
+    ([1.25, 1.25, 1.25, 1.25, 1.25], 4.0)
+    """
+    w = sizes / sizes.sum()
+    # The blocks' deviations from their weighted mean have the covariance δ_gh + c_g + c_h.
+    D, c = (w / (1 - w)) ** 2, w @ w / 2 - w
+    mean = D @ (1 + 2 * c)
+    spread = D**2 @ (1 + 4 * c) + 2 * D.sum() * (D @ c**2) + 2 * (D @ c) ** 2
+    return (w @ w) / mean / (1 - w) ** 2, float(mean**2 / spread)
+
+
+def variance(covariance: Array, gradients: Array) -> Array:
+    """gᵀ C g for each column g."""
+    return np.maximum(np.sum(gradients * (covariance @ gradients), axis=-2), 0)
+
+
+def _absolute(matrix: Array) -> Array:
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.abs(values)[:, None] @ vectors.mT
 
 
 def _invert(matrix: Array, free: Array, size: Array) -> tuple[Array, Array]:
@@ -162,8 +174,3 @@ def _invert(matrix: Array, free: Array, size: Array) -> tuple[Array, Array]:
         directions /= np.linalg.norm(directions, axis=-2, keepdims=True)
         flat[doubtful] = directions * (values <= FLAT)[:, None]
     return free @ (scale * inverse * scale.mT) @ free, flat
-
-
-def variance(covariance: Array, gradients: Array) -> Array:
-    """gᵀ C g for each column g."""
-    return np.maximum(np.sum(gradients * (covariance @ gradients), axis=-2), 0)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.errors import ModelError
+from markovlik.linalg import complex_step
 
 SLACK = 1e-12
 """How far rounding may carry a probability or a parameter past its limit."""
@@ -42,11 +43,6 @@ def symbol(name: str) -> str:
     return _GREEK.get(stem, stem) + index
 
 
-def complex_step(function: Callable[[Array], Array], theta: Array) -> Array:
-    """The derivative of `function`, with the axis of parameters where theta's was."""
-    return function(theta[..., None, :] + 1e-30j * np.eye(theta.shape[-1])).imag / 1e-30
-
-
 class Model:
     """A family of transition matrices.
 
@@ -73,6 +69,15 @@ class Model:
         The formula of P[a, b], for messages. A linear model writes its own.
     """
 
+    proportions = False
+    """Whether the parameters are plain proportions, which Wilson's interval suits."""
+    free_rows = False
+    """Whether they are the entries off the diagonal, so that ML has a closed form."""
+    memoryless = False
+    """Whether all rows are equal."""
+    substitution = False
+    """Whether it is a model of changes between the four bases."""
+
     def __init__(
         self,
         name: str,
@@ -98,6 +103,11 @@ class Model:
 
     def __repr__(self) -> str:
         return self.code
+
+    @property
+    def key(self) -> str:
+        """The name of the function that builds it, such as "k80" or "custom"."""
+        return self.code.partition("(")[0].rpartition(".")[2]
 
     @cached_property
     def symbols(self) -> list[str]:
@@ -193,7 +203,7 @@ class Model:
         return np.where(step[..., None, :] >= step[..., :, None], hessian, hessian.mT)
 
     @cached_property
-    def cloud(self) -> Array:
+    def candidates(self) -> Array:
         """Fixed points spread over the inside of the valid region, beginning with the example.
 
         Draws crowd toward the bounds, where real chains often lie. One that is not valid moves
@@ -221,6 +231,15 @@ class Model:
     def moving(self) -> Array:
         """Which entries of P depend on θ."""
         return np.ptp(self.values(self.probes), axis=0) > 1e-15
+
+    @cached_property
+    def constraints(self) -> tuple[Array, Array]:
+        """The cells of P that move, and the lower and then upper bounds, less those that repeat."""
+        cells, (low, high) = np.flatnonzero(self.moving), self.bounds.T
+        entries = self.values(self.probes).reshape(len(self.probes), -1)[:, cells]
+        slack = np.hstack([entries, self.probes - low, high - self.probes])
+        _, first = np.unique(slack.round(13), axis=1, return_index=True)
+        return cells[first[first < len(cells)]], first[first >= len(cells)] - len(cells)
 
     @cached_property
     def possible(self) -> Array:

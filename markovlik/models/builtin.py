@@ -60,7 +60,8 @@ def equicorrelation(*, p: ArrayLike | None = None, k: int | None = None) -> Mode
 
     def entry(a: int, b: int) -> str:
         names = [*map(symbol, free), f"(1 − {' − '.join(map(symbol, free))})"]
-        return f"(1 − ρ)·{names[b] if known is None else f'{known[b]:.4g}'}" + " + ρ" * (a == b)
+        share = names[b] if known is None else f"{known[b]:.4g}"
+        return f"(1 − ρ)·{share} + ρ" if a == b else f"(1 − ρ)·{share}"
 
     return Model(
         "equicorrelation",
@@ -121,15 +122,15 @@ def jc69() -> Model:
     return _kimura("JC69", "jc69", {"alpha": "each change of base"}, [0] * 6, [0.05])
 
 
-class Proportions(Model):
-    """A model whose parameters are plain proportions, so that Wilson's interval suits them."""
+class Independence(Model):
+    proportions = memoryless = True
 
 
 def independence(states: Iterable[object] | int) -> Model:
     """Equal rows. The parameters are the probabilities of all states but the last."""
     labels = _labels(states)
     k = len(labels)
-    return Proportions(
+    return Independence(
         "independence",
         code=f"mk.models.independence({labels!r})",
         states=labels,
@@ -143,8 +144,8 @@ def independence(states: Iterable[object] | int) -> Model:
     )
 
 
-class General(Proportions):
-    """The model with free rows, whose ML fit has a closed form."""
+class General(Model):
+    proportions = free_rows = True
 
 
 def general(states: Iterable[object] | int) -> Model:
@@ -173,6 +174,10 @@ def general(states: Iterable[object] | int) -> Model:
 _ACROSS = {"alpha": "each move from A or G to C or T", "beta": "each move from C or T to A or G"}
 
 
+class Kimura(Model):
+    substitution = True
+
+
 def _kimura(
     name: str, function: str, moves: dict[str, str], tied: Sequence[int], example: list[float]
 ) -> Model:
@@ -180,7 +185,7 @@ def _kimura(
     a, b, g1, d1, g2, d2 = tied
     cells = [g1, a, a, d1, a, a, b, b, g2, b, b, d2]
     top = [1 / max(cells[i : i + 3].count(j) for i in (0, 3, 6, 9)) for j in range(len(moves))]
-    return Model(
+    return Kimura(
         name,
         code=f"mk.models.{function}()",
         states=BASES,

@@ -11,7 +11,8 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.models.base import SLACK, Model, complex_step
+from markovlik.linalg import complex_step
+from markovlik.models.base import SLACK, Model
 
 Entries = Callable[[Array], Array]
 """θ of shape (..., d) to the entries of P that vary, (..., m)."""
@@ -85,7 +86,7 @@ def check_identified(model: Model) -> None:
     """Refuse a model in which different values of θ give the same P."""
     names, width = np.array(model.parameters), np.ptp(model.bounds, axis=1)
     tangled = np.ones(len(names), bool)
-    for theta in [model.probes[0], *model.cloud[1 : 1 if model.linear else 4]]:
+    for theta in [model.probes[0], *model.candidates[1 : 1 if model.linear else 4]]:
         slopes = np.nan_to_num(model.derivative(theta)[:, model.moving]) * width[:, None]
         size = np.linalg.norm(slopes, axis=1)
         slopes = slopes / np.where(size > 1e-13, size, np.inf)[:, None]
@@ -101,7 +102,7 @@ def check_identified(model: Model) -> None:
         )
     if not model.linear and (twin := _twin(model)) is not None:
         raise ModelError(
-            f"({written(model.parameters, model.cloud[-1])}) and "
+            f"({written(model.parameters, model.candidates[-1])}) and "
             f"({written(model.parameters, twin)}) give the same matrix, so no data can tell them "
             "apart. Narrow a range until it holds only one of each such pair."
         )
@@ -110,9 +111,9 @@ def check_identified(model: Model) -> None:
 def _twin(model: Model) -> Array | None:
     """Another valid θ with the same P as the last point of the cloud, if one is found."""
     low, high = model.bounds.T
-    point, moving = model.cloud[-1], model.moving
+    point, moving = model.candidates[-1], model.moving
     target = model.values(point)[moving]
-    theta = model.cloud[: min(24, 2**17 // (len(low) * moving.size))]
+    theta = model.candidates[: min(24, 2**17 // (len(low) * moving.size))]
 
     def misfit(theta: Array) -> Array:
         return model.values(theta)[..., moving] / target - 1

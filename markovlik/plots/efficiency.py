@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from markovlik.chains.methods import METHODS
 from markovlik.common import Array
 from markovlik.models.base import symbol
 from markovlik.plots import style
 from markovlik.plots.style import COLOURS, Figure, Spec, axis, text
 from markovlik.theory.comparison import Comparison
-from markovlik.theory.laws import METHODS
 from markovlik.theory.surface import RIVALS, Surface
 
 COUNTED = {"k": "number of states k", "ql_order": "order of QL"}

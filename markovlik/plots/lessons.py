@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from markovlik.chains.methods import METHODS
 from markovlik.chains.result import Fit
 from markovlik.common import Array
 from markovlik.plots import style
 from markovlik.plots.style import COLOURS, GREY, Figure, Spec, axis, text
-from markovlik.theory.laws import METHODS
 
 WINDOWS = {"ML": ([-1], [0]), "PL": ([-1, 1], [0]), "QL": ([], [-1, 0])}
 """The places, counted from a window's own, that a method takes as given and that it predicts."""

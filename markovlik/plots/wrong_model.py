@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from markovlik.chains.methods import METHODS
 from markovlik.common import Array
 from markovlik.plots.style import (
     COLOURS,
@@ -18,7 +19,6 @@ from markovlik.plots.style import (
     text,
 )
 from markovlik.theory.departures import position
-from markovlik.theory.laws import METHODS
 from markovlik.theory.robustness import Robustness
 
 LENGTHS = np.geomspace(100, 100_000, 61).round()

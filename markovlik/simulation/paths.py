@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik import chain
-from markovlik.common import Array, Seed, whole
+from markovlik.common import Array, Seed, generator, whole
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SIMULATED_BYTES
 from markovlik.linalg import chunks
@@ -22,15 +22,6 @@ from markovlik.theory.truth import Truth
 PIECE = 1 << 19
 
 _STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835  # the golden section of the stream's period, 2¹²⁸
-
-
-def generator(rng: Seed) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise MarkovlikError(
-            f"rng must be a whole number from 0 up, or a NumPy Generator, not {rng!r:.60}."
-        ) from None
 
 
 class Paths:

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Seed, whole
+from markovlik.common import Array, Seed, generator, whole
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_REGRESSION_SIZE
 from markovlik.linalg import chunks
 from markovlik.simulation import moments
-from markovlik.simulation.paths import generator
 from markovlik.summary import Result, Section
 
 TRUE = {"intercept": 1.0, "slope": 3.0}

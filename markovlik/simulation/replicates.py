@@ -6,21 +6,23 @@ path is kept, so memory does not grow with n.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from markovlik.chains.objectives import width
+from markovlik.chains.counts import BlockCounts, Counts
+from markovlik.chains.equilibrium import cut_off
+from markovlik.chains.methods import Method
+from markovlik.chains.objectives import TRIES, ChainObjective, estimate
 from markovlik.chains.runs import Runs
-from markovlik.chains.search import TRIES, Estimates, estimate
-from markovlik.common import Array, Progress, Seed, stage
+from markovlik.common import Array, Progress, Seed, silent, stage
 from markovlik.data.counting import stretches
-from markovlik.engine.sandwich import Spread
-from markovlik.errors import LimitError
+from markovlik.data.store import FEWEST_STRETCHES, stretch_trust
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.search import Maxima, Outcome
+from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_STUDY_ESTIMATES, MAX_STUDY_LENGTH, MAX_WINDOW_SCORES
 from markovlik.linalg import chunks
 from markovlik.models import Model
-from markovlik.models.builtin import Proportions
 from markovlik.simulation.paths import Paths
 from markovlik.theory.truth import Truth
 
@@ -33,8 +35,9 @@ LONG = 200
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """One method's fits. The first three are (replicates, d), with NaN for no estimate."""
+    """One method's fits. The estimates and errors are (replicates, d), with NaN for no estimate."""
 
+    method: Method
     estimate: Array
     se: Array
     robust_se: Array
@@ -42,13 +45,13 @@ class Replicates:
     boundary: Array
 
     @classmethod
-    def empty(cls, count: int, d: int) -> "Replicates":
+    def empty(cls, method: Method, count: int, d: int) -> "Replicates":
         estimate, se, robust_se = np.full((3, count, d), np.nan)
-        return cls(estimate, se, robust_se, np.zeros(count, np.int8), np.zeros(count, bool))
+        return cls(method, estimate, se, robust_se, np.zeros(count, np.int8), np.zeros(count, bool))
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class Chunk:
     """A chunk of paths: their first states, and for each width the counts by block and window."""
 
     first: Array
@@ -67,18 +70,21 @@ def _search_work(model: Model) -> float:
 
 
 class Runner:
-    """Fits replicates of n symbols from a truth."""
+    """Fits replicates of n symbols from a truth. The first of the methods is ML."""
 
-    def __init__(self, truth: Truth, n: int, methods: Sequence[str], ql_order: int) -> None:
+    def __init__(self, truth: Truth, n: int, methods: Sequence[Method]) -> None:
         if n > MAX_STUDY_LENGTH:
             raise LimitError(f"A simulated chain can have {MAX_STUDY_LENGTH:,} symbols, not {n:,}.")
         self.truth, self.model, self.n = truth, truth.model, n
-        self.methods, self.ql_order = methods, ql_order
+        self.methods = methods
         record = np.zeros(n + 1, np.uint8)
         record[-1] = 1
         self.edges = stretches(record, 1)
         self.n_blocks = len(self.edges) - 1
-        widths = sorted({2, *map(width, methods)})
+        widths = sorted({2, *(method.width for method in methods)})
+        if n < widths[-1]:
+            raise MarkovlikError(f"PL of this order needs n of at least {widths[-1]}, not {n}.")
+        truth.check_width(widths[-1])
         self.windows = {w: np.unique(truth.scored(w)) for w in widths}
         d, windows = len(self.model.parameters), len(self.windows[widths[-1]])
         self.cells = max(self.n_blocks, d) * windows
@@ -100,15 +106,15 @@ class Runner:
                 f"{replicates:,}. Run several, with different seeds."
             )
         paths = Paths.of(self.truth, rng)
-        results = {method: Replicates.empty(replicates, d) for method in self.methods}
+        results = {x.name: Replicates.empty(x, replicates, d) for x in self.methods}
         counting = 1 - _search_work(self.model) / work(self.model, self.n)
         for part in chunks(replicates, max(self.cells, self.truth.k**3, 2048), CHUNK_CELLS):
             report = stage(progress, part.start / replicates, part.stop / replicates)
-            counts = self._count(paths, part, stage(report, 0, counting))
+            counts = self.count(paths, part, stage(report, 0, counting))
             self._fit(counts, results, part.start, stage(report, counting, 1))
         return results
 
-    def _count(self, paths: Paths, part: slice, progress: Progress) -> Counts:
+    def count(self, paths: Paths, part: slice, progress: Progress = silent) -> Chunk:
         k, count = self.truth.k, part.stop - part.start
         blocks = {w: np.zeros((count, self.n_blocks, len(x))) for w, x in self.windows.items()}
         tail, at = np.empty((count, 0), int), 0
@@ -127,51 +133,59 @@ class Runner:
                 place = np.arange(count)[:, None] * touched.shape[1] + (block - block[0])
                 place = place * table.shape[2] + self.columns[w][number]
                 touched += np.bincount(place.ravel(), minlength=touched.size).reshape(touched.shape)
-            tail, at = symbols[:, -2:], at + piece.shape[1]
+            tail, at = symbols[:, 1 - w :], at + piece.shape[1]
             progress(at / self.n)
-        return Counts(first, blocks)
+        return Chunk(first, blocks)
 
-    def _table(self, counts: Counts, w: int) -> Array:
-        table = np.zeros((len(counts.first), self.truth.k**w))
-        table[:, self.windows[w]] = counts.blocks[w].sum(axis=1)
-        return table.reshape(-1, *(self.truth.k,) * w)
+    def counts(self, chunk: Chunk, width: int, index: Array) -> Counts:
+        """Some of a chunk's paths, as `fit` would count them."""
+        k, by_block = self.truth.k, chunk.blocks[width][index]
+        pairs = np.zeros((len(index), k * k))
+        pairs[:, self.windows[2]] = chunk.blocks[2][index].sum(axis=1)
+        blocks = None
+        if self.n_blocks >= FEWEST_STRETCHES:
+            sizes, trust = np.ones(self.n_blocks), stretch_trust(self.n - 1)
+            blocks = BlockCounts(by_block, self.windows[width], sizes, trust)
+        runs, table = Runs.single(self.n - 1, chunk.first[index], k), by_block.sum(axis=1)
+        return Counts(pairs.reshape(-1, k, k), self.windows[width], table, runs, lambda: blocks)
 
     def _fit(
-        self, counts: Counts, results: dict[str, Replicates], offset: int, progress: Progress
+        self, chunk: Chunk, results: dict[str, Replicates], offset: int, progress: Progress
     ) -> None:
         """What a short search does not find inside the region is searched for as `fit` would."""
-        model, pairs = self.model, self._table(counts, 2)
-        ml = np.empty((len(pairs), len(model.parameters)))
-        for i, (method, out) in enumerate(results.items()):
-            triples = self._table(counts, 3) if method == "PL" else pairs
-            search = partial(estimate, model, method, ql_order=self.ql_order)
+        model, count = self.model, len(chunk.first)
+        ml, reducible = np.empty((count, len(model.parameters))), np.zeros(count, bool)
+        for i, (method, out) in enumerate(zip(self.methods, results.values(), strict=True)):
             rounds = [1, 3 * TRIES] if model.linear and self.n >= LONG else [3 * TRIES]
-            if isinstance(model, Proportions) or (method == "ML" and model.linear):
+            if model.proportions or (method.is_likelihood and model.linear):
                 rounds = [3 * TRIES]  # one maximum, and so one climb
-            doubtful, done = np.ones(len(pairs), bool), 0.0
+            doubtful, done = np.ones(count, bool), 0.0
             for tries in rounds:
                 left = np.flatnonzero(doubtful)
                 for part in chunks(len(left), int(_search_work(model) * tries / 6), CHUNK_WORK):
                     index = left[part]
-                    found = search(pairs[index], triples[index], ml=ml[index], tries=tries)
-                    if method == "ML":
-                        ml[index] = found.theta
-                    self._record(found, counts, width(method), index, out, offset)
+                    counts = self.counts(chunk, method.width, index)
+                    found = estimate(model, method, counts, ml=ml[index], tries=tries)
                     doubtful[index] = ~found.found | found.boundary | found.tied.any(axis=1)
+                    if method.needs_equilibrium:
+                        found.outcome[reducible[index]] = Outcome.DEGENERATE
+                    sandwich = _record(found, out, offset + index)
+                    if method.is_likelihood:
+                        ml[index] = found.theta
+                        if sandwich:
+                            reducible[index[found.found]] = cut_off(sandwich).any(axis=(1, 2))
                     done = max(done, part.stop / len(left))
                     progress((i + done) / len(results))
 
-    def _record(
-        self, found: Estimates, counts: Counts, w: int, index: Array, out: Replicates, offset: int
-    ) -> None:
-        out.outcome[offset + index], out.boundary[offset + index] = found.outcome, found.boundary
-        for values in (out.estimate, out.se, out.robust_se):
-            values[offset + index] = np.nan
-        if not found.found.any():
-            return
-        index, found = index[found.found], found.take(found.found)
-        runs = Runs.single(self.n - 1, counts.first[index], self.truth.k)
-        spread = Spread(found, runs, counts.blocks[w][index], self.windows[w])
-        out.se[offset + index] = se = spread.errors()
-        out.robust_se[offset + index] = spread.errors(robust=True)
-        out.estimate[offset + index] = np.where(np.isnan(se), np.nan, found.theta)
+
+def _record(found: Maxima[ChainObjective], out: Replicates, rows: Array) -> Sandwich | None:
+    out.outcome[rows], out.boundary[rows] = found.outcome, found.boundary
+    for values in (out.estimate, out.se, out.robust_se):
+        values[rows] = np.nan
+    if not found.found.any():
+        return None
+    rows, sandwich = rows[found.found], Sandwich(found.take(found.found))
+    out.se[rows] = se = sandwich.errors()
+    out.robust_se[rows] = sandwich.errors(robust=True)
+    out.estimate[rows] = np.where(np.isnan(se), np.nan, sandwich.theta)
+    return sandwich

@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
-from markovlik.chains.search import Outcome
 from markovlik.common import Array, tail
-from markovlik.engine.intervals import robust_quantile
-from markovlik.engine.sandwich import FEWEST_BLOCKS
+from markovlik.data.store import FEWEST_STRETCHES
+from markovlik.engine.search import Outcome
 from markovlik.models import Model
 from markovlik.simulation import moments
 from markovlik.simulation.replicates import Replicates
@@ -22,7 +21,7 @@ OUTCOMES = {
     "boundary": "on the boundary",
     "unidentified": "the data do not identify the parameter",
     "degenerate": "PL is highest where an observed move has probability 0",
-    "reducible": "QL is highest at a chain with several equilibria",
+    "reducible": "the fitted chain is reducible, and QL needs an equilibrium",
     "unconverged": "the search did not converge",
 }
 IRREGULAR = 0.05
@@ -184,7 +183,7 @@ class Study(Result):
         if self.wrong:
             origin = "the least-false value" if self.theta is None else "θ"
             notes.append(f"Bias and RMSE are from {origin}; coverage is of the least-false value.")
-        if self.n_blocks < FEWEST_BLOCKS:
+        if self.n_blocks < FEWEST_STRETCHES:
             notes.append(f"At n = {self.n} a chain is too short for a robust standard error.")
         if (self.table.used < 2).any():
             notes.append("A statistic needs at least two estimates.")
@@ -214,8 +213,13 @@ class Study(Result):
     def _outcome(self, method: str, i: int) -> Array:
         """Each replicate's position in `OUTCOMES`."""
         fits = self.fits[method]
-        failed = [fits.outcome == Outcome[name.upper()] for name in list(OUTCOMES)[3:]]
-        return np.select([*failed, np.isnan(fits.estimate[:, i]), fits.boundary], [3, 4, 5, 2, 1])
+        cases = {
+            fits.method.degeneracy: fits.outcome == Outcome.DEGENERATE,
+            "unconverged": fits.outcome == Outcome.UNCONVERGED,
+            "unidentified": np.isnan(fits.estimate[:, i]),
+            "boundary": fits.boundary,
+        }
+        return np.select(list(cases.values()), [list(OUTCOMES).index(name) for name in cases])
 
     def _row(self, method: str, i: int) -> dict[str, float]:
         fits, limit, limit_sd = self.fits[method], self.limit[method][i], self.limit_sd[method][i]
@@ -244,7 +248,7 @@ class Study(Result):
             "limit_efficiency": (self.limit_sd["ML"][i] / limit_sd) ** 2 if limit_sd else np.nan,
             **measured("coverage", covered(fits.se, -ndtri(tail(level)))),
             **measured(
-                "robust_coverage", covered(fits.robust_se, robust_quantile(self.n_blocks, level))
+                "robust_coverage", covered(fits.robust_se, -stdtrit(self.n_blocks - 1, tail(level)))
             ),
         }
 

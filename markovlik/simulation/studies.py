@@ -9,21 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, Progress, Seed, silent, stage, tail, whole
+from markovlik.chains.methods import METHODS, ML, Method, methods_named
+from markovlik.common import Array, Progress, Seed, generator, silent, stage, tail, whole
 from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
 from markovlik.models import Model
-from markovlik.simulation.paths import generator
+from markovlik.models.checks import check_irreducible, check_model
 from markovlik.simulation.replicates import Runner, work
 from markovlik.simulation.result import Study
 from markovlik.summary import Result, Section
 from markovlik.theory.departures import one_theta, position
-from markovlik.theory.laws import (
-    METHODS,
-    check_irreducible,
-    check_method,
-    check_model,
-    limit_covariance,
-)
+from markovlik.theory.laws import covariances
 from markovlik.theory.least_false import least_false_along
 from markovlik.theory.truth import Truth
 
@@ -73,18 +68,15 @@ def study(
     check_irreducible(model, "A study")
     n, replicates = whole("n", n, 3), whole("replicates", replicates, 1)
     tail(confidence_level)
-    asked = {check_method(m)[0] for m in ([methods] if isinstance(methods, str) else methods)}
-    methods = [method for method in METHODS if method in {"ML", *asked}]
-    ql_order = check_method("QL", ql_order)[1]
+    asked = methods_named(methods, ql_order)
+    chosen = methods_named([ML.name, *asked], ql_order)
     point = None if theta is None and truth is not None else one_theta(model, theta)
     source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
-    runner = Runner(source, n, methods, ql_order)
+    runner = Runner(source, n, list(chosen.values()))
     limit, limit_sd, notes = {}, {}, []
-    for method in methods:
-        limit[method], variance, why = _limit(
-            source, point if truth is None else None, method, ql_order
-        )
-        limit_sd[method] = np.sqrt(np.maximum(variance, 0) / n)
+    for name, method in chosen.items():
+        limit[name], variance, why = _limit(source, point if truth is None else None, method)
+        limit_sd[name] = np.sqrt(np.maximum(variance, 0) / n)
         notes += why
     return Study(
         model,
@@ -101,18 +93,16 @@ def study(
     )
 
 
-def _limit(
-    truth: Truth, theta: Array | None, method: str, ql_order: int
-) -> tuple[Array, Array, list[str]]:
+def _limit(truth: Truth, theta: Array | None, method: Method) -> tuple[Array, Array, list[str]]:
     """The centre and variances of the limit law, under the model at θ or else under the truth."""
     none = np.full(len(truth.model.parameters), np.nan)
     if theta is None:
-        [limit] = least_false_along([truth], method, ql_order)
+        [limit] = least_false_along([truth], method)
         if isinstance(limit, str):
             return none, none, [limit]
         return limit.theta, np.diag(limit.sandwich), limit.notes
     try:
-        return theta, np.diag(limit_covariance(truth.model, theta, method, ql_order=ql_order)), []
+        return theta, np.diag(covariances(truth.model, theta, [method])[method.name]), []
     except (ModelError, NoEstimateError) as error:
         return theta, none, [str(error)]
 

@@ -18,23 +18,26 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from markovlik import chain
+from markovlik.chains.counts import Counts
+from markovlik.chains.interest import chain_interest
+from markovlik.chains.methods import ML
+from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
-from markovlik.chains.search import estimate
-from markovlik.common import Array, Progress, Seed, silent, tail, whole
+from markovlik.common import Array, Progress, Seed, generator, silent, tail, whole
 from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
-from markovlik.engine.rstar import Exact
-from markovlik.engine.sandwich import Spread
+from markovlik.engine.rstar import RStar
+from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.testing import STATISTICS
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.limits import MAX_TAIL_LENGTH, MAX_TAIL_SAMPLES
 from markovlik.linalg import chunks
 from markovlik.models import Model
-from markovlik.simulation.paths import Paths, generator
+from markovlik.models.checks import check_irreducible, check_model
+from markovlik.simulation.paths import Paths
 from markovlik.summary import Result, Section, number
 from markovlik.theory.departures import one_theta
-from markovlik.theory.laws import check_irreducible, check_model
 
 LENGTHS = (20, 30, 50, 100, 200)
 
@@ -159,7 +162,7 @@ def tail_errors(
             f"The experiment takes up to {MAX_TAIL_SAMPLES:,} samples over all lengths, of up to "
             f"{MAX_TAIL_LENGTH:,} symbols each. Ask for fewer or shorter ones."
         )
-    quantity = Interest.of(interest, model, states)
+    quantity = chain_interest(interest, model, states)
     with np.errstate(all="ignore"):
         truth = float(quantity.values(theta)[0])
     if not (np.isfinite(truth) and np.abs(quantity.gradients(theta)).max() > 1e-12 * abs(truth)):
@@ -195,18 +198,20 @@ def at_truth(model: Model, interest: Interest, codes: Array, truth: Array | floa
     # Short chains often have the same counts, which are fitted once.
     rows = np.column_stack([np.broadcast_to(truth, count), codes[:, 0], pairs])
     _, first, same = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    fitted = estimate(model, "ML", pairs[first].reshape(-1, k, k), tries=4)
+    runs = Runs.single(n - 1, codes[first, 0], k)
+    counts = Counts.of_tables(pairs[first].reshape(-1, k, k), runs=runs)
+    fitted = estimate(model, ML, counts, tries=4)
     numbers, flags = np.full((len(first), 3), np.nan), np.zeros((len(first), 3), bool)
     if len(found := np.flatnonzero(fitted.found)):
-        runs, values = Runs.single(n - 1, codes[first[found], 0], k), rows[first[found], :1]
-        profile = Profile(Spread(fitted.take(found), runs), interest)
+        values = rows[first[found], :1]
+        profile = Profile(Sandwich(fitted.take(found)), interest)
         points = profile.at(values[..., None])
         r, miss = points.r[..., 0], profile.estimate - values
         wald = miss / intervals.wald_error(profile)
         wald = np.where(np.isnan(wald), np.copysign(np.inf, miss), wald)
-        shift = np.nan_to_num(Exact(profile).parts(points).sum(axis=-1))[..., 0]
+        shift = np.nan_to_num(RStar(profile).parts(points).sum(axis=-1))[..., 0]
         numbers[found] = np.where(np.isnan(r), np.nan, np.hstack([wald, r, r + shift]))
-        edge = profile.estimates.boundary[:, None]
+        edge = profile.maxima.boundary[:, None]
         flags[found] = np.hstack([edge, intervals.against_edge(profile), ~profile.known])
     columns = zip(
         (*STATISTICS, "edge", "widened", "unidentified"), (*numbers.T, *flags.T), strict=True

@@ -15,11 +15,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.common import Array, tail, whole
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.models import Model
+from markovlik.models.checks import check_model
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import METHODS, check_model, covariances
+from markovlik.theory.laws import covariances
 from markovlik.theory.surface import RIVALS, ROUNDING
 
 
@@ -136,9 +138,10 @@ def compare_methods(
     point = model.as_theta(theta)
     if point.ndim != 1:
         raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
-    found = {m: c[0] for m, c in covariances(model, point[None], ql_order=ql_order).items()}
+    chosen = methods_named(ql_order=ql_order).values()
+    found = {m: c[0] for m, c in covariances(model, point[None], chosen).items()}
     if np.isnan(found["ML"]).any():
-        covariances(model, point, methods=["ML"])  # for one θ, this raises with the reason
+        covariances(model, point, [ML])  # for one θ, this raises with the reason
     return Comparison(model, point, found, whole("n", n, 1), margin, confidence_level)
 
 

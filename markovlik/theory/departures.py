@@ -17,8 +17,8 @@ from markovlik.errors import MarkovlikError, ModelError
 from markovlik.formula import parse
 from markovlik.linalg import divide
 from markovlik.models import Model
+from markovlik.models.checks import check_model
 from markovlik.text import listed
-from markovlik.theory.laws import check_model
 from markovlik.theory.truth import Truth, as_array
 
 Departure = Callable[[Model, ArrayLike, float], Array]

@@ -15,27 +15,27 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from markovlik import chain
-from markovlik.chains.objectives import width
+from markovlik.chains.counts import Counts
+from markovlik.chains.methods import Method, method_named
+from markovlik.chains.objectives import ChainObjective, estimate
 from markovlik.chains.runs import Runs
-from markovlik.chains.search import Estimates, Outcome, best_of, estimate
 from markovlik.common import Array, Progress, silent
-from markovlik.engine.region import Region
-from markovlik.engine.sandwich import Spread
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.search import Maxima, Outcome, best_of
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.limits import MAX_WINDOW_SCORES
 from markovlik.linalg import chunks, divide
 from markovlik.models import Model
+from markovlik.models.checks import check_irreducible, check_model
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import check_irreducible, check_method, check_model
 from markovlik.theory.truth import Truth
 
 STARTS = 8
 
 _MILLION = 1_000_000
 _REASONS = {
-    Outcome.DEGENERATE: "its objective is highest where a move that does happen has probability 0",
-    Outcome.REDUCIBLE: "its objective is highest at a chain with several equilibria",
-    Outcome.UNCONVERGED: "the search found no maximum of its objective",
+    "degenerate": "its objective is highest where a move that does happen has probability 0",
+    "reducible": "its objective is highest at a chain with several equilibria",
 }
 
 
@@ -104,7 +104,7 @@ class LeastFalse(Result):
 
 
 def least_false(
-    model: Model, truth: ArrayLike, method: str = "ML", *, ql_order: int = 2
+    model: Model, truth: ArrayLike, method: str = "ML", *, ql_order: int = 2, pl_order: int = 1
 ) -> LeastFalse:
     """The exact limit of a method's estimate, and its sandwich covariance, under any true chain.
 
@@ -124,22 +124,23 @@ def least_false(
     """
     check_model(model)
     check_irreducible(model, "A least-false value")
-    [limit] = least_false_along([Truth(model, truth)], *check_method(method, ql_order))
+    [limit] = least_false_along([Truth(model, truth)], method_named(method, ql_order, pl_order))
     if isinstance(limit, str):
         raise NoEstimateError(limit)
     return limit
 
 
 def least_false_along(
-    truths: Sequence[Truth], method: str, ql_order: int = 2, progress: Progress = silent
+    truths: Sequence[Truth], method: Method, progress: Progress = silent
 ) -> list[LeastFalse | str]:
     """The limit under each of a row of truths, or the reason why there is none.
 
-    Each is climbed to from several points of the model's cloud, and from its neighbours' optima.
+    Each is climbed to from several of the model's candidates, and from its neighbours' optima.
     """
     model = truths[0].model
     d, k = len(model.parameters), len(model.states)
-    if d * (windows := len(truths[-1].scored(width(method)))) > MAX_WINDOW_SCORES:
+    truths[-1].check_width(method.width)
+    if d * (windows := len(truths[-1].scored(method.width))) > MAX_WINDOW_SCORES:
         raise LimitError(
             f"{d:,} parameters times {windows:,} possible windows is over the limit of "
             f"{MAX_WINDOW_SCORES:,} for a least-false value. Merge states, or lower the truth's "
@@ -147,19 +148,20 @@ def least_false_along(
         )
     limits: list[LeastFalse | str] = []
     for part in chunks(len(truths), STARTS * (d + k // 16) * k * k, 1 << 18):
-        found = _search(truths[part], method, ql_order)
-        limits += _judge(truths[part], method, found)
+        found = _search(truths[part], method)
+        limits += _judge(truths[part], found)
         progress(part.stop / len(truths))
     return limits
 
 
-def _search(truths: Sequence[Truth], method: str, ql_order: int) -> Estimates:
-    pairs = _MILLION * np.stack([truth.shares(2) for truth in truths])
-    triples = _MILLION * np.stack([t.shares(3) for t in truths]) if method == "PL" else None
-    found = estimate(truths[0].model, method, pairs, triples, ql_order=ql_order, tries=STARTS)
+def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
+    model = truths[0].model
+    pairs, words = (_MILLION * np.stack([t.shares(w) for t in truths]) for w in (2, method.width))
+    runs = Runs.single(_MILLION, pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
+    found = estimate(model, method, Counts.of_tables(pairs, words, runs), tries=STARTS)
     beside = np.add.outer(range(len(truths)), [0, -1, 1]).clip(0, len(truths) - 1)
     for _ in range(len(truths) - 1):
-        again = best_of(found.objective, pairs, found.theta[beside])
+        again = best_of(found.objective, found.theta[beside])
         higher = again.value > found.value + 1e-9
         if not higher.any():
             break
@@ -168,40 +170,49 @@ def _search(truths: Sequence[Truth], method: str, ql_order: int) -> Estimates:
     return found
 
 
-def _judge(truths: Sequence[Truth], method: str, found: Estimates) -> list[LeastFalse | str]:
-    model, none = truths[0].model, f"{method} has no least-false value here: "
-    limits: list[LeastFalse | str] = [f"{none}{_REASONS.get(o)}." for o in found.outcome]
+def _judge(truths: Sequence[Truth], found: Maxima[ChainObjective]) -> list[LeastFalse | str]:
+    model, method = truths[0].model, found.objective.method
+    none = f"{method.name} has no least-false value here: "
+    limits: list[LeastFalse | str] = [
+        f"{none}{_REASONS[method.degeneracy]}."
+        if outcome == Outcome.DEGENERATE
+        else f"{none}the search found no maximum of its objective."
+        for outcome in found.outcome
+    ]
     if not len(index := np.flatnonzero(found.found)):
         return limits
     found = found.take(index)
-    runs = Runs.single(_MILLION, found.pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
-    spread = Spread(found, runs)
-    lost, normal = np.isnan(spread.errors()), _normal(found)
+    sandwich = Sandwich(found)
+    lost, normal = np.isnan(sandwich.errors()), _normal(found)
     for j, i in enumerate(index.tolist()):
         if lost[j].any():
             signs = ", ".join(np.array(model.symbols)[lost[j]][:8])
             limits[i] = f"{none}several values of {signs} fit the true chain equally well."
             continue
-        windows, at = truths[i].scored(width(method)), slice(j, j + 1)
+        windows, at = truths[i].scored(method.width), slice(j, j + 1)
         scores = found.objective.take(at).window_scores(found.theta[at], windows)[0].T
-        bread = _MILLION * spread.observed[0][j]
-        covariance = bread @ truths[i].long_run_variance(scores, width(method)) @ bread
-        notes = [f"{method} tends to the edge of the valid region."] * int(found.boundary[j])
+        bread = _MILLION * sandwich.observed[0][j]
+        covariance = bread @ truths[i].long_run_variance(scores, method.width) @ bread
+        notes = []
+        if found.boundary[j]:
+            notes.append(f"{method.name} tends to the edge of the valid region.")
         if not normal[j]:
             covariance[:] = np.nan
-            notes.append(f"No normal limit is known for {method} there, so it has no covariance.")
-        claimed, law = _MILLION * spread.covariance[j], truths[i].shares(1)
-        limits[i] = LeastFalse(model, method, found.theta[j], covariance, claimed, law, notes)
+            notes.append(
+                f"No normal limit is known for {method.name} there, so it has no covariance."
+            )
+        claimed, law = _MILLION * sandwich.covariance[j], truths[i].shares(1)
+        limits[i] = LeastFalse(model, method.name, found.theta[j], covariance, claimed, law, notes)
     return limits
 
 
-def _normal(found: Estimates) -> Array:
+def _normal(found: Maxima[ChainObjective]) -> Array:
     """Inside the region the limit is normal, and so it is along a flat edge that it presses on."""
     normal, model = ~found.boundary, found.objective.model
     if model.linear and len(edge := np.flatnonzero(found.boundary)):
         theta, active = found.theta[edge], found.active[edge]
         gradient = found.objective.take(edge).derivatives(theta)[0]
-        normals = Region(model).normals(theta) * active[:, None, :]
+        normals = found.objective.region.normals(theta) * active[:, None, :]
         pressure = -(np.linalg.pinv(normals) @ gradient[..., None])[..., 0]
         normal[edge] = ((pressure > 1e-6) | ~active).all(axis=-1)
     return normal

@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from markovlik.chains.methods import METHODS, method_named
 from markovlik.common import Array, Progress, silent, stage
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_EPSILONS
 from markovlik.linalg import chunks
 from markovlik.models import Model
+from markovlik.models.checks import check_irreducible
 from markovlik.summary import Result, Section
 from markovlik.theory.departures import Departure, one_theta, position
-from markovlik.theory.laws import METHODS, check_irreducible, check_method
 from markovlik.theory.least_false import LeastFalse, least_false_along
 from markovlik.theory.truth import Truth
 
@@ -190,7 +191,7 @@ def robustness(
     >>> result.bias_sentence(0.1)
     'At ε = 0.1 the bias is least under QL for α, β; PL for γ, δ.'
     """
-    theta, ql_order = one_theta(model, theta), check_method("QL", ql_order)[1]
+    theta, ql_order = one_theta(model, theta), method_named("QL", ql_order).order
     check_irreducible(model, "A least-false value")
     try:
         grid = np.unique(np.asarray(epsilons, float))
@@ -209,7 +210,7 @@ def robustness(
         truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
         for j, method in enumerate(METHODS):
             report = stage(progress, (i + j / 3) / len(parts), (i + (j + 1) / 3) / len(parts))
-            limits[method] += least_false_along(truths, method, ql_order, report)
+            limits[method] += least_false_along(truths, method_named(method, ql_order), report)
     return Robustness(model, theta, grid, limits)
 
 

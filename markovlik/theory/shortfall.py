@@ -10,7 +10,7 @@ from markovlik.errors import MarkovlikError
 from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import covariances
+from markovlik.theory.laws import limit_covariance
 from markovlik.theory.surface import RIVALS, Surface
 
 
@@ -70,7 +70,7 @@ def clear_of_edge(model: Model, theta: ArrayLike) -> Array:
     points = np.atleast_2d(model.as_theta(theta))
     with np.errstate(all="ignore"):
         slopes = model.derivative(points)[..., model.moving]
-        variances = (slopes * (covariances(model, points, methods=["QL"])["QL"] @ slopes)).sum(-2)
+        variances = (slopes * (limit_covariance(model, points, "QL") @ slopes)).sum(-2)
         return 25 * (variances / model.matrix(points)[..., model.moving] ** 2).max(axis=-1)
 
 

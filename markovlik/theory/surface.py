@@ -17,12 +17,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markovlik import chain
+from markovlik.chains.methods import ML, method_named, methods_named
 from markovlik.common import Array, Progress, silent
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SURFACE_CELLS
 from markovlik.models import Model
+from markovlik.models.checks import check_model
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import Piece, check_method, check_model, pieces, relative
+from markovlik.theory.laws import Piece, pieces, relative
 
 RIVALS = ("PL", "QL")
 ROUNDING = 1e-9
@@ -135,7 +137,7 @@ def efficiency_surface(
     >>> walks.values("PL", "p").round(3).tolist()
     [[0.083, 0.026]]
     """
-    check_method("QL", ql_order)
+    methods_named(ql_order=ql_order)
     return surfaces_by_order(model, theta, axes, progress=progress)(ql_order)
 
 
@@ -176,14 +178,14 @@ def surfaces_by_order(
     flat = points.reshape(-1, d)
     found: list[list[Piece]] = [[] for _ in models]
     for i, each in enumerate(models):
-        for piece in pieces(each, flat):
+        for piece in pieces(each, flat, methods_named().values()):
             found[i].append(piece)
             progress((i + piece.where[-1] / len(flat)) / len(models))
 
     def layer(found: list[Piece], method: str, ql_order: int) -> Array:
-        values, order = np.full(flat.shape, np.nan), check_method(method, ql_order)[1]
+        values, rival = np.full(flat.shape, np.nan), method_named(method, ql_order)
         for piece in found:
-            values[piece.where] = relative(piece.known["ML"], piece.covariance(method, order))
+            values[piece.where] = relative(piece.covariance(ML), piece.covariance(rival))
         return np.where(values > 1 - ROUNDING, 1, values).reshape(points.shape)
 
     def surface(ql_order: int) -> Surface:

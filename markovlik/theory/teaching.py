@@ -12,14 +12,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markovlik import chain
+from markovlik.chains.counts import Counts
 from markovlik.chains.matching import match
-from markovlik.chains.objectives import Objective, width
+from markovlik.chains.methods import methods_named
+from markovlik.chains.objectives import ChainObjective
 from markovlik.data import Data
 from markovlik.errors import DataError, MarkovlikError, ModelError
 from markovlik.io import as_data, counts
 from markovlik.linalg import divide
 from markovlik.models import Model
-from markovlik.theory.laws import METHODS, check_irreducible
+from markovlik.models.checks import check_irreducible
 
 
 def fade_memory(data: Any, keep: float) -> Data:
@@ -86,9 +88,9 @@ def penalties(data: Any, model: Model, thetas: ArrayLike) -> pd.DataFrame:
         raise DataError("PL needs three symbols in a row, and these data hold none.")
     check_irreducible(model, "QL")
     table = pd.DataFrame()
-    for method in METHODS:
-        objective = Objective.of(model, method, data.counts(width(method))[None])
-        table[method] = objective.n * objective.take(np.zeros(len(points), int)).value(points)
+    for name, method in methods_named().items():
+        objective = ChainObjective.of(model, method, Counts.of_data(data, method.width))
+        table[name] = objective.n * objective.take(np.zeros(len(points), int)).value(points)
     table["PL"] /= 2
     table -= table.iloc[table["ML"].argmax()]
     return table.assign(**{f"{m} penalty": table[m] - table["ML"] for m in ("PL", "QL")})

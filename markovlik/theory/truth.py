@@ -19,7 +19,7 @@ from scipy import sparse
 from markovlik import chain
 from markovlik.common import Array
 from markovlik.errors import LimitError, ModelError
-from markovlik.limits import MAX_TRUTH_HISTORIES, MAX_TRUTH_STATES
+from markovlik.limits import MAX_TRUTH_HISTORIES, MAX_TRUTH_STATES, MAX_WINDOW_SCORES
 from markovlik.models import Model
 from markovlik.text import listed
 
@@ -71,6 +71,14 @@ class Truth:
         keep = self._recurring(words, Q)
         self.words, self.Q = words[keep], Q[np.ix_(keep, keep)]
         self.law = chain.stationary(self.Q)
+
+    def check_width(self, width: int) -> None:
+        """Refuse windows so wide that a table of them would not fit."""
+        if self.k**width > MAX_WINDOW_SCORES:
+            raise LimitError(
+                f"Under a true chain on {self.k} states, windows of {width} symbols are too many "
+                f"to list: the limit is {MAX_WINDOW_SCORES:,}. Lower pl_order, or merge states."
+            )
 
     def windows(self, width: int) -> tuple[Array, Array]:
         """The possible windows of at least r symbols, numbered in order, and their chances."""

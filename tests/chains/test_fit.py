@@ -7,8 +7,9 @@ from support import reference
 
 import markovlik as mk
 from markovlik import chain
-from markovlik.chains.objectives import Objective
-from markovlik.chains.search import estimate
+from markovlik.chains.counts import Counts
+from markovlik.chains.methods import method_named
+from markovlik.chains.objectives import ChainObjective, estimate
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.models import Model
 
@@ -64,10 +65,11 @@ def test_bases_are_matched_by_label():
 @pytest.mark.parametrize("method", ["ML", "PL", "QL"])
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_derivatives_match_differences(model, method):
-    k, theta = len(model.states), model.cloud[1:2]
+    k, theta = len(model.states), model.candidates[1:2]
     counts = np.random.default_rng(0).integers(1, 30, (1, k, k, k))
     counts = counts * model.possible[:, :, None] * model.possible
-    objective = Objective.of(model, method, counts if method == "PL" else counts.sum(axis=3), 3)
+    counts = Counts.of_tables(counts.sum(axis=3), counts if method == "PL" else None)
+    objective = ChainObjective.of(model, method_named(method, 3), counts)
     gradient, hessian = objective.derivatives(theta)
     for i, step in enumerate(1e-7 * np.eye(theta.size)):
         slope = (objective.value(theta + step) - objective.value(theta - step)) / 2e-7
@@ -85,12 +87,17 @@ def test_derivatives_match_differences(model, method):
     st.integers(0, 255),
 )
 def test_an_estimate_is_valid_and_unbeaten_or_refused_with_a_reason(model, method, n, seed):
+    path = simulated(model, model.candidates[seed], n, rng=seed)
     try:
-        fit = mk.fit(simulated(model, model.cloud[seed], n, rng=seed), model, method)
+        fit = mk.fit(path, model, method)
     except NoEstimateError as error:
-        assert method == "PL" or "cannot identify" in str(error)
+        reducible = method == "QL" and "equilibrium" in str(error)
+        assert method == "PL" or reducible or "cannot identify" in str(error)
+        if reducible:
+            pairs = mk.as_data(path).counts(2)
+            assert not chain.reachable(pairs > 0).all() or len(pairs) < len(model.states)
         return
-    theta = fit.spread.estimates.theta[0]
+    theta = fit.sandwich.theta[0]
     assert fit.objective == pytest.approx(plain_objective(model, method, fit.data, theta), abs=1e-6)
     assert set(fit.reasons) == set(fit.estimate.index[fit.estimate.isna()])
 
@@ -98,7 +105,7 @@ def test_an_estimate_is_valid_and_unbeaten_or_refused_with_a_reason(model, metho
         inside = model.valid(t, interior=True)
         return -plain_objective(model, method, fit.data, t) if inside else 1e9
 
-    rival = minimize(loss, model.cloud[seed], method="Nelder-Mead", options={"maxfev": 200})
+    rival = minimize(loss, model.candidates[seed], method="Nelder-Mead", options={"maxfev": 200})
     assert -rival.fun <= fit.objective + 1e-6
 
 
@@ -163,11 +170,12 @@ def test_a_row_never_left_has_a_reason_and_no_number():
         fit = mk.fit("abbaabc", model)
         assert fit.matrix.loc["c"].isna().all() and fit.matrix.loc["a"].notna().all()
         assert "never left" in fit.reasons["c→a"]
-    for method in ("ML", "QL"):
-        fit = mk.fit("0000001", TWO, method)
-        assert np.isnan(fit.estimate["beta"]) and np.isnan(fit.se["beta"])
-        with pytest.raises(NoEstimateError, match="No step out of"):
-            fit.interval("beta")
+    fit = mk.fit("0000001", TWO)
+    assert np.isnan(fit.estimate["beta"]) and np.isnan(fit.se["beta"])
+    with pytest.raises(NoEstimateError, match="No step out of"):
+        fit.interval("beta")
+    with pytest.raises(NoEstimateError, match="'1' is absorbing or never left"):
+        mk.fit("0000001", TWO, "QL")
     assert "nan" not in str(fit).lower()
 
 
@@ -199,8 +207,10 @@ def test_gamblers_ruin_suits_ml_alone():
         mk.fit(paths, ruin, "PL")
     with pytest.raises(NoEstimateError, match="reducible"):
         mk.fit(paths, ruin, "QL")
-    with pytest.raises(NoEstimateError, match="never lead"):
+    with pytest.raises(NoEstimateError, match="'a' is absorbing or never left"):
         mk.fit([list("aaaa"), list("bbbb")], None, "QL")
+    with pytest.raises(NoEstimateError, match="the chain is reducible"):
+        mk.fit([list("abbaab"), list("cdccdd")], None, "QL")
 
 
 def test_ql_is_withheld_only_for_many_runs_out_of_equilibrium():
@@ -220,7 +230,9 @@ def test_ql_error_for_separate_pairs_matches_simulation():
     cells = (chain.stationary(P)[:, None] * P).ravel()
     tables = np.random.default_rng(1).multinomial(1000, cells, 4000).reshape(-1, 10, 10)
     error = mk.fit(simulated(walk, [0.5], 2, 1000), walk, "QL").se["p"]
-    assert error == pytest.approx(estimate(walk, "QL", tables, tries=1).theta.std(), rel=0.04)
+    assert error == pytest.approx(
+        estimate(walk, method_named("QL"), Counts.of_tables(tables), tries=1).theta.std(), rel=0.04
+    )
     assert error < 0.2 * np.sqrt(mk.limit_covariance(walk, [0.5], "QL")[0, 0] / 1000)
 
 

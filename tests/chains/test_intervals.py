@@ -11,8 +11,7 @@ from support import INPUTS, reference
 import markovlik as mk
 from benchmarks.coverage import coverage
 from markovlik import chain
-from markovlik.chains.objectives import Objective
-from markovlik.engine.interest import Interest
+from markovlik.chains.interest import chain_interest
 from markovlik.errors import NoEstimateError
 
 TWO = mk.models.two_state()
@@ -33,8 +32,8 @@ def test_wilson_limits_for_a_table():
 
 def test_profile_limits_against_nested_searches():
     fit = mk.fit(chain.sample(TWO.matrix([0.2, 0.4]), 150, rng=3), TWO, "QL")
-    objective = Objective.of(TWO, "QL", fit.data.counts(2)[None])
-    inflation = fit.se["alpha"] ** 2 / np.linalg.inv(fit.spread.J[0])[0, 0]
+    objective = fit.sandwich.objective
+    inflation = fit.se["alpha"] ** 2 / np.linalg.inv(fit.sandwich.J[0])[0, 0]
 
     def excess(alpha):
         loss = lambda beta: -149 * objective.value(np.array([[alpha, beta]]))[0]  # noqa: E731
@@ -50,7 +49,7 @@ def test_profile_limits_against_nested_searches():
     st.sampled_from(MODELS), st.sampled_from(["ML", "QL"]), st.integers(8, 400), st.integers(0, 255)
 )
 def test_default_intervals_have_width_and_stay_in_range(model, method, n, seed):
-    path = np.array(model.states)[chain.sample(model.matrix(model.cloud[seed]), n, rng=seed)]
+    path = np.array(model.states)[chain.sample(model.matrix(model.candidates[seed]), n, rng=seed)]
     try:
         table = mk.fit(path, model, method).intervals()
     except NoEstimateError:
@@ -108,7 +107,7 @@ def test_a_limit_next_to_zero_is_followed_along_a_curved_valley():
 @pytest.mark.parametrize("text", ["rho * p1^2", "P(1, 2) / pi(3)", "log(passage(1, 3)) + p2"])
 def test_an_interests_hessian_matches_differences(text):
     model, theta = MODELS[1], np.array([[0.4, 0.2, 0.5]])
-    interest = Interest.of(text, model)
+    interest = chain_interest(text, model)
     expected = model.differentiate(lambda t: interest.gradients(t)[..., 0], theta)
     np.testing.assert_allclose(interest.hessian(theta, np.array([0])), expected, atol=1e-6)
 
@@ -116,7 +115,7 @@ def test_an_interests_hessian_matches_differences(text):
 def test_passage_times_solve_the_first_step_equations():
     model, theta = MODELS[1], np.array([0.4, 0.2, 0.5])
     expected = np.linalg.solve(np.eye(2) - model.matrix(theta)[:2, :2], np.ones(2))
-    found = [Interest.of(f"passage({a}, 3)", model).values(theta)[0] for a in (1, 2)]
+    found = [chain_interest(f"passage({a}, 3)", model).values(theta)[0] for a in (1, 2)]
     np.testing.assert_allclose(found, expected)
 
 

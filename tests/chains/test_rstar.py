@@ -97,7 +97,7 @@ def test_other_methods_get_an_adjusted_r_and_no_rstar(method):
 @pytest.mark.parametrize(
     ("interest", "value", "message"),
     [
-        ("alpha", 1.5, "No valid chain"),
+        ("alpha", 1.5, "No valid fit"),
         ("alpha", float("nan"), "finite number"),
         ("gamma", 0.5, "gamma"),
         ("pi(7)", 0.5, "needs 1 of the states"),

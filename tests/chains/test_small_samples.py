@@ -76,7 +76,7 @@ def test_a_typed_model_with_the_labels_of_the_data(capsys):
         ({"interest": "pi(fog)"}, "needs 1 of the states", False),
         ({"interest": "<b>x</b>"}, "<", False),
         ({"value": "half"}, "must be a number", True),
-        ({"value": 2}, "No valid chain", True),
+        ({"value": 2}, "No valid fit", True),
         ({"model": "own"}, "4 states", False),
     ],
 )

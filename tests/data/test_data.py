@@ -62,14 +62,16 @@ def test_no_window_is_lost_between_chunks(monkeypatch, k):
     assert (data.prefix(30).counts(2) == by_loop([record[:30]], data.states, 2)).all()
 
 
-def test_blocks_are_records_when_there_are_many_alike():
+def test_blocks_are_records_from_three_up_unless_one_or_two_hold_nearly_all():
     records = np.random.default_rng(2).integers(3, size=(25, 9))
     data = as_data(records)
     assert data.clustered
     expected = [by_loop([record], data.states, 2).ravel() for record in records]
     assert (data.block_counts(2).toarray() == expected).all()
-    assert not as_data(records[:19]).clustered
-    assert not as_data([*records, np.zeros(100, int)]).clustered
+    assert as_data(records[:3]).clustered and not as_data(records[:2]).clustered
+    assert as_data([*records, np.zeros(100, int)]).clustered
+    assert not as_data([*records, np.zeros(2000, int)]).clustered
+    assert not as_data([*records, np.zeros(2000, int), np.ones(2000, int)]).clustered
     assert as_data(np.tile(records, (200, 1))).block_counts(2).shape[0] == 2000
 
 

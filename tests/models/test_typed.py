@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import markovlik as mk
+from markovlik.chains.methods import methods_named
 from markovlik.errors import LimitError, ModelError
 from markovlik.models import custom
 from markovlik.models.typed import parameters_in
@@ -44,7 +45,7 @@ def test_built_in_models_typed_by_hand_give_the_same_limit_laws(model, matrix):
     theta = np.random.default_rng(1).uniform(*model.bounds.T, (200, len(model.parameters)))
     assert mine.linear == model.linear
     assert (mine.possible == model.possible).all()
-    expected, found = covariances(model, theta), covariances(mine, theta)
+    expected, found = (covariances(x, theta, methods_named().values()) for x in (model, mine))
     assert np.isfinite(expected["PL"]).any()
     for method in expected:
         np.testing.assert_allclose(found[method], expected[method], rtol=1e-7, atol=1e-10)
@@ -118,7 +119,7 @@ def test_a_reducible_chain_has_no_limit_law():
 
 def test_a_rest_that_is_zero_but_for_rounding_is_an_impossible_move():
     model = typed("0.1*a, 1 - a + 0.9*a, rest; b, 0, rest; 0, 1, 0")
-    assert not model.values(model.cloud)[:, 0, 2].any()
+    assert not model.values(model.candidates)[:, 0, 2].any()
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,14 @@ from support import reference
 import markovlik as mk
 from benchmarks import small_samples as exact
 from markovlik import chain
+from markovlik.chains.counts import Counts
+from markovlik.chains.interest import chain_interest
+from markovlik.chains.methods import ML
+from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
-from markovlik.chains.search import estimate
 from markovlik.engine import intervals
-from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
-from markovlik.engine.sandwich import Spread
+from markovlik.engine.sandwich import Sandwich
 from markovlik.simulation.tails import sides
 
 TWO = mk.models.two_state()
@@ -23,12 +25,12 @@ TWO = mk.models.two_state()
 def enumeration():
     """Every table of 30 transitions, with each kind of interval for the stationary share."""
     pairs, first, paths = exact.tables(30)
-    spread = Spread(estimate(TWO, "ML", pairs), Runs.single(30, first, 2))
-    profile = Profile(spread, Interest.of("pi(1)", TWO))
+    sandwich = Sandwich(estimate(TWO, ML, Counts.of_tables(pairs, runs=Runs.single(30, first, 2))))
+    profile = Profile(sandwich, chain_interest("pi(1)", TWO))
     ends = {kind: intervals.limits(profile, kind)[:, 0] for kind in ("wald", "profile", "rstar")}
 
     def missed(kind, theta, on_edge=None):
-        limits = np.where(spread.estimates.boundary[:, None], ends[on_edge or kind], ends[kind])
+        limits = np.where(sandwich.maxima.boundary[:, None], ends[on_edge or kind], ends[kind])
         weights = exact.chances(pairs, first, paths, theta)
         return exact.shares(limits, theta[:, 0] / theta.sum(axis=1), weights)
 

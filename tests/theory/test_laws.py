@@ -35,7 +35,7 @@ def test_reference_points(point):
 
 @given(st.sampled_from(MODELS), st.integers(0, 10**6), st.integers(2, 9))
 def test_no_method_beats_ml_in_any_direction(model, pick, order):
-    theta = model.cloud[pick % len(model.cloud)]
+    theta = model.candidates[pick % len(model.candidates)]
     best = mk.limit_covariance(model, theta, "ML")
     for method in ("PL", "QL"):
         excess = mk.limit_covariance(model, theta, method, ql_order=order) - best
@@ -44,7 +44,7 @@ def test_no_method_beats_ml_in_any_direction(model, pick, order):
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_a_stack_equals_its_points(model):
-    stack = model.cloud[:6].reshape(2, 3, -1)
+    stack = model.candidates[:6].reshape(2, 3, -1)
     found = mk.efficiency(model, stack, "PL")
     assert found.shape == stack.shape
     np.testing.assert_allclose(found[1, 2], mk.efficiency(model, stack[1, 2], "PL"))
@@ -52,15 +52,15 @@ def test_a_stack_equals_its_points(model):
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_rows_sum_to_one_and_derivatives_match_differences(model):
-    theta, step = model.cloud[3], 1e-6 * np.eye(len(model.parameters))
-    np.testing.assert_allclose(model.matrix(model.cloud).sum(axis=-1), 1)
+    theta, step = model.candidates[3], 1e-6 * np.eye(len(model.parameters))
+    np.testing.assert_allclose(model.matrix(model.candidates).sum(axis=-1), 1)
     differences = (model.values(theta + step) - model.values(theta - step)) / 2e-6
     np.testing.assert_allclose(model.derivative(theta), differences, atol=1e-8)
 
 
 def test_ql_is_fully_efficient_in_the_general_model_and_at_high_order():
     model = mk.models.general("abcd")
-    np.testing.assert_allclose(mk.efficiency(model, model.cloud[:20], "QL"), 1, rtol=1e-8)
+    np.testing.assert_allclose(mk.efficiency(model, model.candidates[:20], "QL"), 1, rtol=1e-8)
     walk = mk.models.reflecting_walk(10)
     assert mk.efficiency(walk, [0.3], "QL", ql_order=10**5) == pytest.approx(1, abs=1e-6)
 
@@ -108,12 +108,12 @@ def test_short_runs_against_every_path(order):
     ql = (s.v[:, a] + (order - 1) * s.u[:, a, b]).sum(axis=-1)
     np.testing.assert_allclose(4 * s.ql(order, Runs.single(4, [0], 3))[1], (ql * chance) @ ql.T)
     a, b, c = paths[:, :-2], paths[:, 1:-1], paths[:, 2:]
-    pl = (s.u[:, a, b] + s.u[:, b, c] - s.w[:, a, c]).sum(axis=-1)
-    np.testing.assert_allclose(s.pl(3 * s.pi, linked=2 / 3)[1], (pl * chance) @ pl.T)
+    pl = (s.u[:, a, b] + s.u[:, b, c] - s.w(2)[:, a, c]).sum(axis=-1)
+    np.testing.assert_allclose(s.pl(1, 3 * s.pi, [2 / 3])[1], (pl * chance) @ pl.T)
 
 
 @pytest.mark.parametrize("method", ["ML", "PL", "QL"])
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_a_long_stack_equals_a_short_one(model, method):
-    long, short = (mk.limit_covariance(model, model.cloud[:n], method) for n in (200, 5))
+    long, short = (mk.limit_covariance(model, model.candidates[:n], method) for n in (200, 5))
     np.testing.assert_allclose(long[:5], short, rtol=1e-8, atol=1e-10)

@@ -103,7 +103,7 @@ def test_figures_7_1_and_7_2():
 
 @given(st.sampled_from([TWO, KIMURA, WALK]), st.integers(0, 100), st.floats(-3, 3))
 def test_second_order_dependence_keeps_the_law_of_pairs(model, point, epsilon):
-    theta = model.cloud[point]
+    theta = model.candidates[point]
     truth = Truth(model, departures.second_order(model, theta, epsilon))
     assert_allclose(truth.shares(2), Truth(model, model.matrix(theta)).shares(2), atol=1e-10)
 

@@ -108,7 +108,7 @@ def test_barriers():
     assert walk(80, 0.2, "PL") > 0.3
     model, theta = mk.models.reflecting_walk(10), np.array([0.3])
     s = Scores(model.matrix(theta), model.derivative(theta))
-    score = s.u[0][:, :, None] + s.u[0][None] - s.w[0][:, None, :]
+    score = s.u[0][:, :, None] + s.u[0][None] - s.w(2)[0][:, None, :]
     first, _, last = np.nonzero((s.P[:, :, None] * s.P > 0) & (np.abs(score) > 1e-12))
     assert set(zip(first + 1, last + 1, strict=True)) == {(2, 2), (9, 9)}
     says("barriers", "toward 0")

@@ -7,7 +7,7 @@ from browser import app_test, settle
 import markovlik as mk
 from markovlik import chain
 from markovlik.chains import equilibrium
-from markovlik.engine import intervals
+from markovlik.chains.result import SHORT
 
 TOPICS = ["objectives", "models", "limit_laws", "intervals", "order", "panel_data"]
 
@@ -50,7 +50,7 @@ def test_the_limit_laws_as_written(m):
 
 def test_thresholds_are_the_librarys():
     assert f"p < {equilibrium.LEVEL}" in text("objectives")
-    assert f"fewer than {intervals.SHORT + 1} symbols" in text("intervals")
+    assert f"fewer than {SHORT + 1} symbols" in text("intervals")
 
 
 def test_sources_say_what_is_reconstructed():

@@ -9,9 +9,9 @@ from functools import lru_cache
 import numpy as np
 
 import markovlik as mk
+from markovlik.chains.methods import METHODS
 from markovlik.plots import efficiency, study, style, wrong_model
 from markovlik.simulation.result import Study
-from markovlik.theory.laws import METHODS
 from markovlik.theory.robustness import Robustness
 from markovlik.ui import kit, live
 from markovlik.ui.explorer.views import built

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 import markovlik as mk
+from markovlik.chains.methods import METHODS
 from markovlik.plots import lessons as plots
 from markovlik.theory import teaching
-from markovlik.theory.laws import METHODS
 from markovlik.ui import kit, live, own_model
 from markovlik.ui.explorer.views import built
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step

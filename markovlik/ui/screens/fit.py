@@ -8,8 +8,8 @@ import streamlit as st
 from markovlik.analysis.distance import Distance
 from markovlik.analysis.ranking import suitable_models
 from markovlik.analysis.result import Analysis, default_model
+from markovlik.chains.result import SHORT
 from markovlik.data import Data
-from markovlik.engine.intervals import SHORT
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.io import read
 from markovlik.limits import (

@@ -68,7 +68,7 @@ def intervals(fit: Fit, interest: str, level: float, value: float | None, code: 
     live.plot(figures[caption], key="confidence", alt=alt, table=lambda: result.curves)
     left, right = st.columns([1, 1.5], gap="medium")
     with left:
-        notes = result.intervals.attrs["notes"]
+        notes = result.notes
         kit.show(Section("Intervals", table=result.intervals, notes=notes))
         kit.say(
             "Wald's interval takes the log-likelihood for a parabola. r follows its real shape, "
@@ -108,7 +108,7 @@ def choose_truth(fit: Fit) -> tuple[list[float], int, int]:
     about = "How many chains are simulated at each length. A larger model allows fewer."
     count = kit.choice("Replicates", allowed, quick, key="replicates", help=about)
     with st.popover("True values and seed", width="stretch"):
-        start = [float(f"{x:.4g}") for x in fit.spread.inside.estimates.theta[0]]
+        start = [float(f"{x:.4g}") for x in fit.sandwich.inside.theta[0]]
         return theta_sliders(model, start).tolist(), count, experiments.seed()
 
 

@@ -1,0 +1,154 @@
+"""The two ways to a chain's estimate: the engine's search, and ML's closed form for free rows.
+
+Both give `theta`, `P`, `value`, errors and a `sandwich`, with NaN for whatever is not identified.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import xlogy
+
+from markovlik.chains.counts import BlockCounts, Counts, by_block
+from markovlik.chains.equilibrium import check_communication, check_starts
+from markovlik.chains.methods import ML, Method, vanishing
+from markovlik.chains.objectives import TRIES, ChainObjective, estimate
+from markovlik.common import Array, Progress, silent, stage
+from markovlik.data import Data
+from markovlik.engine.sandwich import FEWEST_BLOCKS, Sandwich, jackknife
+from markovlik.engine.search import Maxima, Outcome
+from markovlik.errors import LimitError, NoEstimateError
+from markovlik.models import Model
+from markovlik.models.checks import check_irreducible, check_model
+
+
+class Numerical:
+    def __init__(
+        self, data: Data, model: Model, method: Method = ML, progress: Progress = silent
+    ) -> None:
+        _check_windows(data, method)
+        counts, ml = Counts.of_data(data, method.width), None
+        if method.needs_equilibrium:
+            check_irreducible(model, method.name)
+            ml = estimate(model, ML, counts, tries=3 * TRIES, progress=stage(progress, 0, 0.3))
+            check_communication(Sandwich(ml), data.states)
+        report = stage(progress, 0.3 if ml else 0, 0.8)
+        start = ml.theta if ml else None
+        best = estimate(model, method, counts, ml=start, tries=3 * TRIES, progress=report)
+        progress(0.8)
+        if not best.found[0]:
+            raise NoEstimateError(_reason(best, data.states))
+        self.sandwich = sandwich = Sandwich(best)
+        progress(0.9)
+        blank = sandwich.unidentified(np.eye(len(model.parameters)))[0]
+        self._entries = model.derivative(best.theta).reshape(1, len(blank), -1)
+        if blank.all():
+            raise NoEstimateError(
+                f"{method.name} cannot identify any parameter of the {model.name} model from these "
+                "data: its objective is the same along a whole range of values. Use more data, or "
+                "another model or method."
+            )
+        if ml:
+            check_starts(ml, sandwich)
+        P = best.objective.scores(best.theta).P[0]
+        self.theta = np.where(blank, np.nan, best.theta[0])
+        self.P = np.where(sandwich.unidentified(self._entries).reshape(P.shape), np.nan, P)
+        self.value = float(best.value[0] * best.objective.n[0])
+
+    @property
+    def sizes(self) -> Array:
+        """Of the blocks behind the robust errors; empty if there are none."""
+        return np.zeros(0) if self.sandwich.blocks is None else self.sandwich.blocks.sizes
+
+    def errors(self, *, robust: bool) -> Array:
+        return self.sandwich.errors(robust=robust)[0]
+
+    def matrix_errors(self, *, robust: bool) -> Array:
+        return self.sandwich.errors(self._entries, robust=robust).reshape(self.P.shape)
+
+
+class RowShares:
+    """p_ab = N_ab / N_a, with variance p_ab (1 − p_ab) / N_a."""
+
+    def __init__(self, data: Data, model: Model) -> None:
+        self._data, self._model, pairs = data, model, data.counts(2)
+        left = pairs.sum(axis=1, keepdims=True)
+        self._left = np.where(left > 0, left, np.nan)
+        self._off = ~np.eye(len(pairs), dtype=bool)
+        self.P = pairs / self._left
+        self.theta = self.P[self._off]
+        self.value = float(np.nansum(xlogy(pairs, self.P)))
+
+    @cached_property
+    def sandwich(self) -> Sandwich:
+        """Only formulas, profiles and tests need the derivative, and so its limit of size."""
+        check_model(self._model)
+        return Numerical(self._data, self._model).sandwich
+
+    @cached_property
+    def blocks(self) -> BlockCounts | None:
+        blocks = by_block(self._data, 2)
+        return blocks if blocks and np.count_nonzero(blocks.sizes) >= FEWEST_BLOCKS else None
+
+    @property
+    def sizes(self) -> Array:
+        return self.blocks.sizes[self.blocks.sizes > 0] if self.blocks else np.zeros(0)
+
+    def errors(self, *, robust: bool) -> Array:
+        return self.matrix_errors(robust=robust)[self._off]
+
+    def matrix_errors(self, *, robust: bool) -> Array:
+        return self._robust if robust else np.sqrt(self.P * (1 - self.P) / self._left)
+
+    @cached_property
+    def _robust(self) -> Array:
+        """From the squares of N_ab − p_ab N_a in each block, summed over the cells that occur."""
+        P, k = self.P, len(self.P)
+        if self.blocks is None:
+            return np.full(P.shape, np.nan)
+        cells, factors = self.blocks.table.tocoo(), jackknife(self.blocks.sizes)[0]  # type: ignore[union-attr]
+        window = self.blocks.windows[cells.col]
+        place = cells.row.astype(np.int64) * k + window // k
+        left = np.bincount(place, cells.data, len(factors) * k)
+        own = cells.data * (cells.data - 2 * P.ravel()[window] * left[place])
+        squares: Array = np.bincount(window, own * factors[cells.row], k * k).reshape(k, k)
+        squares = squares + P**2 * (factors @ left.reshape(-1, k) ** 2)[:, None]
+        return np.sqrt(np.maximum(squares, 0)) / self._left
+
+
+def _check_windows(data: Data, method: Method) -> None:
+    if method.width == 3 and not data.has_triples:
+        raise NoEstimateError(
+            "PL judges each symbol given both its neighbours, and these data hold no three "
+            "symbols in a row. Give longer sequences, or the counts of triples, or use ML."
+        )
+    if method.width <= 3:
+        return
+    if data.runs is None:
+        raise NoEstimateError(
+            "A table of counts gives PL of order 1 at most, from its triples. For a higher order, "
+            "give the sequence itself."
+        )
+    if data.runs[1].max() < method.width:
+        raise NoEstimateError(
+            f"{method.label} needs {method.width} symbols in a row, and the longest run has "
+            f"{data.runs[1].max():,}. Lower pl_order."
+        )
+    if method.width > (widest := int(62 / np.log2(len(data.states) + 1))):  # windows are int64
+        raise LimitError(f"On these states PL can be fitted up to order {widest - 2}.")
+
+
+def _reason(best: Maxima[ChainObjective], states: list[str]) -> str:
+    method, pairs = best.objective.method, best.objective.pairs
+    if best.outcome[0] == Outcome.UNCONVERGED:
+        return f"{method.name} did not converge to a maximum for these data. Try a simpler model."
+    if method.needs_equilibrium:
+        return (
+            "QL needs one equilibrium, but in these data some groups of states never lead to one "
+            "another, so the chain is reducible. Use ML, or fit each group apart."
+        )
+    a, b = np.argwhere(vanishing(best.objective.model.values(best.theta), pairs)[0])[0]
+    return (
+        f"PL has no proper maximum here: it keeps rising as the chance of going from "
+        f"{states[a]!r} to {states[b]!r} falls to 0, although the data hold {pairs[0, a, b]:,} of "
+        "those steps. This is common where a state is never visited for just one step. Use ML."
+    )

@@ -1,0 +1,317 @@
+"""The base of every fit: from a sandwich to errors, intervals, profiles, tests and tables."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import NamedTuple, overload
+
+import numpy as np
+import pandas as pd
+
+from markovlik.common import Array, whole
+from markovlik.engine import intervals
+from markovlik.engine.interest import Interest
+from markovlik.engine.profile import SOFT, STIFF, Points, Profile
+from markovlik.engine.rstar import RStar
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.testing import ValueTest
+from markovlik.errors import MarkovlikError, NoEstimateError
+from markovlik.summary import Result, Section, number
+from markovlik.text import listed
+
+KINDS = {
+    "robust": "profile",
+    "profile": "profile",
+    "rstar": "r*",
+    "robust rstar": "r*",
+    "wald": "Wald",
+    "normal": "normal",
+    "wilson": "Wilson",
+}
+"""Each kind of interval in words. Those that assume the model are `MODEL_BASED`."""
+MODEL_BASED = ("wald", "profile", "rstar")
+ON_EDGE = (
+    "r* is unavailable because a fitted probability is 0, or a parameter is not identified. The "
+    "interval given instead is the profile's, widened to the exact limit at a count of zero."
+)
+
+
+class Interval(tuple[float, float]):
+    """(low, high). `kind` says how it was made, and `note` why, if that is not what was asked."""
+
+    kind: str
+    note: str
+
+    def __new__(cls, ends: Array, kind: str = "", note: str = "") -> "Interval":
+        interval = super().__new__(cls, (float(ends[0]), float(ends[1])))
+        interval.kind, interval.note = kind, note
+        return interval
+
+
+class IntervalTable(NamedTuple):
+    """Estimates with intervals, the words for those intervals, and why any is missing."""
+
+    table: pd.DataFrame
+    description: str
+    notes: list[str]
+
+
+class BaseFit(Result):
+    """One estimate. A subclass has `parameters`, the names of θ, and a `sandwich` for one sample.
+
+    A parameter that the data do not identify is NaN, with its reason in `reasons`. Everything is
+    computed when it is first asked for.
+    """
+
+    parameters: list[str]
+    sandwich: Sandwich
+    method: str
+    link: intervals.Link = "identity"
+    """The scale on which the parameters' intervals of the kind "normal" are symmetric."""
+
+    def quantity(self, interest: str) -> Interest:
+        """What an interest names: by default a parameter, or a formula in them."""
+        return Interest.of_formula(interest, self.parameters)
+
+    def default_kind(self, is_parameter: bool) -> str:
+        """The profile interval, widened. A costly objective may prefer "normal"."""
+        return "robust"
+
+    def errors(self, *, robust: bool) -> Array:
+        return self.sandwich.errors(robust=robust)[0]
+
+    @cached_property
+    def theta(self) -> Array:
+        return self.sandwich.theta[0] + 0 * self.errors(robust=False)
+
+    @property
+    def objective(self) -> float:
+        """The maximised objective. Those of different methods are not comparable."""
+        return float(self.sandwich.maxima.value[0] * self.sandwich.objective.n[0])
+
+    @property
+    def widened(self) -> bool:
+        """Whether default intervals allow for the robust error."""
+        return self.sandwich.blocks is not None and self.sandwich.blocks.trust > 0
+
+    @cached_property
+    def estimate(self) -> pd.Series:
+        return pd.Series(self.theta, self.index, name="estimate")
+
+    @cached_property
+    def se(self) -> pd.Series:
+        """Standard errors that assume the model."""
+        return pd.Series(self.errors(robust=False), self.index, name="SE")
+
+    @cached_property
+    def robust_se(self) -> pd.Series:
+        """Standard errors that allow for any dependence within a block of the data."""
+        return pd.Series(self.errors(robust=True), self.index, name="robust SE")
+
+    @cached_property
+    def covariance(self) -> pd.DataFrame:
+        """The model-based covariance of the estimate."""
+        blank = 0 * self.theta
+        return pd.DataFrame(
+            self.sandwich.covariance[0] + blank + blank[:, None], self.index, self.index
+        )
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return pd.Index(self.parameters, name="parameter")
+
+    @cached_property
+    def reasons(self) -> dict[str, str]:
+        """Why each parameter that is NaN has no estimate."""
+        reason = "Other values of it fit these data equally well."
+        return dict.fromkeys(self.index[np.isnan(self.theta)], reason)
+
+    @property
+    def notes(self) -> list[str]:
+        """All that a reader of the estimates should know."""
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.reasons.items():
+            by_reason.setdefault(reason, []).append(name)
+        notes = [f"{listed(names)}: {reason}" for reason, names in by_reason.items()][:12]
+        if len(pinned := self.se.index[self.se == 0]):
+            notes.append(
+                f"On the edge of the valid range: {listed(pinned)}. An SE of "
+                "0 there does not mean certainty: use the interval."
+            )
+        return notes
+
+    @overload
+    def interval(
+        self, interest: str, *, kind: str | None = ..., confidence_level: float = ...
+    ) -> Interval: ...
+    @overload
+    def interval(
+        self, interest: list[str], *, kind: str | None = ..., confidence_level: float = ...
+    ) -> pd.DataFrame: ...
+    def interval(
+        self, interest: str | list[str], *, kind: str | None = None, confidence_level: float = 0.95
+    ) -> Interval | pd.DataFrame:
+        """A confidence interval (low, high) for a parameter or a formula; for a list, a table.
+
+        `kind` may be "wald", "profile" or "rstar", which assume the model. The default has width
+        at a count of zero, and is widened where the robust error is the larger.
+        """
+        if isinstance(interest, Iterable) and not isinstance(interest, str):
+            names = list(interest)
+            rows = [self.interval(x, kind=kind, confidence_level=confidence_level) for x in names]
+            return pd.DataFrame(list(map(list, rows)), names, ["low", "high"])
+        if interest in self.reasons:
+            raise NoEstimateError(f"{interest}: {self.reasons[interest]}")
+        kind = self._kind(kind, interest in self.parameters)
+        ends, stood_in = self.limits(interest, kind, confidence_level)
+        if np.isnan(ends).any():
+            raise NoEstimateError(f"{interest} has no interval: {self._no_interval(kind)}")
+        return Interval(ends[0], "profile", ON_EDGE) if stood_in else Interval(ends[0], kind)
+
+    def intervals(self, *, kind: str | None = None, confidence_level: float = 0.95) -> pd.DataFrame:
+        """The columns estimate, SE, robust SE, low and high, for all parameters."""
+        return self.interval_table(kind=kind, confidence_level=confidence_level).table
+
+    def interval_table(
+        self, *, kind: str | None = None, confidence_level: float = 0.95
+    ) -> IntervalTable:
+        """`intervals`, with their description and notes."""
+        kind = self._kind(kind, True)
+        ends, stood_in = self.limits(None, kind, confidence_level)
+        notes = [ON_EDGE] if stood_in else []
+        if len(lacking := self.index[np.isnan(ends).any(axis=1) & ~np.isnan(self.theta)]):
+            notes.append(f"No interval for {listed(lacking)}: {self._no_interval(kind)}")
+        columns = {x.name: x.to_numpy() for x in (self.estimate, self.se, self.robust_se)}
+        table = pd.DataFrame(columns | {"low": ends[:, 0], "high": ends[:, 1]}, self.index)
+        description = f"{100 * confidence_level:g}% {KINDS[kind]} intervals"
+        if kind not in MODEL_BASED and self.widened:
+            description += ", widened where the robust error is the larger"
+        return IntervalTable(table, description, notes)
+
+    def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
+        """The ends for one interest or for all parameters, and whether r stood in for r*."""
+        if interest is None:
+            profile = Profile(self.sandwich, Interest.of_parameters(range(len(self.parameters))))
+        else:
+            profile = self._profile(interest)
+        link = "identity" if profile.interest.parameters is None else self.link
+        stood_in = kind in ("rstar", "robust rstar") and not RStar(profile).available[0]
+        return intervals.limits(profile, kind, level, link)[0], stood_in
+
+    def test(self, interest: str, value: float) -> ValueTest:
+        """Wald's statistic, r and r* for the hypothesis that the interest equals `value`."""
+        if not isinstance(value, Real) or not np.isfinite(float(value)):
+            raise MarkovlikError(f"The value to test must be a finite number, not {value!r}.")
+        profile = self._profile(interest)
+        row = self._statistics(profile, profile.at(np.full((1, 1, 1), value))).iloc[0]
+        estimate = float(profile.estimate[0, 0])
+        if np.isnan(row["r"]):
+            raise NoEstimateError(
+                f"No valid fit was found in which {interest} is {value:g}. The estimate is "
+                f"{number(estimate)}; test a value that the model allows."
+            )
+        notes = []
+        if np.isnan(row["Wald"]):
+            notes.append("Wald's statistic is unavailable on the edge, where the SE is 0.")
+        if not self.sandwich.is_likelihood:
+            notes.append(f"r* is not defined for {self.method}; r is adjusted to variance 1.")
+        elif self.has_rstar and np.isnan(row["r*"]):
+            notes.append(
+                "r* is unavailable, because one of the two fits has a probability of 0 or an "
+                "irregular likelihood. There r is only a rough guide: use the default interval."
+            )
+        numbers = map(float, row[["Wald", "r", "NP", "INF"]])
+        return ValueTest(interest, float(value), estimate, *numbers, notes=tuple(notes))
+
+    def profile(self, interest: str, *, reach: float = 3.5, points: int = 57) -> pd.DataFrame:
+        """The profile out to about `reach` standard deviations on each side.
+
+        The columns are the interest's `value`; `objective`, the profiled objective less its
+        maximum; and the statistics `Wald`, `r`, `r*`, `NP` and `INF` for that value. For PL and QL,
+        r is adjusted to variance 1. Φ(−statistic) is a confidence distribution.
+        """
+        points = whole("points", points, 2)
+        if not isinstance(reach, Real) or not 0 < reach < np.inf:
+            raise MarkovlikError(f"reach must be a positive number, such as 3.5, not {reach!r}.")
+        profile = self._profile(interest, SOFT)
+        goals = np.linspace(-reach, reach, points) * np.sqrt(profile.inflation[0, 0])
+        table = self._statistics(profile, profile.where_r(goals, tolerance=reach / points / 20)[0])
+        table = table[np.isfinite(table["value"])].sort_values("value")
+        repeated = table["value"].diff() < 1e-4 * profile.scale[0, 0]  # at an end of the range
+        return table[~repeated].reset_index(drop=True)
+
+    @cached_property
+    def has_rstar(self) -> bool:
+        return self.sandwich.objective.covariances(self.sandwich.theta) is not None
+
+    def estimates_section(self, text: str = "", notes: Sequence[str] = ()) -> Section:
+        """The table of `intervals`, after some `text` and with some `notes` before its own."""
+        table, description, missing = self.interval_table()
+        text = f"{text} The objective is {number(self.objective)}. Low and high are {description}."
+        return Section("Estimates", text.strip(), table, [*notes, *self.notes, *missing])
+
+    def sections(self) -> list[Section]:
+        return [self.estimates_section()]
+
+    def _kind(self, kind: str | None, is_parameter: bool) -> str:
+        if kind is None:
+            return self.default_kind(is_parameter)
+        if kind not in (*MODEL_BASED, "robust"):
+            raise MarkovlikError(f"kind must be 'wald', 'profile' or 'rstar', not {kind!r}.")
+        if kind == "rstar" and not self.has_rstar:
+            raise NoEstimateError(
+                f"r* is not defined for this {self.method} fit. Use kind='profile'."
+            )
+        return kind
+
+    def _no_interval(self, kind: str) -> str:
+        if kind == "wald":
+            return "on the edge of the valid range the SE is 0. Use the default interval."
+        return f"{self.method}'s profile is too irregular to follow in these data."
+
+    def _profile(self, interest: str, stiffness: float = STIFF) -> Profile:
+        profile = Profile(self.sandwich, self.quantity(interest), stiffness)
+        if not np.isfinite(profile.estimate[0, 0]):
+            raise NoEstimateError(f"{interest} has no finite value at the estimate.")
+        if not profile.scale[0, 0] > 0 and not self.sandwich.flat.any():
+            raise NoEstimateError(f"{interest} does not vary with the parameters at the estimate.")
+        if not profile.known[0, 0]:
+            raise NoEstimateError(f"{self.method} cannot identify {interest} from these data.")
+        return profile
+
+    def _statistics(self, profile: Profile, points: Points) -> pd.DataFrame:
+        psi, r = points.psi.ravel(), points.r.ravel()
+        parts = (
+            RStar(profile).parts(points)[0, 0] if self.has_rstar else np.full((len(r), 2), np.nan)
+        )
+        wald = (profile.estimate[0, 0] - psi) / intervals.wald_error(profile)[0, 0]
+        columns = {"value": psi, "objective": -(r**2) / 2, "Wald": wald}
+        columns |= {"r": r / np.sqrt(profile.inflation[0, 0]), "r*": r + parts.sum(axis=1)}
+        return pd.DataFrame(columns | {"NP": parts[:, 0], "INF": parts[:, 1]})
+
+
+class LikelihoodFit(BaseFit):
+    """A fit that maximises a likelihood."""
+
+    method = "ML"
+
+    @property
+    def loglik(self) -> float:
+        return self.objective
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.parameters)
+
+    @property
+    def sample_size(self) -> float:
+        """The n of BIC."""
+        return float(self.sandwich.objective.n[0])
+
+    @property
+    def aic(self) -> float:
+        return -2 * self.loglik + 2 * self.n_parameters
+
+    @property
+    def bic(self) -> float:
+        return float(-2 * self.loglik + np.log(self.sample_size) * self.n_parameters)

@@ -1,0 +1,78 @@
+"""Comparing models: AIC and BIC, and tests of a smaller model inside a larger one.
+
+The smaller model sets some contrasts Cᵀθ of the larger to 0. If it holds, twice the gain in the
+objective tends to Σ λ_i χ²₁, and so does Wald's statistic. The weights are the eigenvalues of the
+contrasts' true covariance beside their covariance under J⁻¹; for a true likelihood they are all 1.
+The robust p-value takes the true covariance from the data.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from markovlik.common import Array
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.weighted import weighted_tail
+
+
+class Test(NamedTuple):
+    """`p` assumes the larger model. `robust_p` does not, and is NaN without blocks."""
+
+    statistic: float
+    df: int
+    p: float
+    robust_p: float
+
+    @property
+    def pvalue(self) -> float:
+        """The larger of the two, as a default interval is the wider of two."""
+        return float(np.fmax(self.p, self.robust_p))
+
+
+def criteria(fits: Mapping[str, tuple[float, float, float]]) -> pd.DataFrame:
+    """AIC, BIC, ΔAIC and ΔBIC by model, from each one's objective, penalty and n."""
+    height, penalty, n = np.array(list(fits.values()), float).T
+    costs = {"AIC": 2 * penalty - 2 * height, "BIC": np.log(n) * penalty - 2 * height}
+    gaps = {f"Δ{name}": cost - cost.min() for name, cost in costs.items()}
+    return pd.DataFrame(costs | gaps, pd.Index(list(fits), name="model"))
+
+
+def across(tangent: Array) -> Array:
+    """The contrasts of a smaller model whose tangent in the larger is (d, its parameters)."""
+    return np.linalg.qr(tangent, mode="complete")[0][:, tangent.shape[1] :]
+
+
+def nested_test(sandwich: Sandwich, contrasts: Array, statistic: float | None = None) -> Test:
+    """Test contrasts (d, df) of one fit: by twice the gain over a smaller fit, or else by Wald.
+
+    The data must identify them, and the smaller model must not lie on the edge of the larger.
+    """
+    if statistic is None:
+        found = sandwich.theta[0] @ contrasts
+        statistic = found @ np.linalg.solve(contrasts.T @ sandwich.bread[0] @ contrasts, found)
+    p, robust = (f(sandwich, contrasts, statistic) for f in (model_pvalue, robust_pvalue))
+    return Test(float(statistic), contrasts.shape[1], p, robust)
+
+
+def model_pvalue(sandwich: Sandwich, contrasts: Array, statistic: float) -> float:
+    return weighted_tail(_weights(sandwich.bread[0], sandwich.covariance[0], contrasts), statistic)
+
+
+def robust_pvalue(sandwich: Sandwich, contrasts: Array, statistic: float) -> float:
+    """The tail at the robust weights, or Satterthwaite's F, which allows for their own noise."""
+    if sandwich.blocks is None:
+        return np.nan
+    weights = _weights(sandwich.observed[0][0], sandwich.robust[0], contrasts)
+    if not weights.max() > 1e-6:
+        return np.nan
+    df = weights.sum() ** 2 / (weights @ weights)
+    few = fdtrc(df, df * sandwich.df, statistic / weights.sum())
+    return max(weighted_tail(weights, statistic), float(few))
+
+
+def _weights(naive: Array, true: Array, contrasts: Array) -> Array:
+    whitened = np.linalg.solve(np.linalg.cholesky(contrasts.T @ naive @ contrasts), contrasts.T)
+    return np.linalg.eigvalsh(whitened @ true @ whitened.T)

@@ -1,0 +1,37 @@
+"""The built-in models, once, for the menus, the command line and the ranking."""
+
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
+
+from markovlik.limits import MAX_DERIVATIVE_CELLS, MAX_STATES
+from markovlik.models import builtin
+from markovlik.models.base import Model
+
+
+class Entry(NamedTuple):
+    """`build` makes the model for data with some states, whose number should be in `sizes`."""
+
+    label: str
+    build: Callable[[Sequence[str]], Model]
+    sizes: Container[int]
+
+
+_DERIVABLE = int(MAX_DERIVATIVE_CELLS ** (1 / 3)) + 1
+_BASES = range(3, 5)  # a short record may lack one
+
+REGISTRY = {
+    "general": Entry("General chain", builtin.general, range(2, MAX_STATES + 1)),
+    "two_state": Entry("Two states", lambda _: builtin.two_state(), [2]),
+    "kimura6": Entry("Kimura, six parameters", lambda _: builtin.kimura6(), _BASES),
+    "kimura4": Entry("Kimura, four parameters", lambda _: builtin.kimura4(), _BASES),
+    "k80": Entry("Kimura 1980 (K80)", lambda _: builtin.k80(), _BASES),
+    "jc69": Entry("Jukes–Cantor (JC69)", lambda _: builtin.jc69(), _BASES),
+    "equicorrelation": Entry(
+        "Equicorrelation", lambda states: builtin.equicorrelation(k=len(states)), range(3, 13)
+    ),
+    "reflecting_walk": Entry(
+        "Reflecting walk", lambda states: builtin.reflecting_walk(len(states)), range(3, _DERIVABLE)
+    ),
+    "independence": Entry("Independence", builtin.independence, range(2, _DERIVABLE)),
+}
+"""By `Model.key`, which is the model's name in `mk.models`."""
