@@ -6,8 +6,8 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.data.visits import Panel
 from markovlik.panel.estimates import Estimates
-from markovlik.panel.likelihood import CELLS, row_codes
 from markovlik.panel.model import RateModel
+from markovlik.panel.parts import CELLS, row_codes
 from markovlik.panel.transition import Transition
 from markovlik.text import listed
 
@@ -33,9 +33,8 @@ def predict(model: RateModel, theta: Array, panel: Panel, visits: Array, lengths
         for period, t in enumerate(spans.T):
             if len(on := np.flatnonzero(t)):
                 rates = model.rates(model.z(x[heads], period), theta)
-                start = None if period else panel.state[visits[rows[on]]]
-                P = Transition(model.E, rates, which[on], t[on], start, derive=False).jet[:, :, 0]
-                law[rows[on]] = np.einsum("na,nab->nb", law[rows[on]], P) if period else P[:, 0]
+                P = Transition(model.E, rates, which[on], t[on], derive=False).jet[:, :, 0]
+                law[rows[on]] = np.einsum("na,nab->nb", law[rows[on]], P)
     return law
 
 

@@ -166,6 +166,12 @@ class RateModel:
         """The rate of each move per `unit`, for each row of z."""
         return np.exp(np.minimum(z @ (self.loading @ theta), INSTANT))
 
+    def by_terms(self, z: Array, S: Array) -> Array:
+        """(terms, terms): second derivatives in the log rates, an S for each row of z, summed."""
+        column, move = self.terms[:, 0], self.terms[:, 1]
+        right = (S[:, :, move] * z[:, None, column]).reshape(len(z), -1)
+        return (z.T @ right).reshape(z.shape[1], -1, len(move))[column, move]
+
     def period(self, time: Any) -> Array:
         """The period that runs on from each time."""
         return np.searchsorted(self.cuts, time, side="right")

@@ -7,12 +7,12 @@ largest rate of leaving a state, R = I + Q/λ is a stochastic matrix and
 
 No term is negative, so even a tiny probability has full relative accuracy, and no eigenvalue is
 computed, so repeated and complex ones are no special case. The powers of R are formed once for
-each generator and starting state, however many gaps share them. Where λt is large, the series
-gives P(t/2ˢ), which is squared s times.
+each generator, however many gaps share them. Where λt is large, the series gives P(t/2ˢ), which is
+squared s times. Derivatives are in the log rates, with λ held fixed.
 """
 
 import math
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,16 +34,86 @@ def basis(moves: Array, k: int) -> Array:
 
 def fastest(E: Array, rates: Array) -> Array:
     """λ for each row of `rates`."""
-    return np.maximum((rates @ -np.einsum("jaa->ja", E)).max(axis=-1), 1e-100)
+    return np.maximum((rates @ -E.diagonal(axis1=1, axis2=2)).max(axis=-1), 1e-100)
 
 
-def series_length(jumps: float, k: int) -> int:
+def series_length(jumps: Array, k: int) -> Array:
     """Terms that leave a relative error near 1e-15, even in an entry k − 1 moves away."""
-    return int(jumps + 8 * math.sqrt(jumps)) + 8 + k
+    return (jumps + 8 * np.sqrt(jumps)).astype(int) + 8 + k
+
+
+def doublings(count: int) -> Iterator[tuple[int, int]]:
+    """Pairs (h, n) that fill a table of powers from R¹: Rʰ times powers 1 to n gives the next n."""
+    for level in range((count - 2).bit_length()):
+        yield 1 << level, min(1 << level, count - 1 - (1 << level))
+
+
+def poisson(jumps: Array, count: int) -> Array:
+    """(count, gaps): the weights Poisson(n; λt) times exp(λt), for λt up to a few hundred."""
+    most = max(jumps.max(), 1e-100)
+    weights = np.empty((count, len(jumps)))
+    weights[0], weights[1] = 1, jumps / most
+    for h, n in doublings(count):
+        np.multiply(weights[1 : n + 1], weights[h], out=weights[h + 1 : h + n + 1])
+    weights[1:] *= np.cumprod(most / np.arange(1, count))[:, None]
+    return weights
+
+
+class Powers:
+    """The first `count` powers of R for each row of `rates`: `table[g, a, n, b]` is Rⁿ[a, b].
+
+    The rows of R that `cleared` marks are set to 0. For an absorbing state b, Rⁿ[a, b] is then the
+    chance of entering it at the n-th step.
+    """
+
+    def __init__(self, E: Array, rates: Array, count: int, cleared: Array | None = None) -> None:
+        (G, m), k = rates.shape, E.shape[1]
+        self.E, self.shares = E, rates / fastest(E, rates)[:, None]
+        stay = np.eye(k) if cleared is None else np.diag(1.0 - cleared)
+        self.table = table = np.empty((G, k, count, k))
+        table[:, :, 0] = np.eye(k)
+        table[:, :, 1] = np.maximum(stay + (self.shares @ E.reshape(m, -1)).reshape(G, k, k), 0)
+        self._wide = wide = table.reshape(G, k, -1)
+        for h, n in doublings(count):
+            next_ones = wide[:, :, (h + 1) * k : (h + n + 1) * k]
+            np.matmul(table[:, :, h], wide[:, :, k : (n + 1) * k], out=next_ones)
+
+    def jets(self) -> Array:
+        """(generators, k, count, 1 + m, k): each power, followed by its derivatives."""
+        G, k, count, _ = self.table.shape
+        jets = np.empty((G, k, count, 1 + len(self.E), k))
+        jets[:, :, :2, 0], jets[:, :, 0, 1:] = self.table[:, :, :2], 0
+        jets[:, :, 1, 1:] = self.shares[:, None, :, None] * self.E.transpose(1, 0, 2)
+        for h, n in doublings(count):
+            new = jets[:, :, h + 1 : h + n + 1]
+            first = jets[:, :, 1 : n + 1].reshape(G, k, -1)
+            np.matmul(self.table[:, :, h], first, out=new.reshape(G, k, -1))
+            moved = jets[:, :, h, 1:].reshape(G, -1, k) @ self._wide[:, :, k : (n + 1) * k]
+            new[:, :, :, 1:] += moved.reshape(G, k, -1, n, k).swapaxes(2, 3)
+        return jets
+
+    def curvature(self, Y: Array) -> Array:
+        """(generators, m, m): an S such that S + Sᵀ is the Hessian of Σ Y · table. Overwrites Y.
+
+        With Gⱼ = Σᵢₗ (Rⁱ)ᵀ Yⱼ₊ᵢ₊ₗ (Rˡ)ᵀ, the first derivative along Eₚ is G₁ · Eₚ, and the second
+        along Eₚ and then E_q is Σⱼ Gⱼ₊₂ · Eₚ Rʲ E_q. Each Eₚ has a single row that is not 0.
+        """
+        (G, k, count, _), m = Y.shape, len(self.E)
+        wide, tall, flat = Y.reshape(G, k, -1), Y.reshape(G, -1, k), self.E.reshape(m, -1).T
+        for h, _ in doublings(count + 1):
+            back = self.table[:, :, h].mT.copy()
+            wide[:, :, : -h * k] += (tall @ back).reshape(G, k, -1)[:, :, h * k :]
+            wide[:, :, : -h * k] += back @ wide[:, :, h * k :]
+        onward = (self.E.sum(axis=1) @ self._wide[:, :, : -2 * k]).reshape(G, m, -1, k)
+        sources = self.E.min(axis=2).argmin(axis=1)
+        S = (onward.mT @ Y[:, sources, 2:]).reshape(-1, k * k) @ flat
+        S = S.reshape(G, m, m) * self.shares[:, None]
+        S.reshape(G, -1)[:, :: m + 1] += Y[:, :, 1].reshape(G, -1) @ flat / 2
+        return S * self.shares[:, :, None]
 
 
 class Transition:
-    """Rows of P(t) for n gaps, and their derivatives in the log rates.
+    """P(t) for n gaps, and its derivatives.
 
     Parameters
     ----------
@@ -51,14 +121,12 @@ class Transition:
     rates : (generators, m)
     which, t : (n,)
         The generator and the length of each gap.
-    start : (n,), optional
-        The one row wanted for each gap. All k rows by default.
     derive : bool
         Whether derivatives are wanted.
 
     Attributes
     ----------
-    jet : (n, rows, 1 + m, k)
+    jet : (n, k, 1 + m, k)
         P, followed on the third axis by qⱼ ∂P/∂qⱼ.
 
     Examples
@@ -70,116 +138,48 @@ class Transition:
     """
 
     def __init__(
-        self,
-        E: Array,
-        rates: Array,
-        which: Array,
-        t: Array,
-        start: Array | None = None,
-        *,
-        derive: bool = True,
+        self, E: Array, rates: Array, which: Array, t: Array, *, derive: bool = True
     ) -> None:
-        n, k = len(t), E.shape[1]
+        n, k, G = len(t), E.shape[1], len(rates)
         jumps = fastest(E, rates)[which] * t
         squarings = math.ceil(math.log2(jumps.max())) if jumps.max() > LONG else 0
-        self._which, self._start = which, start if squarings else None
-        rows = np.arange(k) if start is None or squarings else start[:, None]
-        lanes, lane = np.unique(which[:, None] * k + rows, return_inverse=True)
-        self._generator = lanes // k
-        self._E = E if derive else E[:0]
-        self._raise(E, rates[self._generator], lanes % k, jumps.max() / 2**squarings)
-        each = np.repeat(jumps / 2**squarings, rows.shape[-1])
-        self._poisson = _Poisson(each, lane.ravel(), *self._powers.shape[:2])
-        jet = self._poisson.mix(self._powers).reshape(n, rows.shape[-1], -1, k)
+        jumps = jumps / 2.0**squarings
+        count = int(series_length(jumps.max(), k))
+        self._which, self._powers = which, Powers(E, rates, count)
+        # A row for each gap, with its weights in the columns of its generator's powers.
+        weights = (poisson(jumps, count) * np.exp(-jumps)).T
+        columns = (which[:, None] * count + np.arange(count)).ravel()
+        parts = weights.ravel(), columns, np.arange(n + 1) * count
+        self._mix = weights if G == 1 else csr_array(parts, shape=(n, G * count))
+        table = self._powers.jets() if derive else self._powers.table
+        jet = (self._mix @ table.swapaxes(1, 2).reshape(G * count, -1)).reshape(n, k, -1, k)
         self._halves = []
         for _ in range(squarings):
-            self._halves.append(jet)
+            self._halves += [jet] if derive else []
             jet = _square(jet)
-        self.jet = jet if self._start is None else jet[np.arange(n), start][:, None]
+        self.jet = jet
 
-    def _raise(self, E: Array, rates: Array, start: Array, jumps: float) -> None:
-        """Row `start` of each Rⁿ, and its derivatives in the log rates with λ held fixed."""
-        (lanes, m), k = rates.shape, E.shape[1]
-        self._shares = rates / fastest(E, rates)[:, None]
-        self._R = np.maximum(np.eye(k) + (self._shares @ E.reshape(m, -1)).reshape(-1, k, k), 0)
-        spread = np.concatenate([np.zeros((1, k, k)), self._E]).transpose(1, 0, 2).reshape(k, -1)
-        powers = np.empty((series_length(jumps, k), lanes, 1 + len(self._E), k))
-        powers[0] = 0
-        powers[0, np.arange(lanes), 0, start] = 1
-        flat = powers.reshape(len(powers), lanes, -1)
-        scale = np.hstack([np.ones((lanes, 1)), self._shares[:, : len(self._E)]]).repeat(k, axis=1)
-        for n in range(1, len(powers)):
-            np.matmul(powers[n - 1], self._R, out=powers[n])
-            flat[n] += powers[n - 1, :, 0] @ spread * scale
-        self._powers = powers
-
-    def curvature(self, weight: Array) -> tuple[Array, Array]:
-        """Second derivatives of Σ weight · P, for `weight` of shape (n, rows, k).
-
-        Returns matrices S and the generator that each belongs to. Summed over a generator,
-        S + Sᵀ is qᵢqⱼ ∂²/∂qᵢ∂qⱼ.
-        """
-        terms, lanes, _, k = self._powers.shape
-        n, m = len(weight), len(self._E)
-        if self._start is not None:
-            weight = np.eye(k)[self._start][:, :, None] * weight
-        crossed = np.zeros((n if self._halves else 0, m, m))
+    def curvature(self, weight: Array) -> Array:
+        """As `Powers.curvature`, of Σ weight · P for `weight` of shape (n, k, k)."""
+        (G, m), (n, k, _) = self._powers.shares.shape, weight.shape
+        crossed = np.zeros((G, m, m))
         for jet in reversed(self._halves):
             P, dP = jet[:, :, 0], jet[:, :, 1:]
             # Rows of P² sum to 1, so a constant in a row of weights adds only rounding error.
             weight = weight - (weight * (P @ P)).sum(axis=2, keepdims=True)
             right = (dP.reshape(n, -1, k) @ weight.mT).reshape(n, k, m, k).transpose(0, 3, 1, 2)
-            crossed += dP.transpose(0, 2, 1, 3).reshape(n, m, -1) @ right.reshape(n, -1, m)
+            both = dP.transpose(0, 2, 1, 3).reshape(n, m, -1) @ right.reshape(n, -1, m)
+            crossed += totals(self._which, both, G)
             weight = weight @ P.mT + P.mT @ weight
-        after = self._poisson.gather(weight.reshape(-1, k))[..., None]
-        for i in range(terms - 2, 0, -1):
-            after[i] += self._R @ after[i + 1]
-        before = self._powers[:-1].reshape(terms - 1, lanes, -1).transpose(1, 2, 0)
-        outer = (before @ after[1:, :, :, 0].transpose(1, 0, 2)).reshape(-1, k * k)
-        S = (outer @ self._E.reshape(m, -1).T).reshape(lanes, -1, m)[:, 1:]
-        S *= self._shares[:, None, :]
-        owners = np.concatenate([self._generator, self._which[: len(crossed)]])
-        return np.concatenate([S, crossed]), owners
+        Y = (self._mix.T @ weight.reshape(n, -1)).reshape(G, -1, k, k).swapaxes(1, 2)
+        return crossed + self._powers.curvature(Y.copy())
 
 
-class _Poisson:
-    """The weights Poisson(n; λt) of some gaps, each of which reads one lane of a table of powers.
-
-    Gaps that share a few lanes take a dense product for each lane; the rest take a sparse one.
-    """
-
-    def __init__(self, jumps: Array, lane: Array, terms: int, lanes: int) -> None:
-        self._shape = terms, lanes, -1
-        self._order = np.argsort(lane, kind="stable")
-        self._weights = weights = np.outer(1 / np.maximum(np.arange(terms), 1), jumps[self._order])
-        weights[0] = np.exp(-jumps[self._order])
-        for n in range(1, terms):
-            weights[n] *= weights[n - 1]
-        self._sparse, self._runs = None, []
-        if len(jumps) >= 30 * lanes:
-            edges = np.searchsorted(lane[self._order], np.arange(lanes + 1))
-            self._runs = [slice(*ends) for ends in pairwise(edges)]
-        else:
-            columns = lane[self._order, None] + lanes * np.arange(terms)
-            parts = weights.T.ravel(), columns.ravel(), np.arange(0, weights.size + 1, terms)
-            self._sparse = csr_array(parts, shape=(len(jumps), terms * lanes))
-
-    def mix(self, table: Array) -> Array:
-        """For each gap, the weighted sum over n of table[n, lane], flattened."""
-        table = table.reshape(self._shape)
-        out = np.empty((len(self._order), table.shape[2]))
-        if self._sparse is not None:
-            out[self._order] = self._sparse @ table.reshape(-1, table.shape[2])
-        for lane, run in enumerate(self._runs):
-            out[self._order[run]] = self._weights[:, run].T @ table[:, lane]
-        return out
-
-    def gather(self, rows: Array) -> Array:
-        """The transpose of `mix`: a table from a row for each gap."""
-        rows = rows[self._order]
-        if self._sparse is not None:
-            return (self._sparse.T @ rows).reshape(self._shape)
-        return np.stack([self._weights[:, run] @ rows[run] for run in self._runs], axis=1)
+def totals(group: Array, rows: Array, groups: int) -> Array:
+    """The sum of the rows in each group."""
+    width = rows[0].size
+    places = (group[:, None] * width + np.arange(width)).ravel()
+    return np.bincount(places, rows.ravel(), groups * width).reshape(groups, *rows.shape[1:])
 
 
 def _square(jet: Array) -> Array:

@@ -11,7 +11,7 @@ from scipy.linalg import expm
 from scipy.stats import poisson
 
 from markovlik.errors import LimitError, ModelError
-from markovlik.panel import example, fit_panel, likelihood, simulate_panel
+from markovlik.panel import example, fit_panel, intervals, likelihood, runs, simulate_panel
 from markovlik.panel.likelihood import Likelihood
 from markovlik.panel.transition import Transition, basis
 
@@ -107,7 +107,8 @@ def test_value_gradient_and_hessian_with_every_feature(rich, speed, monkeypatch)
     assert hessian @ direction == pytest.approx((up[1] - down[1]) / 2e-5, abs=1e-6)
 
     monkeypatch.setattr(likelihood, "BLOCK", 50)
-    monkeypatch.setattr(likelihood, "CELLS", 20_000)
+    monkeypatch.setattr(intervals, "CELLS", 2_000)
+    monkeypatch.setattr(runs, "CELLS", 20_000)
     assert Likelihood(model, rich.panel)(theta)[2] == pytest.approx(hessian, abs=1e-9)
 
 

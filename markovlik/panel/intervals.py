@@ -1,0 +1,135 @@
+"""The likelihood of intervals that run between two known states, at one set of rates.
+
+From state a to state b it is P(t)[a, b]. For an exactly timed entry to b it is (P(t) Q)[a, b]: the
+subject was in some other state just before, and moved then. Either is Σₙ wₙ Rⁿ[a, b], for the R of
+transition.py, so only one entry of each power is needed.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from markovlik.common import Array
+from markovlik.panel.parts import CELLS, Share, Visits, row_codes
+from markovlik.panel.runs import Runs
+from markovlik.panel.transition import Powers, fastest, poisson, series_length
+
+LONGEST = 300.0
+"""The λt up to which the series' weights stay within the range of floats."""
+SHARED = 64
+"""Intervals for each generator from which a table of the powers' derivatives pays for itself."""
+
+
+class Intervals:
+    """Some such intervals, given by the visits that open them. Equal ones are worked out once."""
+
+    def __init__(self, visits: Visits, opening: Array) -> None:
+        self.visits, self.opening, self.model = visits, opening, visits.model
+        model, panel = visits.model, visits.panel
+        self._z, which = visits.generators(opening, model.period(panel.time[opening]))
+        t = (panel.time[opening + 1] - panel.time[opening]) / model.unit
+        k = len(model.states)
+        cell = (which * k + panel.state[opening]) * k + panel.state[opening + 1]
+        lengths = row_codes(t)
+        _, one, self._row, self._repeats = np.unique(
+            cell * (lengths.max() + 1) + lengths, True, True, True
+        )
+        self._cell, self._t, self._which = cell[one], t[one], which[one]
+
+    def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
+        model = self.model
+        rates = model.rates(self._z, theta)
+        jumps = fastest(model.E, rates)[self._which] * self._t
+        long = jumps > LONGEST
+        if long.any():
+            for runs in Runs.of(self.visits, self.opening[long[self._row]]):
+                yield from runs.shares(theta, by_subject)
+        scores = np.zeros((len(jumps), len(model.terms)))
+        value, half = 0.0, np.zeros((len(model.terms),) * 2)
+        for rows, count in self._chunks(np.flatnonzero(~long), jumps):
+            which = self._which[rows]
+            new = _changes(which)
+            logs, slopes, S = self._entries(rows, rates[which[new]], new, jumps[rows], count)
+            z = self._z[which[new]]
+            scores[rows] = slopes[:, model.terms[:, 1]] * self._z[:, model.terms[:, 0]][which]
+            value += self._repeats[rows] @ logs
+            half += model.by_terms(z, S)
+        weighted = scores.T * self._repeats
+        hessian = model.ties.T @ (half + half.T - weighted @ scores) @ model.ties
+        each = (self.opening, (scores @ model.ties)[self._row]) if by_subject else None
+        yield Share(value, weighted.sum(axis=1) @ model.ties, hessian, each)
+
+    def _chunks(self, rows: Array, jumps: Array) -> Iterator[tuple[Array, int]]:
+        """Rows whose generators need series of a similar length, and that length."""
+        m, k, _ = self.model.E.shape
+        if not len(rows):
+            return
+        if len(self._z) == 1:
+            yield rows, int(series_length(jumps[rows].max(), k))
+            return
+        heads = np.flatnonzero(_changes(self._which[rows]))
+        sizes = np.diff(heads, append=len(rows))
+        counts = series_length(np.maximum.reduceat(jumps[rows], heads), k)
+        rows = rows[np.argsort(counts.repeat(sizes), kind="stable")]
+        order = np.argsort(counts, kind="stable")
+        counts, sizes = counts[order], sizes[order]
+        chunk = np.cumsum(counts * k * (m + np.minimum(sizes, SHARED))) // CELLS
+        last = np.flatnonzero(np.diff(chunk, append=-1))
+        yield from zip(
+            np.split(rows, np.cumsum(sizes)[last[:-1]]), counts[last].tolist(), strict=True
+        )
+
+    def _entries(
+        self, rows: Array, rates: Array, new: Array, jumps: Array, count: int
+    ) -> tuple[Array, Array, Array]:
+        """Each row's log L and its slopes in the log rates, and each generator's curvature of L.
+
+        `new` marks each generator's first row. The curvature is relative to L, over all repeats.
+        """
+        model, cell = self.model, self._cell[rows]
+        k, which = len(model.states), np.cumsum(new) - 1
+        start, end = cell // k % k, cell % k
+        powers = Powers(model.E, rates, count, model.exact)
+        weights = poisson(jumps, count)
+        if len(timed := np.flatnonzero(model.exact[end])):  # λ Poisson(n − 1) = Poisson(n) n / t
+            weights[:, timed] *= np.arange(count)[:, None] / self._t[rows[timed]]
+        heads = np.flatnonzero(_changes(cell))
+        cells = which[heads], start[heads], slice(None), end[heads]
+        if len(rows) >= SHARED * len(rates):
+            tables, jet = (
+                powers.jets().swapaxes(3, 4)[cells],
+                np.empty((len(rows), 1 + rates.shape[1])),
+            )
+            for table, (low, high) in zip(tables, pairwise([*heads, len(rows)]), strict=True):
+                np.matmul(weights[:, low:high].T, table, out=jet[low:high])
+            L, dL = jet[:, 0], jet[:, 1:]
+        else:
+            L, dL = _one_by_one(powers, which, start, end, weights)
+        weights *= self._repeats[rows] / L
+        Y = np.zeros(powers.table.shape)
+        Y[cells] = np.add.reduceat(weights, heads, axis=1).T
+        return np.log(L) - jumps, dL / L[:, None], powers.curvature(Y)
+
+
+def _one_by_one(
+    powers: Powers, which: Array, start: Array, end: Array, weights: Array
+) -> tuple[Array, Array]:
+    """L and its derivatives, Σᵢ Rⁱ[a] Eⱼ γᵢ₊₁, where γᵢ = Σₗ wᵢ₊ₗ Rˡ[:, b]."""
+    (count, n), (m, k, _) = weights.shape, powers.E.shape
+    each = np.arange(n)
+    R = np.ascontiguousarray(powers.table[which, :, 1].transpose(1, 2, 0))
+    after = np.zeros((count, k, n))
+    after[:, end, each] = weights
+    for i in range(count - 2, -1, -1):
+        after[i] += np.einsum("abn,bn->an", R, after[i + 1])
+    both = powers.table[which, start, :-1].mT @ np.ascontiguousarray(after[1:].transpose(2, 0, 1))
+    slopes = both.reshape(n, -1) @ powers.E.reshape(m, -1).T * powers.shares[which]
+    return after[0, start, each], slopes
+
+
+def _changes(values: Array) -> Array:
+    """Where a run of equal values begins."""
+    new = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=new[1:])
+    return new

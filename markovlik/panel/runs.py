@@ -1,0 +1,81 @@
+"""The likelihood of runs of intervals with an unknown state inside, by the forward recursion.
+
+A run begins at a visit whose state is known. Its likelihood is a product of steps:
+
+    start    every row is the known state;
+    span     P(t), for each period that an interval meets, so the state at a change may be any;
+    record   on the diagonal, each true state's chance of what the visit recorded;
+    entry    in place of a record, the rates into a state whose time of entry is exact.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from markovlik.common import Array
+from markovlik.hidden.forward import Forward
+from markovlik.panel.parts import CELLS, Share, Visits, row_codes
+from markovlik.panel.transition import Transition, totals
+
+
+class Runs:
+    """Whole runs, given by the visits that open their intervals, in order."""
+
+    @classmethod
+    def of(cls, visits: Visits, opening: Array) -> list["Runs"]:
+        """These runs in groups that are small enough to work on in one go."""
+        model = visits.model
+        run = np.flatnonzero(np.ones(len(opening), bool))
+        width = len(model.states) ** 2 * (1 + max(model.size, len(model.moves)))
+        chunk = run * width // CELLS
+        return [cls(visits, part) for part in np.split(opening, run[1:][np.diff(chunk) > 0])]
+
+    def __init__(self, visits: Visits, opening: Array) -> None:
+        self.model = model = visits.model
+        state, k = visits.panel.state, len(model.states)
+        begins = np.arange(len(opening))
+        interval, period, t = visits.pieces(opening)
+        self._z, which = visits.generators(opening[interval], period)
+        _, one, span = np.unique(row_codes(which, t), return_index=True, return_inverse=True)
+        self._which, self._t, self._heads = which[one], t[one], opening[begins]
+
+        end, last = state[opening + 1], np.flatnonzero(np.diff(interval, append=-1))
+        timed = model.exact[end]
+        entries, entry = np.unique(which[last[timed]] * k + end[timed], return_inverse=True)
+        self._entering, self._entered = np.divmod(entries, k)
+        # The kinds of step are numbered in the order: spans, entries, records, starts.
+        fixed = len(one) + len(entries)
+        closing = fixed + end
+        closing[timed] = len(one) + entry
+        steps = np.concatenate([fixed + k + state[self._heads], span, closing])
+        order = np.argsort(
+            np.concatenate([begins, interval, np.arange(len(opening))]), kind="stable"
+        )
+        self._forward = Forward(steps[order], fixed + 2 * k, np.flatnonzero(order < len(begins)))
+
+    def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
+        model, spans, entries = self.model, len(self._t), len(self._entered)
+        (m, k, _), d = model.E.shape, len(theta)
+        rates, loads = model.rates(self._z, theta), np.tensordot(self._z, model.loading, 1)
+        moving = Transition(model.E, rates, self._which, self._t)
+        into = rates[self._entering] * (model.moves[:, 1] == self._entered[:, None])
+        entering = into[:, None, :, None] * np.maximum(model.E, 0).swapaxes(0, 1)
+
+        eye = np.eye(k)
+        records, starts = eye[:, :, None] * eye, eye[:, None].repeat(k, axis=1)
+        matrices = np.concatenate([moving.jet[:, :, 0], entering.sum(axis=2), records, starts])
+        jets = np.concatenate([moving.jet[:, :, 1:], entering]).swapaxes(1, 2)
+        owner = np.append(self._which, self._entering)
+        slopes = np.zeros((d, k, k, len(matrices)))
+        own = loads[owner].mT @ jets.reshape(len(owner), m, -1)
+        slopes[..., : len(owner)] = own.reshape(-1, d, k, k).transpose(1, 2, 3, 0)
+        found = self._forward.derivatives(matrices.transpose(1, 2, 0), slopes)
+
+        weight = found.gradient.transpose(2, 0, 1)
+        S = moving.curvature(weight[:spans])
+        if entries:
+            pulled = np.einsum("najb,nab->nj", entering, weight[spans : spans + entries])
+            S[:, np.arange(m), np.arange(m)] += totals(self._entering, pulled, len(S)) / 2
+        half = model.ties.T @ model.by_terms(self._z, S) @ model.ties
+        each = (self._heads, found.scores) if by_subject else None
+        yield Share(found.value, found.scores.sum(axis=0), found.curvature + half + half.T, each)
