@@ -11,7 +11,7 @@ import math
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -133,6 +133,16 @@ class Result:
             for s in self.sections()
         }
         return json.dumps(content, ensure_ascii=False, allow_nan=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Section, Result):
+    """A section that is a result by itself."""
+
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def sections(self) -> list[Section]:
+        return [self]
 
 
 def number(value: object) -> str:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.errors import DataError
-from markovlik.panel.model import reachable
 from markovlik.summary import Result, Section
 from markovlik.text import listed, several
 
@@ -106,9 +106,9 @@ class Panel(Result):
     def description(self) -> str:
         return f"{several(self.n_subjects, 'subject')}, {several(self.n_intervals, 'interval')}"
 
-    def impossible(self, moves: Array) -> Array:
-        """The visits that open an interval which no path of these moves, shape (m, 2), explains."""
-        barred = ~reachable(moves, len(self.states))
+    def impossible(self, allowed: Array) -> Array:
+        """The visits that open an interval which no path of `allowed`, (k, k), explains."""
+        barred = ~reachable(allowed)
         if not self.counts[barred].any():
             return self.opening[:0]
         return self.opening[barred[self.state[self.opening], self.state[self.opening + 1]]]

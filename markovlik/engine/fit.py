@@ -68,21 +68,31 @@ class BaseFit(Result):
     method: str
     link: intervals.Link = "identity"
     """The scale on which the parameters' intervals of the kind "normal" are symmetric."""
+    shown: Interest | None = None
+    """The parameters as functions of θ, where the objective works on a scale of its own."""
 
     def quantity(self, interest: str) -> Interest:
         """What an interest names: by default a parameter, or a formula in them."""
-        return Interest.of_formula(interest, self.parameters)
+        found = Interest.of_formula(interest, self.parameters)
+        return found if self.shown is None else found.after(self.shown)
 
     def default_kind(self, is_parameter: bool) -> str:
         """The profile interval, widened. A costly objective may prefer "normal"."""
         return "robust"
 
     def errors(self, *, robust: bool) -> Array:
-        return self.sandwich.errors(robust=robust)[0]
+        return self.sandwich.errors(self._jacobian, robust=robust)[0]
+
+    @cached_property
+    def _jacobian(self) -> Array | None:
+        return None if self.shown is None else self.shown.gradients(self.sandwich.theta)
 
     @cached_property
     def theta(self) -> Array:
-        return self.sandwich.theta[0] + 0 * self.errors(robust=False)
+        theta = self.sandwich.theta[0]
+        return (theta if self.shown is None else self.shown.values(theta)) + 0 * self.errors(
+            robust=False
+        )
 
     @property
     def objective(self) -> float:
@@ -111,10 +121,10 @@ class BaseFit(Result):
     @cached_property
     def covariance(self) -> pd.DataFrame:
         """The model-based covariance of the estimate."""
-        blank = 0 * self.theta
-        return pd.DataFrame(
-            self.sandwich.covariance[0] + blank + blank[:, None], self.index, self.index
-        )
+        blank, matrix = 0 * self.theta, self.sandwich.covariance
+        if self._jacobian is not None:
+            matrix = self._jacobian.mT @ matrix @ self._jacobian
+        return pd.DataFrame(matrix[0] + blank + blank[:, None], self.index, self.index)
 
     @cached_property
     def index(self) -> pd.Index:
@@ -191,10 +201,11 @@ class BaseFit(Result):
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
         """The ends for one interest or for all parameters, and whether r stood in for r*."""
         if interest is None:
-            profile = Profile(self.sandwich, Interest.of_parameters(range(len(self.parameters))))
+            every = self.shown or Interest.of_parameters(range(len(self.parameters)))
+            profile = Profile(self.sandwich, every)
         else:
             profile = self._profile(interest)
-        link = "identity" if profile.interest.parameters is None else self.link
+        link = self.link if interest is None or interest in self.parameters else "identity"
         stood_in = kind in ("rstar", "robust rstar") and not RStar(profile).available[0]
         return intervals.limits(profile, kind, level, link)[0], stood_in
 

@@ -56,6 +56,10 @@ class Interest:
         parts = [cls.of_parameters([parameters.index(name)]) for name in formula.names]
         return _composed(formula, parts + [calls[name](*given) for name, *given in formula.calls])
 
+    def after(self, inner: "Interest") -> "Interest":
+        """The same quantities, where their θ is what `inner` gives."""
+        return Interest.of_function(lambda theta: self.values(inner.values(theta)))
+
     def gradients(self, theta: Array) -> Array:
         """Of shape (..., d, quantities)."""
         with np.errstate(all="ignore"):

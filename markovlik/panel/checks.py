@@ -5,10 +5,10 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.data.visits import Panel
-from markovlik.panel.estimates import Estimates
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import CELLS, row_codes
 from markovlik.panel.transition import Transition
+from markovlik.summary import Table
 from markovlik.text import listed
 
 SPARSE = 5
@@ -38,7 +38,7 @@ def predict(model: RateModel, theta: Array, panel: Panel, visits: Array, lengths
     return law
 
 
-def end_states(model: RateModel, theta: Array, panel: Panel, groups: int) -> Estimates:
+def end_states(model: RateModel, theta: Array, panel: Panel, groups: int) -> Table:
     """Intervals by starting state, length and end state.
 
     An exactly timed entry sets the length of its own interval, so it cannot be grouped by length
@@ -78,7 +78,7 @@ def end_states(model: RateModel, theta: Array, panel: Panel, groups: int) -> Est
             "that no such entry took place."
         )
     table = pd.DataFrame(rows, columns=columns).set_index(columns[:3])
-    return Estimates("End states", _finding(model, table), table, notes)
+    return Table("End states", _finding(model, table), table, notes)
 
 
 def _finding(model: RateModel, table: pd.DataFrame) -> str:
@@ -97,7 +97,7 @@ def _finding(model: RateModel, table: pd.DataFrame) -> str:
     return text
 
 
-def prevalence(model: RateModel, theta: Array, panel: Panel, points: int) -> Estimates:
+def prevalence(model: RateModel, theta: Array, panel: Panel, points: int) -> Table:
     """The share of the cohort in each state against time since the first visit.
 
     Subjects are not seen at common times, and the absorbed are not seen again. So the observed
@@ -152,7 +152,7 @@ def prevalence(model: RateModel, theta: Array, panel: Panel, points: int) -> Est
     }
     notes = [" ".join(sentence for sentence, applies in sentences.items() if applies)]
     text = "The share of subjects in each state, by time since their first visit."
-    return Estimates("Prevalence", text, pd.DataFrame(cells, index), notes)
+    return Table("Prevalence", text, pd.DataFrame(cells, index), notes)
 
 
 def _incidence(exit_time: Array, exit_state: Array, final: Array, times: Array) -> Array:

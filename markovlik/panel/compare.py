@@ -16,6 +16,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from markovlik.common import Array
+from markovlik.engine import nested
 from markovlik.errors import DataError, ModelError
 from markovlik.panel.fitting import PanelFit
 from markovlik.summary import Result, Section
@@ -81,12 +82,9 @@ def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelCo
     for other_name, other in others:
         if reason := _difference(first, other):
             raise DataError(f"'{name}' and '{other_name}' cannot be compared: {reason}")
-    table = pd.DataFrame(
-        [(fit.loglik, fit.n_parameters, fit.aic, fit.bic) for fit in fits.values()],
-        pd.Index(list(fits), name="model"),
-        ["log-likelihood", "parameters", "AIC", "BIC"],
-    )
-    table["ΔAIC"], table["ΔBIC"] = (table[c] - table[c].min() for c in ("AIC", "BIC"))
+    table = nested.criteria({x: (f.loglik, f.n_parameters, f.sample_size) for x, f in fits.items()})
+    table.insert(0, "parameters", [fit.n_parameters for fit in fits.values()])
+    table.insert(0, "log-likelihood", [fit.loglik for fit in fits.values()])
     rows = [
         (a, b, *test)
         for (a, small), (b, large) in permutations(fits.items(), 2)
@@ -134,7 +132,7 @@ def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str] | N
         return None
     gain, df = large.loglik - small.loglik, large.n_parameters - small.n_parameters
     statistic, at_zero = 2 * gain * (gain > 1e-5), dropped[0].any(axis=0)
-    irregular = small.peak.flat.size or (large.peak.flat[~at_zero] ** 2).sum() > 0.01
+    irregular = small.sandwich.flat.any() or (large.sandwich.flat[0, ~at_zero] ** 2).sum() > 0.01
     reasons = {
         "lower peak": gain < -1e-3,
         "several rates at 0": at_zero.sum() > 1,

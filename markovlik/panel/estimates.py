@@ -5,21 +5,21 @@ observed information. A quantity that moves along a flat direction of the likeli
 determined by the data. One that does not is reported as usual, whatever becomes of the others.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
+from markovlik.chain import reachable
 from markovlik.common import Array, tail
 from markovlik.data.visits import Panel
-from markovlik.panel.maximise import Peak
-from markovlik.panel.model import RateModel, reachable
+from markovlik.engine.region import Free
+from markovlik.engine.sandwich import Sandwich, variance
+from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition
-from markovlik.summary import Result, Section
+from markovlik.summary import Table
 
-LOOSE = 0.02
-"""The slope along a flat direction past which a log-scale quantity is undetermined."""
 WIDE = 3.0
 """The log-scale standard error past which a normal interval, over 10⁵-fold wide, is withheld."""
 NEGLIGIBLE = 1e-2
@@ -41,28 +41,18 @@ REASONS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Estimates(Section, Result):
-    """A `table` of numbers, with `notes` that give the reason for each one that is missing."""
-
-    table: pd.DataFrame = field(default_factory=pd.DataFrame)
-
-    def sections(self) -> list[Section]:
-        return [self]
-
-
 @dataclass(frozen=True, eq=False)
 class Estimator:
     """Turns a peak of the likelihood into tables, at a confidence level."""
 
     model: RateModel
     panel: Panel
-    peak: Peak
+    sandwich: Sandwich
     confidence_level: float
 
     def at(self, z: Array) -> tuple[Array, Array]:
         """The rates for one row of z per unit of the data's time, and their logs' gradients."""
-        rates = self.model.rates(z, self.peak.theta) / self.model.unit
+        rates = self.model.rates(z, self.sandwich.theta[0]) / self.model.unit
         slopes = np.tensordot(z, self.model.loading, 1)
         zero = self._spread(slopes)[1] & (rates * self.panel.gaps.sum() < NEGLIGIBLE)
         return np.where(zero, 0, rates), slopes
@@ -94,7 +84,6 @@ class Estimator:
         column, move, parameter = np.array(sorted(terms), int).reshape(-1, 3).T
         titles = [c.title for c in model.columns]
         titles += [f"from time {cut:g}, against the first period" for cut in model.cuts]
-        per = np.array([c.step / c.scale for c in model.columns] + [1.0] * len(model.cuts))
         se, loose = self._spread(np.eye(model.size)[parameter])
         loose |= parameter < 0
         remarks = np.select(
@@ -102,7 +91,9 @@ class Estimator:
             ["left out", "no finite ratio", "barely determined"],
             "",
         )
-        logs, se = np.where(loose, np.nan, [self.peak.theta[parameter], se]) * per[column - 1]
+        logs, se = (
+            np.where(loose, np.nan, [self.sandwich.theta[0, parameter], se]) * model.scales[column]
+        )
         half = np.where(remarks == "", self._z * se, np.nan)
         with np.errstate(over="ignore"):
             ratio, low, high = np.exp([logs, logs - half, logs + half])
@@ -130,10 +121,10 @@ class Estimator:
         se, loose = self._spread(dp / safe_p[:, None] - dq.reshape(k * k, -1) / safe_q[:, None])
         low, high = expit(np.log(safe_p / safe_q) + np.outer([-1, 1], self._z * se))
         low, high = np.where(inside, [low, high], p)
-        possible = reachable(model.moves, k)
-        spared = reachable(model.moves[self._needed(x, start, t)], k)
+        possible = reachable(model.E.sum(axis=0))
+        spared = reachable(model.E[self._needed(x, start, t)].sum(axis=0))
         forced = possible & ~spared | (spared.sum(axis=1) == 1)[:, None] & possible
-        unknown = abs(dp @ self.peak.flat).sum(axis=1) > 1e-3
+        unknown = abs(dp @ self.sandwich.flat[0]).sum(axis=1) > 1e-3
         remarks = np.select(
             [
                 unknown,
@@ -149,13 +140,13 @@ class Estimator:
         table = pd.DataFrame(cells | {"remark": remarks}, index)
         return table[(possible & ~model.absorbing[:, None]).ravel()]
 
-    def explained(self, title: str, text: str, table: pd.DataFrame) -> Estimates:
+    def explained(self, title: str, text: str, table: pd.DataFrame) -> Table:
         """The table with a note for each kind of remark, or without the column if it has none."""
         made = set(table["remark"].tolist())
         kinds = [kind for kind in REASONS if kind in made]
         notes = [f"{kind.capitalize()}: {REASONS[kind]}" for kind in kinds]
         text = f"{text} Low and high bound a {100 * self.confidence_level:g}% interval."
-        return Estimates(title, text, table if kinds else table.drop(columns="remark"), notes)
+        return Table(title, text, table if kinds else table.drop(columns="remark"), notes)
 
     @property
     def _z(self) -> float:
@@ -169,8 +160,8 @@ class Estimator:
 
     def _spread(self, slopes: Array) -> tuple[Array, Array]:
         """Standard errors from gradients in θ, and which of them lean on a flat direction."""
-        se, lean = (np.linalg.norm(slopes @ M, axis=1) for M in (self.peak.root, self.peak.flat))
-        return se, lean > LOOSE
+        se = variance(self.sandwich.covariance[0], slopes.T) ** 0.5
+        return se, np.linalg.norm(slopes @ self.sandwich.flat[0], axis=1) > Free.lean
 
     def _logged(self, name: str, value: Array, se: Array, remarks: Array) -> pd.DataFrame:
         """Positive estimates whose logs have these standard errors."""

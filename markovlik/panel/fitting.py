@@ -1,7 +1,6 @@
 """Maximum likelihood for a continuous-time chain seen at irregular visits."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -10,13 +9,16 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, silent, whole
 from markovlik.data.visits import UNITS, Panel
+from markovlik.engine.fit import LikelihoodFit
+from markovlik.engine.interest import Interest
+from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import DataError, ModelError
 from markovlik.panel import checks
-from markovlik.panel.estimates import Estimates, Estimator
-from markovlik.panel.maximise import Peak, maximise
+from markovlik.panel.estimates import Estimator
 from markovlik.panel.model import RateModel
+from markovlik.panel.search import search
 from markovlik.panel.specify import Moves, as_time, specify
-from markovlik.summary import Result, Section, number
+from markovlik.summary import Section, Table, number
 from markovlik.text import listed
 
 At = Mapping[str, Any] | None
@@ -88,39 +90,38 @@ def fit_panel(
         change_times=change_times,
         changing=changing,
     )
-    model, peak = maximise(model, used, progress)
-    return PanelFit(model, used, peak)
+    return PanelFit(used, search(model, used, progress))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PanelFit(Result):
+class PanelFit(LikelihoodFit):
     """A fitted model. `panel` holds the visits that it used.
 
-    Its methods return a `table` with `notes`. They take `at`, a dict of covariate values (by
-    default `reference`), and `time`, which picks the period where rates change (the first).
+    Its parameters are the rates at the reference, and the hazard ratios. The likelihood is
+    conditional on each subject's first state, and BIC counts subjects.
+
+    `rates` and its like return a `table` with `notes`. They take `at`, a dict of covariate values
+    (by default `reference`), and `time`, which picks the period where rates change (the first).
     """
 
-    model: RateModel
-    panel: Panel
-    peak: Peak
+    link = "log"
+
+    def __init__(self, panel: Panel, sandwich: Sandwich) -> None:
+        self.panel, self.sandwich = panel, sandwich
+        self.model: RateModel = sandwich.maxima.objective.model
+        model, names = self.model, self.model.names
+        column, move, _ = model.terms[np.unique(model.terms[:, 2], return_index=True)[1]].T
+        effects = [c.name if c.level is None else f"{c.name}={c.level}" for c in model.columns]
+        heads = ["", *(f"{x}: " for x in effects), *(f"from {cut:g}: " for cut in model.cuts)]
+        self.parameters = [heads[c] + names[j] for c, j in zip(column, move, strict=True)]
+        scales, units = model.scales[column], np.where(column, 1, model.unit)
+        self.shown = Interest.of_function(lambda theta: np.exp(theta * scales) / units)
+
+    def default_kind(self, is_parameter: bool) -> str:
+        return "normal" if is_parameter else "robust"
 
     @property
-    def loglik(self) -> float:
-        """The maximised log-likelihood, given each subject's first state."""
-        return self.peak.loglik
-
-    @property
-    def n_parameters(self) -> int:
-        return self.model.size
-
-    @property
-    def aic(self) -> float:
-        return -2 * self.loglik + 2 * self.n_parameters
-
-    @property
-    def bic(self) -> float:
-        """BIC with n the number of subjects who have an interval."""
-        return float(-2 * self.loglik + np.log(self.panel.n_subjects) * self.n_parameters)
+    def sample_size(self) -> float:
+        return self.panel.n_subjects
 
     @property
     def reference(self) -> dict[str, float | str]:
@@ -140,9 +141,7 @@ class PanelFit(Result):
         Q[left, left] = -1 / estimator.sojourns(z)["mean"] + 0.0
         return self.panel.labelled(Q)
 
-    def rates(
-        self, at: At = None, *, time: Any = None, confidence_level: float = 0.95
-    ) -> Estimates:
+    def rates(self, at: At = None, *, time: Any = None, confidence_level: float = 0.95) -> Table:
         """The rate of each allowed move."""
         estimator = self._estimator(confidence_level)
         text = f"Moves per {self.panel.unit}{self._setting(at)}{self._period(time)}."
@@ -150,14 +149,14 @@ class PanelFit(Result):
 
     def sojourn_times(
         self, at: At = None, *, time: Any = None, confidence_level: float = 0.95
-    ) -> Estimates:
+    ) -> Table:
         """The mean length of one stay in each state that can be left."""
         estimator = self._estimator(confidence_level)
         text = f"The mean length of one stay{self._setting(at)}"
         text += f", were the rates{self._period(time)} to last." if len(self.model.cuts) else "."
         return estimator.explained("Sojourn times", text, estimator.sojourns(self._z(at, time)))
 
-    def hazard_ratios(self, *, confidence_level: float = 0.95) -> Estimates:
+    def hazard_ratios(self, *, confidence_level: float = 0.95) -> Table:
         """The factor by which each covariate, and each later period, multiplies a rate."""
         estimator = self._estimator(confidence_level)
         text = "The factor by which a rate is multiplied. SE is that of the log ratio."
@@ -165,7 +164,7 @@ class PanelFit(Result):
 
     def probabilities(
         self, t: float, at: At = None, *, time: Any = None, confidence_level: float = 0.95
-    ) -> Estimates:
+    ) -> Table:
         """P(t): where a subject is after t, starting at `time` (the earliest visit by default).
 
         Entries that the allowed moves fix at 0, and those from absorbing states, are left out.
@@ -192,16 +191,16 @@ class PanelFit(Result):
             P.loc[a, b] = value
         return P
 
-    def prevalence(self, *, points: int = 12) -> Estimates:
+    def prevalence(self, *, points: int = 12) -> Table:
         """Observed and expected shares of the states, by time since the first visit."""
         return checks.prevalence(
-            self.model, self.peak.theta, self.panel, whole("points", points, 1)
+            self.model, self.sandwich.theta[0], self.panel, whole("points", points, 1)
         )
 
-    def end_states(self, *, groups: int = 3) -> Estimates:
+    def end_states(self, *, groups: int = 3) -> Table:
         """Observed and expected end states, by starting state and by groups of gap length."""
         return checks.end_states(
-            self.model, self.peak.theta, self.panel, whole("groups", groups, 1)
+            self.model, self.sandwich.theta[0], self.panel, whole("groups", groups, 1)
         )
 
     @property
@@ -255,7 +254,7 @@ class PanelFit(Result):
         return [*self.panel.sections(), self.overview(), *parts]
 
     def _estimator(self, confidence_level: float = 0.95) -> Estimator:
-        return Estimator(self.model, self.panel, self.peak, confidence_level)
+        return Estimator(self.model, self.panel, self.sandwich, confidence_level)
 
     def _time(self, time: Any) -> float:
         return float(self.panel.time.min()) if time is None else as_time(self.panel, time)

@@ -7,18 +7,21 @@ constant with the unit of time.
 
 import numpy as np
 
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array
 from markovlik.data.visits import Panel
+from markovlik.engine.objective import Blocks, Single
+from markovlik.engine.region import Free
 from markovlik.panel.intervals import Intervals
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import Visits
 from markovlik.panel.runs import Runs
+from markovlik.panel.transition import totals
 
 BLOCK = 20_000
 """Intervals whose scores are held at once."""
 
 
-class Likelihood:
+class Likelihood(Single):
     """θ ↦ the log-likelihood with its gradient and Hessian, or −∞ where it underflows.
 
     Parameters
@@ -31,7 +34,8 @@ class Likelihood:
     def __init__(self, model: RateModel, panel: Panel, stride: int = 1) -> None:
         self.model, visits = model, Visits(model, panel)
         opening = visits.opening[::stride]
-        self.n = len(opening)
+        self.terms, self.region = len(opening), Free(model.size)
+        self._subject, self._sizes = panel.subject, np.bincount(panel.subject[opening])
         begin, end = panel.time[opening], panel.time[opening + 1]
         crossing = np.searchsorted(model.cuts, end) > model.period(begin)
         plain = opening[~crossing]
@@ -45,14 +49,24 @@ class Likelihood:
         self._shift = -np.log(model.unit) * model.exact[panel.state[opening + 1]].sum()
 
     @np.errstate(all="ignore")
-    def __call__(self, theta: Array, progress: Progress = silent) -> tuple[float, Array, Array]:
+    def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
         value, gradient, hessian = self._shift, 0 * theta, np.zeros((len(theta),) * 2)
-        for done, part in enumerate(self._parts, 1):
+        for part in self._parts:
             for share in part.shares(theta, False):
                 value += share.value
                 gradient += share.gradient
                 hessian += share.hessian
             if not np.isfinite(value + hessian.sum()):
                 return -np.inf, 0 * theta, -np.eye(len(theta))
-            progress(done / len(self._parts))
         return float(value), gradient, hessian
+
+    def scores(self, theta: Array) -> Blocks:
+        each = (share.each for part in self._parts for share in part.shares(theta, True))
+        sums = (totals(self._subject[at], own, len(self._sizes)) for at, own in filter(None, each))
+        return Blocks(np.asarray(sum(sums)), self._sizes, trust=0.0)
+
+    def lost(self, theta: Array) -> Array:
+        """Where an effect has grown huge, and the likelihood is level in some direction."""
+        if not self.model.runs_away(theta[0]):
+            return super().lost(theta)
+        return np.linalg.eigvalsh(-self.evaluated(theta[0])[2])[:1] < 1

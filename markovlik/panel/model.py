@@ -25,6 +25,8 @@ from markovlik.text import listed
 
 INSTANT = 23.0
 """The log of 10¹⁰ moves per mean gap. A faster rate is held at this, which visits cannot tell."""
+RUNAWAY = 8.0
+"""A log hazard ratio, per typical spread of a covariate, taken to be growing without end."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,14 @@ class RateModel:
         spreads = [0, *(c.typical / c.scale for c in self.columns), *[0] * len(self.cuts)]
         return np.array(spreads) @ self.loading.max(axis=1)
 
+    def runs_away(self, theta: Array) -> bool:
+        return bool(abs(theta * self.leverage).max() > RUNAWAY)
+
+    @property
+    def scales(self) -> Array:
+        """For each column of z, the change in it that a hazard ratio refers to."""
+        return np.array([1.0, *(c.step / c.scale for c in self.columns), *[1.0] * len(self.cuts)])
+
     def without(self, parameter: int) -> "RateModel":
         """The model with an effect held at 0."""
         gone = self.terms[:, 2] == parameter
@@ -217,14 +227,3 @@ def move_index(states: Sequence[str], move: Any) -> tuple[int, int]:
             f"'{states[a]}' to itself is not a move: staying is always possible, so leave it out."
         )
     return a, b
-
-
-def reachable(moves: Array, k: int) -> Array:
-    """Whether some path of moves, perhaps empty, leads from each state to each.
-
-    >>> reachable(np.array([[0, 1], [1, 2]]), 3).astype(int).tolist()
-    [[1, 1, 1], [0, 1, 1], [0, 0, 1]]
-    """
-    step = np.eye(k, dtype=bool)
-    step[moves[:, 0], moves[:, 1]] = True
-    return np.linalg.matrix_power(step, k)

@@ -11,6 +11,7 @@ from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError, ModelError
 from markovlik.limits import MAX_CHANGE_TIMES, MAX_PANEL_MOVES, MAX_PANEL_TERMS
 from markovlik.panel.model import Column, RateModel, move_index, state_index
+from markovlik.panel.transition import basis
 from markovlik.text import listed, several
 
 Moves = Iterable[Any]
@@ -108,7 +109,7 @@ def _moves(panel: Panel, allowed: Moves | None, final: list[int]) -> Array:
             "Allow only the moves that can happen in an instant, or merge states."
         )
     moves = np.array(pairs, int).reshape(-1, 2)
-    if len(bad := panel.impossible(moves)):
+    if len(bad := panel.impossible(basis(moves, len(states)).clip(0).sum(axis=0))):
         a, b = (states[s] for s in panel.state[bad[0] : bad[0] + 2])
         others = f" Impossible in all: {several(len(bad), 'interval')}." if len(bad) > 1 else ""
         raise DataError(

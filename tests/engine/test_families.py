@@ -9,6 +9,7 @@ from scipy.special import xlogy
 
 from markovlik.engine import intervals, nested
 from markovlik.engine.fit import LikelihoodFit
+from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Blocks, Single
 from markovlik.engine.region import Free, Simplexes
 from markovlik.engine.sandwich import Sandwich, jackknife
@@ -73,6 +74,16 @@ def test_the_default_interval_is_the_profile_at_the_robust_cut_off():
     assert ends == pytest.approx(mean * np.exp(np.array([-1, 1]) * cutoff * fit.se["a"]))
     assert fit.bic == pytest.approx(-2 * fit.loglik + np.log(8))
     assert "widened" in str(fit)
+
+
+def test_parameters_may_be_shown_on_another_scale():
+    fit, logged = Fit(Poisson(ARMS[:, :1], Y)), Fit(Poisson(ARMS[:, :1], Y))
+    fit.shown = Interest.of_function(np.exp)
+    assert fit.estimate["a"] == pytest.approx(Y.mean())
+    assert fit.covariance.loc["a", "a"] == pytest.approx(Y.mean() / 8)
+    assert fit.robust_se["a"] == pytest.approx(stats.sem(Y))
+    assert fit.interval("2 * a") == pytest.approx(2 * np.exp(logged.interval("a")), rel=1e-5)
+    assert fit.intervals().loc["a", "low"] == pytest.approx(fit.interval("a")[0])
 
 
 def test_a_nested_test_of_one_contrast_is_the_t_test():

@@ -7,8 +7,9 @@ from panels import MODEL, cohort_fit, read, simulated
 from scipy.linalg import expm
 from support import public, reference
 
+from markovlik.engine import optimise
 from markovlik.errors import DataError, ModelError, NoEstimateError
-from markovlik.panel import example, fit_panel, maximise, read_panel, simulate_panel
+from markovlik.panel import example, fit_panel, read_panel, search, simulate_panel
 
 REFERENCE = reference("panel")
 LINE = ["1-2", "2-3", "3-4"]
@@ -186,14 +187,14 @@ def test_effects_without_a_finite_estimate_say_so():
 
 
 def test_an_unfinished_search_gives_no_answer(monkeypatch):
-    monkeypatch.setattr(maximise, "MOST_STEPS", 2)
+    monkeypatch.setattr(optimise, "MOST_STEPS", 2)
     with pytest.raises(NoEstimateError, match="does not settle"):
         fit_panel(example.cohort(), **MODEL)
 
 
 def test_a_pilot_search_on_part_of_the_data_ends_at_the_same_peak(monkeypatch):
     want, done = cohort_fit().generator.to_numpy(), []
-    monkeypatch.setattr(maximise, "PILOT", 100)
+    monkeypatch.setattr(search, "PILOT", 100)
     fit = fit_panel(example.cohort(), **MODEL, progress=done.append)
     assert fit.generator.to_numpy() == pytest.approx(want, rel=1e-5)
     assert min(done) >= 0 and max(done) == done[-1] == 1

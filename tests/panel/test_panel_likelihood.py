@@ -99,7 +99,7 @@ def test_value_gradient_and_hessian_with_every_feature(rich, speed, monkeypatch)
     theta, direction = random.normal(0, 0.2, (2, model.size))
     theta[:6] -= 1.5
     theta[[model.names.index(move) for move in ("well → mild", "mild → well")]] += speed
-    f = Likelihood(model, rich.panel)
+    f = Likelihood(model, rich.panel).evaluate
     value, gradient, hessian = f(theta)
     up, down = f(theta + 1e-5 * direction), f(theta - 1e-5 * direction)
     assert value == pytest.approx(brute_force(model, rich.panel, theta), abs=1e-9)
@@ -109,7 +109,7 @@ def test_value_gradient_and_hessian_with_every_feature(rich, speed, monkeypatch)
     monkeypatch.setattr(likelihood, "BLOCK", 50)
     monkeypatch.setattr(intervals, "CELLS", 2_000)
     monkeypatch.setattr(runs, "CELLS", 20_000)
-    assert Likelihood(model, rich.panel)(theta)[2] == pytest.approx(hessian, abs=1e-9)
+    assert Likelihood(model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian, abs=1e-9)
 
 
 def test_simulated_states_follow_the_exponential():

@@ -91,8 +91,8 @@ def variations(panel: Panel, options: Options) -> dict[str, Options]:
             found[f"with {name(move)}"] = options | {"allowed": [*allowed, move]}
         elif move in allowed and not any(move in moves for moves in named):
             rest = [other for other in allowed if other != move]
-            indices = np.array([[panel.states.index(s) for s in m] for m in rest], int)
-            if rest and not len(panel.impossible(indices)):
+            ticked = np.array([[(a, b) in rest for b in panel.states] for a in panel.states])
+            if rest and not len(panel.impossible(ticked)):
                 found[f"without {name(move)}"] = options | {"allowed": rest}
     return found
 
