@@ -64,6 +64,7 @@ _OPERATORS: dict[type, Callable[..., Array]] = {
     ast.USub: np.negative,
 }
 _NAME = r"[^\W\d²³][^\W²³]*"
+_ARROW = r"\s*(?:→|->)\s*"
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)|(?P<name>{_NAME})"
     r"""|(?P<label>"[^"]*"|'[^']*')|(?P<sign>\*\*|[-+*/^(),−–×·])|(?P<other>\S)"""
@@ -82,7 +83,7 @@ def spelled(name: str) -> str:
     >>> spelled("γ₁")
     'gamma1'
     """
-    return unicodedata.normalize("NFKC", name).translate(_SPELLING)
+    return re.sub(_ARROW, "→", unicodedata.normalize("NFKC", name).translate(_SPELLING))
 
 
 def is_name(text: object) -> bool:
@@ -117,6 +118,8 @@ class Formula:
     text: str
     names: tuple[str, ...]
     calls: tuple[tuple[str, ...], ...]
+    is_call: bool
+    """Whether it is one of the calls and no more."""
     _root: _Part
 
     @property
@@ -163,16 +166,21 @@ def parse(text: str, names: Iterable[str], calls: Iterable[str] = ()) -> Formula
             f"A formula can have {MAX_FORMULA_CHARACTERS} characters, not {len(text):,}."
         )
     reader = _Reader(text, names, calls)
-    root = reader.build(reader.outline(), 0)
-    return Formula(text.strip(), tuple(reader.used), tuple(reader.called), root)
+    tree = reader.outline()
+    root = reader.build(tree, 0)
+    is_call = isinstance(tree, ast.Call) and spelled(reader.token(tree).group()) in reader.calls
+    return Formula(text.strip(), tuple(reader.used), tuple(reader.called), is_call, root)
 
 
 class _Reader:
     """Token i fills columns 2i and 2i + 1 of the outline, so a node's column gives its token."""
 
     def __init__(self, text: str, names: Iterable[str], calls: Iterable[str]) -> None:
-        self.text, self.tokens = text, list(_TOKEN.finditer(text))
         self.names = {spelled(name): name for name in names}
+        # A name with an arrow, such as H→T, is one token, whatever else it holds.
+        moves = sorted((x for x in self.names.values() if "→" in x), key=len, reverse=True)
+        whole = "".join(re.escape(x).replace("→", _ARROW) + r"(?!\w)|" for x in moves)
+        self.text, self.tokens = text, list(re.finditer(whole + _TOKEN.pattern, text))
         self.calls = {spelled(name): name for name in calls}
         self.used: dict[str, None] = {}
         self.called: dict[tuple[str, ...], None] = {}
@@ -290,8 +298,8 @@ class _Reader:
 
 
 def _choices(word: str, names: Mapping[str, str]) -> str:
-    usable = {key: name for key, name in names.items() if is_name(name)}
+    usable = {key: name for key, name in names.items() if is_name(name) or "→" in name}
     if close := difflib.get_close_matches(spelled(word), usable, 1, 0.7):
         return f"Did you mean {usable[close[0]]}?"
-    listed = ", ".join(list(usable.values())[:12]) + ", …" * (len(usable) > 12)
+    listed = ", ".join(list(usable.values())[:12]) + (", …" if len(usable) > 12 else "")
     return f"The names are {listed}." if usable else "No names can be used here."

@@ -40,6 +40,8 @@ MAX_PL_ORDER = 100
 MAX_PROFILED_PARAMETERS = 60
 """Parameters, for profile intervals of them all."""
 MAX_FORECAST_STEPS = 1000
+MAX_DERIVED_WORK = 10**10
+"""Quantities times states squared, for the intervals of one table of a fitted chain."""
 MAX_CONSTANCY_BLOCKS = 1000
 MAX_LIKELIHOOD_PARAMETERS = 100
 MAX_LIKELIHOOD_DRAWS = 10**6

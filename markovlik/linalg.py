@@ -90,7 +90,7 @@ def positive_inverse(a: Array, floor: Array | float = 0.0) -> Array:
 def _eliminate(a: Array) -> tuple[Array, Array]:
     """Gauss–Jordan elimination without row exchanges: the inverses and the pivots."""
     work = np.moveaxis(a, (-2, -1), (0, 1)).copy()
-    pivots = np.empty(work.shape[1:])
+    pivots = np.empty(work.shape[1:], work.dtype)
     with np.errstate(all="ignore"):
         for i in range(len(work)):
             pivots[i] = work[i, i]

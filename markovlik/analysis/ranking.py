@@ -7,7 +7,7 @@ Nesting is found and not declared: one model lies in another if that other can r
 matrices. So it works for typed models too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,7 @@ from markovlik.analysis.goodness import DRAWS, goodness_of_fit
 from markovlik.chains.counts import Counts
 from markovlik.chains.fitting import fit
 from markovlik.chains.matching import match
-from markovlik.chains.methods import ML, method_named
+from markovlik.chains.methods import ML, Method, method_named
 from markovlik.chains.objectives import estimate
 from markovlik.chains.result import Fit
 from markovlik.common import Array, Progress, Seed, silent, stage
@@ -29,7 +29,7 @@ from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.io import as_data
 from markovlik.linalg import divide
 from markovlik.models import Model
-from markovlik.models.registry import REGISTRY
+from markovlik.models.registry import REGISTRY, as_model
 from markovlik.summary import Result, Section
 
 MOST_WEIGHTED = 400
@@ -64,11 +64,15 @@ def suitable_models(data: Any) -> dict[str, Model]:
 class Ranking(Result):
     """`table` ranks the models by AIC, and `tests` has a row for each nested pair."""
 
-    method: str
+    estimator: Method
     table: pd.DataFrame
     tests: pd.DataFrame
     table_notes: list[str]
     test_notes: list[str]
+
+    @property
+    def method(self) -> str:
+        return self.estimator.name
 
     @property
     def sentence(self) -> str:
@@ -81,7 +85,7 @@ class Ranking(Result):
 
     def sections(self) -> list[Section]:
         notes = list(self.table_notes)
-        if self.method != "ML":
+        if not self.estimator.is_likelihood:
             notes.append(
                 "The penalty counts tr(J⁻¹K) and not the parameters. Objectives, AIC and BIC "
                 "cannot be compared between methods."
@@ -96,7 +100,7 @@ class Ranking(Result):
 
 def compare_models(
     data: Any,
-    models: Iterable[Model] | None = None,
+    models: Iterable[Model | str] | Model | str | None = None,
     method: str = "ML",
     *,
     ql_order: int = 2,
@@ -106,7 +110,8 @@ def compare_models(
 ) -> Ranking:
     """Rank models by AIC and BIC within one method, and test each against those that contain it.
 
-    `models` are by default the `suitable_models`. `rng` is passed to `goodness_of_fit`.
+    `models` are models or names in `mk.models`, and by default the `suitable_models`.
+    `rng` is passed to `goodness_of_fit`.
 
     Examples
     --------
@@ -114,21 +119,25 @@ def compare_models(
     >>> compare_models(mk.examples.mitochondrion()).sentence
     'Of 7 models, AIC and BIC both prefer the general model.'
     """
-    data, method = as_data(data), method_named(method, ql_order, pl_order).name
-    models = list(suitable_models(data).values() if models is None else models)
+    data, chosen = as_data(data), method_named(method, ql_order, pl_order)
+    if models is None:
+        models = suitable_models(data)
+    if isinstance(models, Mapping):
+        models = models.values()
+    many = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
+    compared = [as_model(model, data.states) for model in many]
     fits: dict[str, Fit] = {}
     notes, failure = [], "Give at least one model to compare."
-    for i, model in enumerate(models):
+    for i, model in enumerate(compared):
         name = model.name if model.name not in fits else f"{model.name} ({i + 1})"
         try:
-            report = stage(progress, 0.5 * i / len(models), 0.5 * (i + 1) / len(models))
+            report = stage(progress, 0.5 * i / len(compared), 0.5 * (i + 1) / len(compared))
             fits[name] = fit(
                 data, model, method, ql_order=ql_order, pl_order=pl_order, progress=report
             )
         except (NoEstimateError, LimitError) as error:
             notes.append(f"The {name} model is left out. {error}")
             failure = str(error) if i == 0 else failure
-        progress(0.5 * (i + 1) / len(models))
     if not fits:
         raise NoEstimateError(failure)
 
@@ -150,7 +159,7 @@ def compare_models(
     tests[["p", "robust p"]] *= tests[["p", "robust p"]] >= 1e-300
     if tests["robust p"].isna().all():
         del tests["robust p"]
-    return Ranking(method, _ranked(fits), tests, notes, _test_notes(method, tests, reasons))
+    return Ranking(chosen, _ranked(fits), tests, notes, _test_notes(chosen, tests, reasons))
 
 
 def _ranked(fits: dict[str, Fit]) -> pd.DataFrame:
@@ -237,12 +246,12 @@ def _null(small: Fit, large: Fit) -> tuple[Sandwich, Array]:
     return null, nested.across(np.linalg.lstsq(slopes.T, own.reshape(len(own), -1).T)[0])
 
 
-def _test_notes(method: str, tests: pd.DataFrame, reasons: dict[str, list[str]]) -> list[str]:
+def _test_notes(method: Method, tests: pd.DataFrame, reasons: dict[str, list[str]]) -> list[str]:
     notes = [
         "Against the general model, p is that of the goodness of fit. On a sparse table it is "
         f"simulated, and cannot fall below {1 / (DRAWS + 1):g}."
-        if method == "ML"
-        else f"{method}'s statistic is referred to a weighted sum of χ² variables."
+        if method.is_likelihood
+        else f"{method.name}'s statistic is referred to a weighted sum of χ² variables."
     ]
     if "robust p" in tests:
         notes.append(
@@ -252,6 +261,6 @@ def _test_notes(method: str, tests: pd.DataFrame, reasons: dict[str, list[str]])
     else:
         notes.append("p assumes a chain of first order. These data allow no robust version.")
     notes += [f"No p for {', '.join(pairs)}: {why.rstrip('.')}." for why, pairs in reasons.items()]
-    return notes + ["A p-value of 0 is below 1e-300."] * bool(
-        (tests.iloc[:, 4:] == 0).any(axis=None)
-    )
+    if (tests.iloc[:, 4:] == 0).any(axis=None):
+        notes.append("A p-value of 0 is below 1e-300.")
+    return notes

@@ -9,13 +9,14 @@ from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Progress, silent
 from markovlik.errors import DataError
 from markovlik.io import as_data
-from markovlik.models import Model, general
+from markovlik.models import Model
 from markovlik.models.checks import check_model
+from markovlik.models.registry import as_model
 
 
 def fit(
     data: Any,
-    model: Model | None = None,
+    model: Model | str | None = None,
     method: str = "ML",
     *,
     ql_order: int = 2,
@@ -29,7 +30,7 @@ def fit(
     data
         What `mk.read` or `mk.counts` gives, one sequence, or several.
     model
-        One of `mk.models`. The default is the general model on the data's states.
+        One of `mk.models`, or its name. The default is the general model on the data's states.
     ql_order
         The number of neighbouring symbols in each of QL's windows.
     pl_order
@@ -52,13 +53,10 @@ def fit(
     data = as_data(data)
     if not data.n_pairs:
         raise DataError("The data hold no two neighbouring symbols, so there is no step to fit.")
-    if model is None:
-        if len(data.states) < 2:
-            raise DataError(
-                f"Every symbol is {data.states[0]!r}. A chain needs two states or more."
-            )
-        model = general(data.states)
-    if isinstance(model, Model) and model.free_rows and estimator.is_likelihood:
+    if model is None and len(data.states) < 2:
+        raise DataError(f"Every symbol is {data.states[0]!r}. A chain needs two states or more.")
+    model = as_model("general" if model is None else model, data.states)
+    if model.free_rows and estimator.is_likelihood:
         data = match(data, model)
         return Fit(data, model, estimator, RowShares(data, model))
     check_model(model)

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from markovlik.chains.interest import chain_interest, entries
+from markovlik.chains import derived
+from markovlik.chains.interest import chain_interest, entries, lone_call
+from markovlik.chains.longrun import LongRun
 from markovlik.chains.methods import ML, Method
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, tail
@@ -33,7 +35,8 @@ FEW_STATES = 4
 class Fit(LikelihoodFit):
     """The result of `mk.fit`. `data` has its states in the model's order, under their own labels.
 
-    An interest is a parameter, or a formula in them, `P(a, b)`, `pi(a)` and `passage(a, b)`.
+    An interest is a parameter, or a formula in them and in `P(a, b)`, `P(a, b, steps)`, `pi(a)`,
+    `stay(a)`, `passage(a, b)` and `absorption(a, b)`.
 
     Examples
     --------
@@ -152,19 +155,33 @@ class Fit(LikelihoodFit):
         self, *, confidence_level: float = 0.95
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The default interval's lower and upper limits for every entry of the matrix."""
-        P = self.solution.P
+        k = len(self.data.states)
+        ends = self.entry_limits(*np.divmod(np.arange(k * k), k), confidence_level)
+        return self._frame(ends[:, 0].reshape(k, k)), self._frame(ends[:, 1].reshape(k, k))
+
+    def entry_limits(self, a: Array, b: Array, level: float) -> Array:
+        """The default limits of the entries P[a, b], of shape (entries, 2)."""
+        p = self.solution.P[a, b]
         if self.default_kind(True) == "wilson":
-            errors = [self.solution.matrix_errors(robust=robust) for robust in (False, True)]
-            ends = self._wilson(P, errors, self._trials[:, None], confidence_level)
-        else:
-            ends, moving = np.stack([P, P], axis=-1), self.model.moving
-            samples = self.model.values(self.model.probes)[:, moving].round(13)
+            errors = [self.solution.matrix_errors(robust=x)[a, b] for x in (False, True)]
+            return self._wilson(p, errors, self._trials[a], level)
+        ends, moving = np.stack([p, p], axis=-1), self.model.moving[a, b]
+        if moving.any():
+            a, b = a[moving], b[moving]
+            samples = self.model.values(self.model.probes)[:, a, b].round(13)
             _, first, same = np.unique(samples, axis=1, return_index=True, return_inverse=True)
-            a, b = (index[first] for index in moving.nonzero())
-            profile = Profile(self.sandwich, entries(self.model, a, b))
-            kind = self.default_kind(False)
-            ends[moving] = intervals.limits(profile, kind, confidence_level)[0, same.ravel()]
-        return self._frame(ends[..., 0]), self._frame(ends[..., 1])
+            profile = Profile(self.sandwich, entries(self.model, a[first], b[first]))
+            ends[moving] = intervals.limits(profile, self.default_kind(False), level)[
+                0, same.ravel()
+            ]
+        return ends
+
+    def wider_error(self, error: Array, robust: Array, level: float) -> Array:
+        """The standard error whose normal margin is the default one."""
+        if not self.widened:
+            return error
+        z, df = -ndtri(tail(level)), jackknife(self.solution.sizes)[1]
+        return widen(z * error, robust, df, self.data.store.trust, level) / z
 
     def sections(self) -> list[Section]:
         text = (
@@ -177,7 +194,11 @@ class Fit(LikelihoodFit):
         return f"<Fit: {self.method}, {self.model.name} model, {self.data.description}>"
 
     def quantity(self, interest: str) -> Interest:
-        return chain_interest(interest, self.model, self.data.states)
+        return chain_interest(interest, self.model, self.data.states, self.solution.P)
+
+    def is_plain(self, interest: str) -> bool:
+        """A parameter, or one quantity of the chain on its own."""
+        return interest in self.parameters or lone_call(interest, self.data.states) is not None
 
     def errors(self, *, robust: bool) -> Array:
         return self.solution.errors(robust=robust)
@@ -194,10 +215,38 @@ class Fit(LikelihoodFit):
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
         if kind != "wilson":
             return super().limits(interest, kind, level)
+        if interest is not None and interest not in self.parameters:
+            return self._derived(interest, level), False
         at = slice(None) if interest is None else [self.parameters.index(interest)]
         trials = np.resize(self._trials.repeat(len(self._left) - 1), len(self.theta))
-        errors = [x.to_numpy()[at] for x in (self.se, self.robust_se)]
+        errors = [self.errors(robust=robust)[at] for robust in (False, True)]
         return self._wilson(self.theta[at], errors, trials[at], level), False
+
+    def _derived(self, interest: str, level: float) -> Array:
+        call = lone_call(interest, self.data.states)
+        assert call is not None
+        a, b = np.array([[call.a], [call.b]])
+        if call.name == "stay":
+            with np.errstate(divide="ignore"):
+                return 1 / (1 - self.entry_limits(a, a, level))
+        if call.name == "P" and call.steps == 1:
+            return self.entry_limits(a, b, level)
+        chain = LongRun(self.data.states, self.solution.P)
+        found = derived.single(chain, call)
+        if not len(found.values) and chain.unknown:
+            raise NoEstimateError(
+                f"{interest} has no finite value, or depends on what follows "
+                f"{listed(chain.unknown)}, which was never left. If it cannot be left, declare it "
+                "absorbing in mk.fitted_chain, whose tables have intervals."
+            )
+        if not len(found.values):
+            raise NoEstimateError(f"{interest} has no finite value at the estimate.")
+        return derived.limits(self, found, level)
+
+    def _no_interval(self, kind: str) -> str:
+        if kind == "wilson":
+            return f"{self.method} cannot identify it from these data."
+        return super()._no_interval(kind)
 
     def _about_blocks(self) -> str:
         if self.data.runs is None:
@@ -227,10 +276,7 @@ class Fit(LikelihoodFit):
 
     def _wilson(self, p: Array, errors: list[Array], trials: Array, level: float) -> Array:
         """Wilson's limits at the number of trials that the wider margin is worth."""
-        (error, robust), z = errors, -ndtri(tail(level))
-        if self.widened:
-            df = jackknife(self.solution.sizes)[1]
-            error = widen(z * error, robust, df, self.data.store.trust, level) / z
+        error = self.wider_error(errors[0], errors[1], level)
         with np.errstate(all="ignore"):
             trials = np.where((error > 0) & (p * (1 - p) > 0), p * (1 - p) / error**2, trials)
         return np.stack(wilson(p * trials, trials, level), axis=-1) + 0 * p[..., None]

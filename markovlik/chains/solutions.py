@@ -65,6 +65,11 @@ class Numerical:
     def matrix_errors(self, *, robust: bool) -> Array:
         return self.sandwich.errors(self._entries, robust=robust).reshape(self.P.shape)
 
+    def errors_along(self, slopes: Array) -> list[Array]:
+        """Both errors of quantities with these derivatives in P, of shape (quantities, k, k)."""
+        gradients = self._entries @ slopes.reshape(len(slopes), -1).T
+        return [self.sandwich.errors(gradients, robust=robust)[0] for robust in (False, True)]
+
 
 class RowShares:
     """p_ab = N_ab / N_a, with variance p_ab (1 − p_ab) / N_a."""
@@ -98,6 +103,17 @@ class RowShares:
 
     def matrix_errors(self, *, robust: bool) -> Array:
         return self._robust if robust else np.sqrt(self.P * (1 - self.P) / self._left)
+
+    def errors_along(self, slopes: Array) -> list[Array]:
+        """From the effect of one more step of each kind that was seen."""
+        pairs = self._data.counts(2)
+        a, b = pairs.nonzero()
+        mean = np.einsum("qab,ab->qa", slopes, np.nan_to_num(self.P))
+        effects = (slopes[:, a, b] - mean[:, a]) / self._left[a, 0]
+        robust = np.full(len(slopes), np.nan)
+        if self.blocks is not None:
+            robust = jackknife(self.blocks.sizes)[0] @ (self.blocks.table @ effects.T) ** 2
+        return [np.sqrt(effects**2 @ pairs[a, b]), np.sqrt(robust)]
 
     @cached_property
     def _robust(self) -> Array:

@@ -63,7 +63,7 @@ class BaseFit(Result):
     computed when it is first asked for.
     """
 
-    parameters: list[str]
+    parameters: Sequence[str]
     sandwich: Sandwich
     method: str
     link: intervals.Link = "identity"
@@ -75,6 +75,10 @@ class BaseFit(Result):
         """What an interest names: by default a parameter, or a formula in them."""
         found = Interest.of_formula(interest, self.parameters)
         return found if self.shown is None else found.after(self.shown)
+
+    def is_plain(self, interest: str) -> bool:
+        """Whether its default interval is of the same kind as the parameters'."""
+        return interest in self.parameters
 
     def default_kind(self, is_parameter: bool) -> str:
         """The profile interval, widened. A costly objective may prefer "normal"."""
@@ -128,7 +132,7 @@ class BaseFit(Result):
 
     @cached_property
     def index(self) -> pd.Index:
-        return pd.Index(self.parameters, name="parameter")
+        return pd.Index(list(self.parameters), name="parameter")
 
     @cached_property
     def reasons(self) -> dict[str, str]:
@@ -170,9 +174,9 @@ class BaseFit(Result):
             names = list(interest)
             rows = [self.interval(x, kind=kind, confidence_level=confidence_level) for x in names]
             return pd.DataFrame(list(map(list, rows)), names, ["low", "high"])
-        if interest in self.reasons:
+        if isinstance(interest, str) and interest in self.parameters and interest in self.reasons:
             raise NoEstimateError(f"{interest}: {self.reasons[interest]}")
-        kind = self._kind(kind, interest in self.parameters)
+        kind = self._kind(kind, self.is_plain(interest))
         ends, stood_in = self.limits(interest, kind, confidence_level)
         if np.isnan(ends).any():
             raise NoEstimateError(f"{interest} has no interval: {self._no_interval(kind)}")

@@ -43,7 +43,7 @@ class Interest:
     def of_formula(
         cls,
         text: str,
-        parameters: list[str],
+        parameters: Sequence[str],
         calls: Mapping[str, Callable[..., "Interest"]] | None = None,
     ) -> "Interest":
         """One quantity. The formula may use `calls`, each of which makes one from some labels."""

@@ -15,6 +15,7 @@ from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.errors import ModelError
 from markovlik.linalg import complex_step
+from markovlik.text import several
 
 SLACK = 1e-12
 """How far rounding may carry a probability or a parameter past its limit."""
@@ -94,8 +95,8 @@ class Model:
         entry: Callable[[int, int], str] | None = None,
     ) -> None:
         self.name, self.code, self.linear, self.labels = name, code, linear, labels
-        self.states, self.parameters = list(states), list(parameters)
-        self.meanings = list(meanings) or ["a parameter of the model"] * len(parameters)
+        self.states, self.parameters = list(states), parameters
+        self.meanings = meanings or ["a parameter of the model"] * len(parameters)
         self.bounds = np.broadcast_to(np.asarray(bounds, float), (len(parameters), 2))
         self.example = np.asarray(example, float)
         self.values = function
@@ -139,7 +140,7 @@ class Model:
             raise ModelError(f"theta must be numbers, one for each of {names}.") from None
         if values.shape[-1] != d:
             raise ModelError(
-                f"The {self.name} model has {d} parameter{'s' * (d > 1)} ({names}), but theta "
+                f"The {self.name} model has {several(d, 'parameter')} ({names}), but theta "
                 f"has {values.shape[-1]} on its last axis."
             )
         return values

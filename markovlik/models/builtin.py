@@ -9,6 +9,7 @@ from markovlik.common import Array, whole
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_STATES
 from markovlik.models.base import Model, symbol
+from markovlik.models.names import MoveNames
 
 BASES = ["A", "G", "C", "T"]
 
@@ -156,7 +157,7 @@ def general(states: Iterable[object] | int) -> Model:
     """
     labels = _labels(states)
     k = len(labels)
-    names = [f"{a}→{b}" for a in labels for b in labels if a is not b]
+    names = MoveNames(labels) if k > 100 else list(MoveNames(labels))
     return General(
         "general",
         code=f"mk.models.general({labels!r})",

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
+from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_DERIVATIVE_CELLS, MAX_STATES
 from markovlik.models import builtin
 from markovlik.models.base import Model
+from markovlik.text import listed
 
 
 class Entry(NamedTuple):
@@ -35,3 +37,15 @@ REGISTRY = {
     "independence": Entry("Independence", builtin.independence, range(2, _DERIVABLE)),
 }
 """By `Model.key`, which is the model's name in `mk.models`."""
+
+
+def as_model(given: object, states: Sequence[str]) -> Model:
+    """A model, or the one with this name for these states."""
+    if isinstance(given, Model):
+        return given
+    if not isinstance(given, str) or given not in REGISTRY:
+        raise MarkovlikError(
+            f"The model must be one such as mk.models.two_state(), or one of the names "
+            f"{listed(list(REGISTRY), 12)}, not {given!r:.60}."
+        )
+    return REGISTRY[given].build(states)

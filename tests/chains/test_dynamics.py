@@ -57,6 +57,7 @@ def test_any_chain_agrees_with_brute_force(k, seed):
             np.testing.assert_allclose(chain.stationary[name], limit[members[0]], atol=1e-8)
             outside = chain.absorption.index.astype(int)
             chance = limit[np.ix_(outside, members)].sum(axis=1)
+            name = ", ".join(map(str, members[:3])) + (", …" if len(members) > 3 else "")
             np.testing.assert_allclose(chain.absorption[name], chance, atol=1e-8)
     np.testing.assert_allclose(chain.forecast("0", 5).loc[5], powers[4][0], atol=1e-14)
 

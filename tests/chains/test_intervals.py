@@ -53,6 +53,7 @@ def test_default_intervals_have_width_and_stay_in_range(model, method, n, seed):
     try:
         table = mk.fit(path, model, method).intervals()
     except NoEstimateError:
+        assert not chain.reachable(mk.as_data(path).with_states(model.states).counts(2)).all()
         return
     known = table["estimate"].notna().to_numpy()
     estimate, low, high = table[["estimate", "low", "high"]].to_numpy()[known].T

@@ -158,16 +158,23 @@ CELLS = st.recursive(
 )
 
 
-@settings(max_examples=120)
-@given(CELLS, CELLS, st.sampled_from([(0, 1), (-3, 3), (0, 1e6)]))
-def test_any_cells_give_a_working_model_or_a_model_error(up, down, ends):
-    matrix = [["rest", up], [down, "rest"]]
-    try:
-        model = custom(matrix, dict.fromkeys(parameters_in(matrix), ends))
-    except ModelError:
-        return
-    assert model.valid(model.example, interior=True)
-    assert np.isfinite(model.derivative(model.example)).all()
+def test_any_cells_give_a_working_model_or_a_model_error():
+    accepted = []
+
+    @settings(max_examples=120)
+    @given(CELLS, CELLS, st.sampled_from([(0, 1), (-3, 3), (0, 1e6)]))
+    def attempt(up, down, ends):
+        matrix = [["rest", up], [down, "rest"]]
+        try:
+            model = custom(matrix, dict.fromkeys(parameters_in(matrix), ends))
+        except ModelError:
+            return
+        accepted.append(model)
+        assert model.valid(model.example, interior=True)
+        assert np.isfinite(model.derivative(model.example)).all()
+
+    attempt()
+    assert len(accepted) >= 10
 
 
 @pytest.mark.parametrize(("model", "matrix"), BUILT_IN, ids=[m.name for m, _ in BUILT_IN])
