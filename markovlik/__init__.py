@@ -17,6 +17,7 @@ from markovlik.chains.dynamics import fitted_chain
 from markovlik.chains.fitting import fit
 from markovlik.data import Data
 from markovlik.errors import MarkovlikError
+from markovlik.hidden.fitting import fit_hidden, fit_mixture
 from markovlik.io import ChoiceError, UnevenTimesError, as_data, counts, read
 from markovlik.order import compare_orders, context_table, order_by_length, select_order
 from markovlik.own_likelihood import likelihood
@@ -59,6 +60,8 @@ __all__ = [
     "evolutionary_distance",
     "examples",
     "fit",
+    "fit_hidden",
+    "fit_mixture",
     "fit_panel",
     "fitted_chain",
     "goodness_of_fit",

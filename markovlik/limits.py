@@ -103,8 +103,11 @@ MAX_HARMONICS = 12
 # Hidden states
 MAX_REGIMES = 8
 MAX_CLASSES = 12
+MAX_HIDDEN_STARTS = 1_000
 MAX_HIDDEN_PARAMETERS = 600
 MAX_HIDDEN_SYMBOLS = 20_000_000
+MAX_HIDDEN_WORK = 10**10
+"""Symbols times parameters times regimes cubed: a few minutes."""
 
 # Lattices
 MAX_GRID_CELLS = 25_000_000

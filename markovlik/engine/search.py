@@ -57,13 +57,21 @@ class Maxima(Generic[Kind]):
         return replace(self, theta=theta, active=np.zeros_like(self.active))
 
 
-def best_of(objective: Kind, starts: Array, progress: Progress = silent) -> Maxima[Kind]:
-    """Climb from starts of shape (samples, tries, d), or (tries, d) for one sample."""
+def best_of(
+    objective: Kind, starts: Array, progress: Progress = silent, *, barrier: float = 1e-6
+) -> Maxima[Kind]:
+    """Climb from starts of shape (samples, tries, d), or (tries, d) for one sample.
+
+    A start first moves √barrier of the way to the region's centre: one near the top needs less.
+    """
     starts = np.array(starts, float, ndmin=3)
     region, (samples, tries, d) = objective.region, starts.shape
     every = np.arange(samples)
     climbed = maximise(
-        objective.take(every.repeat(tries)), starts.reshape(-1, d), progress=progress
+        objective.take(every.repeat(tries)),
+        starts.reshape(-1, d),
+        barrier=barrier,
+        progress=progress,
     )
     thetas, values, ends = (part.reshape(samples, tries, *part.shape[1:]) for part in climbed)
     values = np.where(np.isnan(values), -np.inf, values)

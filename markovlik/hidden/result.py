@@ -1,0 +1,289 @@
+"""What the fits of classes and of regimes share: their support, their intervals and their report.
+
+Every probability is a parameter, so each law's sum to 1 and the covariance is singular. A default
+interval is Wilson's, at the number of trials that the wider of its two margins is worth. For an
+estimate of 0 that number is the slope of log L away from it, as it is for a plain count of zero.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Generic
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from markovlik.common import Array, Progress, silent, tail
+from markovlik.data.dataset import Data
+from markovlik.engine import nested
+from markovlik.engine.fit import LikelihoodFit
+from markovlik.engine.interest import Interest
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.wilson import wilson
+from markovlik.errors import LimitError, ModelError, NoEstimateError
+from markovlik.hidden.search import Model, Peak
+from markovlik.limits import MAX_PROFILED_PARAMETERS
+from markovlik.summary import Section, number
+from markovlik.text import listed
+
+WELL_SEPARATED = 0.5
+"""The least `separation` at which intervals were seen to hold their level."""
+UNVISITED = 0.1
+"""A law with a smaller expected count was in effect never used."""
+LIGHT = 10**7
+"""The work (size × parameters) up to which even a fit without support is taken to its top."""
+
+
+class LatentFit(LikelihoodFit, Generic[Model]):
+    """A fit with hidden states, numbered from 1 in order of their shares.
+
+    Attributes
+    ----------
+    supported : whether Hannan and Quinn's criterion prefers this number to every smaller one. It
+        is the mildest penalty that ends up right as the data grow; BIC's is harsher.
+    converged : whether the climb ended at a maximum.
+    hits, tries : how many starts reached the best peak, and how many there were.
+    withheld : why there are no estimates, or "". They are then NaN, and only `loglik` stands.
+    """
+
+    def __init__(
+        self, data: Data, peaks: Sequence[Peak[Model]], progress: Progress = silent
+    ) -> None:
+        self.data, self._peaks, peak = data, peaks, peaks[-1]
+        self.model, self.tries, self.hits = peak.model, peak.tries, int(peak.finalists.starts[0])
+        self.point, self._loglik, self.converged = peak.point, peak.loglik, False
+        self.labels = pd.RangeIndex(1, self.model.count + 1, name=self.model.noun)
+        if self.supported or self.model.size * self.n_parameters < LIGHT:
+            self._maxima = top = peak.top(progress)
+            self.point, self.hits = self.model.point(top.theta[0]), int(top.hits[0])
+            self._loglik = float(top.value[0] * self.model.terms)
+            self.converged = bool(top.found[0])
+        self.parameters = [f"{name}({', '.join(rest)})" for name, *rest in self.model.keys]
+        self.shown = self._cells(range(self.point.size))
+
+    @property
+    def description(self) -> str:
+        return f"{self.model.count} {self.model.plural}"
+
+    def predicted(self) -> Array:
+        """For each step in order, each next state's chance given the past: (steps, k)."""
+        codes, k = self.data.codes, len(self.data.states)
+        assert codes is not None
+        at = np.flatnonzero((codes[:-1] < k) & (codes[1:] < k))
+        tables = self.model.windows.spread(self.point[:, self.model.seen])
+        rows = codes[at] if self.model.windows.width == 2 else np.zeros(len(at), np.uint8)
+        chances = np.zeros((len(at), k))
+        for table, ahead in zip(tables, self.model.ahead(self.point, at), strict=True):
+            chances += ahead[:, None] * table[rows]
+        return chances
+
+    @property
+    def objective(self) -> float:
+        return self._loglik
+
+    @cached_property
+    def step_loglik(self) -> float:
+        """Of each symbol after the first of its run, given those first symbols."""
+        return self.loglik - self.model.first_loglik(self.point)
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.model.free)
+
+    @property
+    def sample_size(self) -> float:
+        return float(self.model.terms)
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """The log-likelihood and criteria of each number of hidden states up to this one."""
+        heights = [*(peak.loglik for peak in self._peaks[:-1]), self.loglik]
+        sizes = [peak.n_parameters for peak in self._peaks]
+        table = pd.DataFrame({"loglik": heights, "parameters": sizes})
+        costs = nested.criteria(
+            {str(i): (*row, self.sample_size) for i, *row in table.itertuples()}
+        )
+        table[["AIC", "BIC"]] = costs[["AIC", "BIC"]].to_numpy()
+        penalty = 2 * np.log(np.log(max(self.sample_size, 16)))  # from 16 up it passes AIC's
+        table.insert(3, "HQ", penalty * table["parameters"] - 2 * table["loglik"])
+        return table.set_axis(self.labels.rename(self.model.plural))
+
+    @property
+    def best_count(self) -> int:
+        """The number of hidden states that the data support, up to this one."""
+        return int(self.comparison["HQ"].to_numpy().argmin()) + 1
+
+    @property
+    def supported(self) -> bool:
+        return self.best_count == self.model.count
+
+    @cached_property
+    def withheld(self) -> str:
+        count, plural, best = self.model.count, self.model.plural, self.best_count
+        if not self.supported:
+            fewer = self._peaks[best - 1]
+            advice = f"Use {best} {plural}." if best > 1 else f"Fit the data without {plural}."
+            return (
+                f"The data do not support {count} {plural}: beside {best}, they gain only "
+                f"{max(self.loglik - fewer.loglik, 0):,.1f} in log-likelihood for "
+                f"{self.n_parameters - fewer.n_parameters} more parameters. {advice}"
+            )
+        if not self.converged:
+            return (
+                f"The best of {self.tries} starts did not converge to a maximum. "
+                f"Try fewer {plural}, or another seed."
+            )
+        return ""
+
+    def require_estimate(self) -> None:
+        if self.withheld:
+            raise NoEstimateError(self.withheld)
+
+    @cached_property
+    def sandwich(self) -> Sandwich:  # type: ignore[override]
+        self.require_estimate()
+        return Sandwich(self._maxima)
+
+    @cached_property
+    def counts(self) -> Array:
+        """The expected count of each cell of the point."""
+        return self.model.counts_at(self.sandwich.theta[0])
+
+    @cached_property
+    def _unvisited(self) -> Array:
+        return self.model.totals(self.counts).ravel() < UNVISITED
+
+    def errors(self, *, robust: bool) -> Array:
+        if self.withheld:
+            return np.full(self.point.size, np.nan)
+        return np.where(self._unvisited, np.nan, super().errors(robust=robust))
+
+    @cached_property
+    def theta(self) -> Array:
+        return self.point.ravel().round(14) + 0 * self.errors(robust=False)
+
+    @cached_property
+    def reasons(self) -> dict[str, str]:
+        if self.withheld:
+            return dict.fromkeys(self.parameters, self.withheld)
+        reason = f"No step from there falls to this {self.model.noun}."
+        return super().reasons | dict.fromkeys(self.index[self._unvisited], reason)
+
+    @cached_property
+    def posterior_chances(self) -> Array:
+        self.require_estimate()
+        return self.model.posterior(self.point)
+
+    @cached_property
+    def separation(self) -> pd.Series:
+        """From 0 to 1, the share of the doubt about each hidden state that the data remove."""
+        explained = [row.var() / (row.mean() * (1 - row.mean())) for row in self._informed()]
+        return pd.Series(np.minimum(explained, 1), self.labels, name="separation")
+
+    def _informed(self) -> Array:
+        """The posterior chances, where anything was seen."""
+        raise NotImplementedError
+
+    def quantity(self, interest: str) -> Interest:
+        """A parameter, or a formula in them such as `1 / switch(1, 2)`."""
+        self.require_estimate()
+        if interest in self.parameters:
+            return self._cells([self.parameters.index(interest)])
+        calls = {name: partial(self._called, name) for name, *_ in self.model.keys}
+        return Interest.of_formula(interest, [], calls)
+
+    def _called(self, *key: str) -> Interest:
+        if key not in self.model.keys:
+            like = [name for name in self.parameters if name.startswith(key[0])]
+            raise ModelError(
+                f"There is no parameter {key[0]}({', '.join(key[1:])}). What the data never show "
+                f"is taken to be impossible; the others are {listed(like)}."
+            )
+        return self._cells([self.model.keys.index(key)])
+
+    def _cells(self, places: Sequence[int]) -> Interest:
+        return Interest(lambda theta: self.model.cells_at(theta)[..., places], lambda *_: 0.0)
+
+    def default_kind(self, is_parameter: bool) -> str:
+        return "wilson" if is_parameter else "robust"
+
+    def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
+        if kind == "wilson":
+            at = slice(None) if interest is None else [self.parameters.index(interest)]
+            return self._wilson(level)[at], False
+        if interest is not None:
+            return super().limits(interest, kind, level)
+        if kind != "wald" and self.n_parameters > MAX_PROFILED_PARAMETERS:
+            raise LimitError(
+                f"At most {MAX_PROFILED_PARAMETERS} parameters are profiled at once, and there are "
+                f"{self.n_parameters}. Ask for one at a time, or use the default intervals."
+            )
+        return super().limits(None, kind, level)[0] + 0 * self.theta[:, None], False
+
+    def _wilson(self, level: float) -> Array:
+        p, z, law = self.theta, -ndtri(tail(level)), self.model.law.ravel()
+        error = self.sandwich.widen(z * self.se.to_numpy(), self.robust_se.to_numpy(), level) / z
+        gradient = self.model.slopes_at(self.sandwich.theta[0]).gradient
+        total = self.model.totals(self.counts).ravel()
+        # What log L loses for each unit of probability that is moved into a cell of 0.
+        cost = np.where(p == 0, np.clip(total - gradient.ravel(), 1e-9, None), np.inf)
+        rest = np.bincount(law, 1 / cost)[law]
+        with np.errstate(all="ignore"):
+            trials = np.select([p == 0, p == 1], [cost, 1 / rest], p * (1 - p) / error**2)
+            ends = np.column_stack(wilson(p * trials, trials, level))
+        return np.where(np.isinf(trials)[:, None], 1.0, ends) + 0 * p[:, None]  # a law of one cell
+
+    def frames(self, law: pd.Index) -> list[pd.DataFrame]:
+        """Each hidden state's chances of what is seen. A row that is never left is NaN."""
+        windows = self.model.windows
+        tables = windows.spread(self.theta.reshape(self.point.shape)[:, self.model.seen])
+        known = np.where(tables.sum(axis=-1, keepdims=True) > 0, tables, np.nan)
+        return [pd.DataFrame(table, law, pd.Index(windows.states, name="to")) for table in known]
+
+    @property
+    def cautions(self) -> list[str]:
+        """What makes these estimates less sure than their intervals say."""
+        noun, cautions = self.model.noun, []
+        if len(blurred := self.labels[self.separation < WELL_SEPARATED]):
+            cautions.append(
+                f"The data tell {noun} {' and '.join(map(str, blurred))} poorly from the rest "
+                f"(separation {self.separation.min():.2f}, under {WELL_SEPARATED}), so the "
+                "intervals may be too narrow."
+            )
+        if (sparing := self.comparison["BIC"].idxmin()) != self.model.count:
+            cautions.append(
+                f"BIC prefers {sparing}: the evidence for {self.description} is not strong."
+            )
+        if self.hits < 2:
+            cautions.append(
+                f"Only one of {self.tries} starts reached this peak, so a higher one may exist. "
+                "Try another seed."
+            )
+        return cautions
+
+    @property
+    def notes(self) -> list[str]:
+        return [self.withheld] if self.withheld else [*self.cautions, *super().notes]
+
+    def overview(self) -> pd.DataFrame:
+        """A row for each hidden state."""
+        raise NotImplementedError
+
+    def sections(self) -> list[Section]:
+        """The hidden states, the estimates, and the comparison with fewer."""
+        key, plural = self.model.plural.capitalize(), self.model.plural
+        compared = Section(
+            "Comparison",
+            f"No χ² test holds for the number of {plural}. The lowest criterion is best, and "
+            "estimates are given only if that is so by Hannan and Quinn's (HQ).",
+            self.comparison,
+        )
+        if self.withheld:
+            return [Section(key, self.withheld), compared]
+        text = (
+            f"{self.description} in {self.data.description}. The log-likelihood is "
+            f"{number(self.loglik)}; {self.hits} of {self.tries} starts reached it."
+        )
+        table, description, _ = self.interval_table()
+        estimates = Section("Estimates", f"Low and high are {description}.", table, super().notes)
+        return [Section(key, text, self.overview(), self.cautions), estimates, compared]

@@ -1,0 +1,183 @@
+"""Which of a hidden model's several peaks is the highest.
+
+Many starts climb side by side by EM, which is safe far from a peak, with the squared extrapolation
+of Varadhan and Roland. They begin on a part of long data, and only the best few go on to more. The
+engine then takes the winner to its top.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from markovlik.common import Array, Progress, silent, stage
+from markovlik.engine.optimise import maximise
+from markovlik.engine.search import Maxima, best_of
+from markovlik.hidden.latent import Latent
+
+Model = TypeVar("Model", bound=Latent)
+
+FEWEST_TRIES, MOST_TRIES, FINALISTS = 24, 100, 3
+FIRST_PART, GROWTH = 1 << 14, 8
+MOST_ROUNDS = 60
+SETTLED = 0.003
+"""The gain of log L in one round under which a start has arrived."""
+SAME_PEAK = 0.2
+"""Starts whose log L ends this close have found one peak."""
+RIVAL = 1.0
+"""A finalist this close to the leader may yet pass it."""
+BARRIER = 1e-14
+"""So low that the engine starts where EM ended, even at a switch of one in a million."""
+PATIENCE = 30
+"""A start gives up if it would need more rounds than this, at its pace, to reach the leader."""
+
+
+class Climbs(NamedTuple):
+    """Where each start ended: log L, the expected counts, and how many starts it stands for."""
+
+    values: Array
+    counts: Array
+    starts: Array
+
+    @property
+    def best(self) -> int:
+        return int(self.values.argmax())
+
+    def peaks(self, most: int) -> "Climbs":
+        """The highest few that differ."""
+        order = np.argsort(-self.values, kind="stable")
+        values, leaders = self.values[order], [0]
+        while len(leaders) <= most and leaders[-1] < len(order):
+            leaders.append(int((values >= values[leaders[-1]] - SAME_PEAK).sum()))
+        starts = np.diff(np.append(0, self.starts[order].cumsum())[leaders])
+        return Climbs(values[leaders[:-1]], self.counts[order[leaders[:-1]]], starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Peak(Generic[Model]):
+    """The highest point found, near its top, with the hidden states in order of their shares.
+
+    `finalists` begin with that point, and are the best of `tries` starts.
+    """
+
+    model: Model
+    finalists: Climbs
+    tries: int
+
+    @cached_property
+    def point(self) -> Array:
+        return by_share(self.model, self.finalists.counts[0])
+
+    @cached_property
+    def loglik(self) -> float:
+        return self.model.loglik(self.point)
+
+    @property
+    def n_parameters(self) -> int:
+        return len(self.model.free)
+
+    def top(self, progress: Progress = silent) -> Maxima[Model]:
+        """The engine's maximum. Its `hits` count the starts that led there."""
+        model, (values, counts, starts) = self.model, self.finalists
+        point, hits = self.point, starts[:1]
+        if (close := values > values[0] - RIVAL).sum() > 1:
+            thetas = model.normalised(counts[close]).reshape(close.sum(), -1)[:, model.free]
+            ends = maximise(model, thetas, barrier=BARRIER, progress=stage(progress, 0, 0.7))
+            hits = starts[close] @ (ends.value > ends.value.max() - 0.01 / model.terms)[:, None]
+            point = by_share(model, model.counts_at(ends.theta[ends.value.argmax()]))
+        for _ in range(2):  # two shares that were close may have changed places
+            maxima = best_of(
+                model, point.flat[model.free], stage(progress, 0.7, 1), barrier=BARRIER
+            )
+            tally = model.counts_at(maxima.theta[0])
+            if (np.diff(model.shares(tally)) < 1e-9).all():
+                break
+            point = by_share(model, tally)
+        return replace(maxima, hits=hits)
+
+
+def race(
+    model: Latent,
+    points: Array,
+    starts: Array | None = None,
+    progress: Progress = silent,
+) -> Climbs:
+    """Climb from each point until it has arrived, or has no hope of leading."""
+    values, counts = model.expected(points)
+    values, points = np.nan_to_num(values, nan=-np.inf), points.copy()
+    going, longest = np.flatnonzero(np.isfinite(values)), np.full(len(points), 4.0)
+    for turn in range(MOST_ROUNDS):
+        progress(turn / (turn + 5))
+        once = model.normalised(counts[going])
+        safe, tally = model.expected(once)
+        leap, length = _leap(model, points[going], once, tally, longest[going])
+        height, there = model.expected(leap)
+        good = height >= safe
+        longest[going] = np.where(good, np.maximum(longest[going], 4 * length), 1 + length / 4)
+        gain = np.fmax(height, safe) - values[going]
+        points[going] = np.where(good[:, None, None], leap, once)
+        counts[going] = np.where(good[:, None, None], there, tally)
+        values[going] += gain
+        hopeful = (values.max() - values[going] < PATIENCE * gain + SAME_PEAK) | (turn < 3)
+        going = going[(gain > SETTLED) & hopeful | ~good & (length > 2)]
+        if not len(going):
+            break
+    return Climbs(values, counts, np.ones(len(values), int) if starts is None else starts)
+
+
+def _leap(
+    model: Latent, points: Array, once: Array, counts: Array, longest: Array
+) -> tuple[Array, Array]:
+    """Where two steps of EM are heading, and how many steps away that is.
+
+    Square roots of the cells, weighted by their laws' totals, measure distance as information does.
+    """
+    start, middle, end = np.sqrt([points, once, model.normalised(counts)])
+    pace, bend, weight = middle - start, end - 2 * middle + start, model.totals(counts)
+    fast, sharp = ((weight * x**2).sum(axis=(1, 2)) for x in (pace, bend))
+    length = np.clip(np.sqrt(fast / (sharp + 1e-300)), 1, longest)
+    far = length[:, None, None]
+    return model.normalised((start + 2 * far * pace + far**2 * bend) ** 2), length
+
+
+def search(
+    model: Model,
+    rng: np.random.Generator,
+    fewer: Peak[Model] | None = None,
+    tries: int | None = None,
+    progress: Progress = silent,
+) -> Peak[Model]:
+    """The best of random starts, and of each way to split a state of the peak with one `fewer`."""
+    if model.count == 1:
+        return Peak(model, Climbs(*model.expected(model.pooled(1)), np.ones(1, int)), 1)
+    tries = tries or int(np.clip(FEWEST_TRIES * FIRST_PART // model.size, FEWEST_TRIES, MOST_TRIES))
+    sizes = FIRST_PART * GROWTH ** np.arange(8)
+    levels = [*(model.part(size) for size in sizes[sizes < model.size / 2].tolist()), model]
+    points = model.starts(tries, rng)
+    late = model.coarse_starts(rng)
+    if fewer is not None and fewer.model.count > 1:
+        late = np.concatenate([late, _splits(model, fewer.point, rng)])
+    starts = np.ones(tries, int)
+    for i, level in enumerate(levels):
+        if level is model:
+            points, starts = np.concatenate([points, late]), np.append(starts, [1] * len(late))
+        report = stage(progress, i / len(levels), (i + 1) / len(levels))
+        found = race(level, points, starts.astype(int), report).peaks(FINALISTS)
+        points, starts = model.normalised(found.counts + 0.5), found.starts  # none is ruled out
+    return Peak(model, found, tries + len(late))
+
+
+def by_share(model: Latent, counts: Array) -> Array:
+    """The point of these expected counts, with the largest hidden state first."""
+    order = np.argsort(-model.shares(counts), kind="stable")
+    return model.normalised(model.relabelled(counts, order))
+
+
+def _splits(model: Latent, point: Array, rng: np.random.Generator) -> Array:
+    states = np.arange(len(point))
+    twins = np.stack([model.relabelled(point, np.append(states, j)) for j in states])
+    twins = model.normalised(twins + 1 / model.terms)
+    near = model.perturbed(twins, np.full(len(twins), 200), rng)
+    twins[:, -1] = near[:, -1]
+    return model.normalised(twins)
