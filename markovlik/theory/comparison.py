@@ -121,6 +121,7 @@ def compare_methods(
     *,
     margin: float = 0.01,
     ql_order: int = 2,
+    pl_order: int = 1,
     confidence_level: float = 0.95,
 ) -> Comparison:
     """Each method's standard errors at n, its efficiency, and the n it needs for ± `margin`.
@@ -138,7 +139,7 @@ def compare_methods(
     point = model.as_theta(theta)
     if point.ndim != 1:
         raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
-    chosen = methods_named(ql_order=ql_order).values()
+    chosen = methods_named(METHODS, ql_order, pl_order).values()
     found = {m: c[0] for m, c in covariances(model, point[None], chosen).items()}
     if np.isnan(found["ML"]).any():
         covariances(model, point, [ML])  # for one θ, this raises with the reason

@@ -19,6 +19,7 @@ from markovlik.linalg import divide
 from markovlik.models import Model
 from markovlik.models.checks import check_model
 from markovlik.text import listed
+from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth, as_array
 
 Departure = Callable[[Model, ArrayLike, float], Array]
@@ -99,6 +100,20 @@ def toward(matrix: ArrayLike) -> Departure:
         return (1 - epsilon) * P + epsilon * as_array(model, matrix)
 
     return mixture
+
+
+def target(model: Model, truth: ArrayLike) -> Array:
+    """The θ nearest a true chain, by least squares on its one-step chances off the diagonal.
+
+    `robustness` measures bias from it. Give it to `study` as `theta` to do the same.
+
+    >>> import markovlik as mk
+    >>> walk = mk.models.reflecting_walk(k=5)
+    >>> target(walk, varying_walk(walk, [0.6], 0.1)).round(6).tolist()
+    [0.6]
+    """
+    check_model(model)
+    return targets([Truth(model, truth)])[0]
 
 
 def read_matrix(text: str, model: Model) -> Array:

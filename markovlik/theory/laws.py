@@ -21,13 +21,10 @@ from markovlik.models.checks import check_irreducible, check_model
 
 
 class Piece(NamedTuple):
-    """The limit laws at some valid points of a stack. QL's serve for any order."""
+    """Each method's `limit_terms` at some valid points of a stack."""
 
     where: Array
-    terms: dict[str, tuple[Array, ...]]
-
-    def covariance(self, method: Method) -> Array:
-        return method.limit(self.terms[method.name])
+    terms: dict[Method, tuple[Array, ...]]
 
 
 def pieces(model: Model, points: Array, methods: Collection[Method]) -> Iterator[Piece]:
@@ -37,7 +34,7 @@ def pieces(model: Model, points: Array, methods: Collection[Method]) -> Iterator
         keep = part.start + np.flatnonzero(model.valid(points[part], interior=True))
         if len(keep):
             scores = Scores(model.values(points[keep]), model.derivative(points[keep]))
-            yield Piece(keep, {method.name: method.limit_terms(scores) for method in methods})
+            yield Piece(keep, {method: method.limit_terms(scores) for method in methods})
 
 
 def relative(ml: Array, other: Array) -> Array:
@@ -56,7 +53,7 @@ def covariances(model: Model, theta: ArrayLike, methods: Collection[Method]) -> 
     result = {method.name: np.full((len(points), d, d), np.nan) for method in methods}
     for piece in pieces(model, points, methods):
         for method in methods:
-            result[method.name][piece.where] = piece.covariance(method)
+            result[method.name][piece.where] = method.limit(piece.terms[method])
     for name, covariance in result.items():
         if theta.ndim == 1 and np.isnan(covariance).any():
             raise NoEstimateError(

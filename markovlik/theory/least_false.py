@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
 from scipy.special import ndtr, ndtri
 
 from markovlik import chain
@@ -143,11 +144,11 @@ def least_false_along(
     if d * (windows := len(truths[-1].scored(method.width))) > MAX_WINDOW_SCORES:
         raise LimitError(
             f"{d:,} parameters times {windows:,} possible windows is over the limit of "
-            f"{MAX_WINDOW_SCORES:,} for a least-false value. Merge states, or lower the truth's "
-            "order."
+            f"{MAX_WINDOW_SCORES:,} for a least-false value. Merge states, or lower pl_order "
+            "or the truth's order."
         )
     limits: list[LeastFalse | str] = []
-    for part in chunks(len(truths), STARTS * (d + k // 16) * k * k, 1 << 18):
+    for part in chunks(len(truths), STARTS * (d + k // 16) * k * k + windows // 16, 1 << 18):
         found = _search(truths[part], method)
         limits += _judge(truths[part], found)
         progress(part.stop / len(truths))
@@ -156,9 +157,14 @@ def least_false_along(
 
 def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
     model = truths[0].model
-    pairs, words = (_MILLION * np.stack([t.shares(w) for t in truths]) for w in (2, method.width))
+    pairs = _MILLION * np.stack([truth.shares(2) for truth in truths])
+    numbers, chances = zip(*(truth.windows(method.width) for truth in truths), strict=True)
+    cells = np.concatenate(numbers) % len(model.states) ** method.width
+    windows, column = np.unique(cells, return_inverse=True)
+    row = np.repeat(range(len(truths)), list(map(len, numbers)))
+    table = coo_array((_MILLION * np.concatenate(chances), (row, column))).toarray()
     runs = Runs.single(_MILLION, pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
-    found = estimate(model, method, Counts.of_tables(pairs, words, runs), tries=STARTS)
+    found = estimate(model, method, Counts(pairs, windows, table, runs), tries=STARTS)
     beside = np.add.outer(range(len(truths)), [0, -1, 1]).clip(0, len(truths) - 1)
     for _ in range(len(truths) - 1):
         again = best_of(found.objective, found.theta[beside])

@@ -1,7 +1,8 @@
 """Robustness as numbers: each method's limit along a departure from the model.
 
-The bias is θ₀(ε) − θ. For a chain of n symbols the root mean squared error is taken from the limit
-law, as √(bias² + variance/n); `study` shows how well that holds at a given n.
+The bias is the least-false value minus the target, the θ nearest the truth (target.py). For a chain
+of n symbols the root mean squared error is taken from the limit law, as √(bias² + variance/n);
+`study` shows how well that holds at a given n.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.chains.methods import METHODS, method_named
+from markovlik.chains.methods import METHODS, methods_named
 from markovlik.common import Array, Progress, silent, stage
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_EPSILONS
@@ -22,6 +23,7 @@ from markovlik.models.checks import check_irreducible
 from markovlik.summary import Result, Section
 from markovlik.theory.departures import Departure, one_theta, position
 from markovlik.theory.least_false import LeastFalse, least_false_along
+from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth
 
 TIE = 1e-3
@@ -35,11 +37,13 @@ class Robustness(Result):
     """`limits[method][i]` is the `LeastFalse` at `epsilons[i]`, or the reason why there is none.
 
     Arrays have the methods ML, PL and QL on their first axis, and NaN where there is no limit.
+    `target`, of shape (ε, parameters), is the θ nearest each truth, from which bias is measured.
     """
 
     model: Model
     theta: Array
     epsilons: Array
+    target: Array
     limits: dict[str, list[LeastFalse | str]]
 
     @cached_property
@@ -59,10 +63,10 @@ class Robustness(Result):
 
     @property
     def bias(self) -> Array:
-        return _cleared(self.least_false - self.theta)
+        return _cleared(self.least_false - self.target)
 
     def rmse(self, n: ArrayLike) -> Array:
-        """The large-sample RMSE for θ, of shape (methods, *n's shape, ε, parameters)."""
+        """The large-sample RMSE for the target, of shape (methods, *n's shape, ε, parameters)."""
         lengths = np.asarray(n, float)
         if not (lengths > 0).all():
             raise MarkovlikError(f"n must be positive, not {n!r:.60}.")
@@ -78,6 +82,7 @@ class Robustness(Result):
         rmse = self.rmse(n)
         columns = {
             "least_false": self.least_false,
+            "target": np.broadcast_to(self.target, rmse.shape),
             "bias": self.bias,
             "sd": np.sqrt(self.variance / n),
             "rmse": rmse,
@@ -96,6 +101,7 @@ class Robustness(Result):
         table = self.table(n).iloc[at * len(self.theta) + i :: self.least_false[0].size]
         names = {
             "least_false": "Least-false value",
+            "target": "Target",
             "bias": "Bias",
             "sd": f"Large-sample SD at n = {n:,}",
             "rmse": f"Large-sample RMSE at n = {n:,}",
@@ -124,15 +130,27 @@ class Robustness(Result):
         """The position of the ε nearest to this one."""
         return int(np.abs(self.epsilons - epsilon).argmin())
 
+    def target_name(self, epsilon: float) -> str:
+        """The target at the nearest ε, in words."""
+        target = self.target[self.nearest(epsilon)]
+        if (target == self.theta).all():
+            return "θ itself"
+        values = [f"{s} = {x:.3g}" for s, x in zip(self.model.symbols, target, strict=True)]
+        shown = ", ".join(values if len(values) <= 6 else [*values[:4], "…"])
+        return f"the θ nearest the true matrix ({shown})"
+
     def bias_sentence(self, epsilon: float) -> str:
         """Which method strays least for each parameter, at the nearest ε."""
         i = self.nearest(epsilon)
         size, opening = np.abs(self.bias[:, i]), f"At ε = {self.epsilons[i]:g}"
         if not size.any():
-            return f"{opening} all three methods tend to θ itself."
+            return f"{opening} all three methods tend to {self.target_name(epsilon)}."
         if np.isnan(size).all():
             return f"{opening} no method has a limit."
-        return f"{opening} the bias is least under {self._by_method(_least(size))}."
+        return (
+            f"{opening} the bias is least under {self._by_method(_least(size))}. The target is "
+            f"{self.target_name(epsilon)}."
+        )
 
     def rmse_sentence(self, epsilon: float, n: int) -> str:
         """Which method has the least RMSE for each parameter, at the nearest ε."""
@@ -140,11 +158,14 @@ class Robustness(Result):
         opening, winners = f"At ε = {self.epsilons[i]:g} and n = {n:,}", self.winners(n)[i]
         if not any(winners):
             return f"{opening} no method has a normal limit."
-        return f"{opening} the large-sample RMSE is least under {self._by_method(winners)}."
+        return (
+            f"{opening} the large-sample RMSE is least under {self._by_method(winners)}. The "
+            f"target is {self.target_name(epsilon)}."
+        )
 
     def sections(self) -> list[Section]:
         text = self.bias_sentence(self.epsilons[np.abs(self.epsilons).argmax()])
-        key = "The bias is the least-false value minus θ. sd and rmse are for n = 1,000."
+        key = "The bias is the least-false value minus the target. sd and rmse are for n = 1,000."
         return [Section("Robustness", text, self.table(), [key, *self.notes])]
 
     def _by_method(self, winners: Array) -> str:
@@ -172,6 +193,7 @@ def robustness(
     epsilons: ArrayLike,
     *,
     ql_order: int = 2,
+    pl_order: int = 1,
     progress: Progress = silent,
 ) -> Robustness:
     """Exact least-false values and variances of ML, PL and QL as the truth leaves the model.
@@ -189,9 +211,9 @@ def robustness(
     >>> model, theta = mk.models.kimura4(), [0.03, 0.04, 0.12, 0.14]
     >>> result = robustness(model, theta, unequal_transitions, [0, 0.05, 0.1])
     >>> result.bias_sentence(0.1)
-    'At ε = 0.1 the bias is least under QL for α, β; PL for γ, δ.'
+    'At ε = 0.1 the bias is least under QL for α, β; PL for γ, δ. The target is θ itself.'
     """
-    theta, ql_order = one_theta(model, theta), method_named("QL", ql_order).order
+    theta, methods = one_theta(model, theta), methods_named(METHODS, ql_order, pl_order)
     check_irreducible(model, "A least-false value")
     try:
         grid = np.unique(np.asarray(epsilons, float))
@@ -206,12 +228,14 @@ def robustness(
     limits: dict[str, list[LeastFalse | str]] = {method: [] for method in METHODS}
     words = len(Truth(model, departure(model, theta, float(grid[-1]))).words)
     parts = list(chunks(len(grid), max(len(model.states) ** 3, words**2), 1 << 22))
+    target = np.empty((len(grid), len(theta)))
     for i, part in enumerate(parts):
         truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
-        for j, method in enumerate(METHODS):
+        target[part] = theta + _cleared(targets(truths) - theta)
+        for j, method in enumerate(methods.values()):
             report = stage(progress, (i + j / 3) / len(parts), (i + (j + 1) / 3) / len(parts))
-            limits[method] += least_false_along(truths, method_named(method, ql_order), report)
-    return Robustness(model, theta, grid, limits)
+            limits[method.name] += least_false_along(truths, method, report)
+    return Robustness(model, theta, grid, target, limits)
 
 
 def _cleared(differences: Array) -> Array:

@@ -11,7 +11,7 @@ from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.summary import Result, Section
 from markovlik.theory.laws import limit_covariance
-from markovlik.theory.surface import RIVALS, Surface
+from markovlik.theory.surface import ORDERS, RIVALS, Surface
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +48,7 @@ def shortfall(surface: Surface, method: str = "QL", *, level: float = 0.9) -> Sh
         name: surface.axes[name][i].item() for name, i in zip(surface.axes, place, strict=True)
     }
     where = ", ".join(
-        f"{'m' if name == 'ql_order' else symbol(name)} = {at:.3g}" for name, at in point.items()
+        f"{ORDERS.get(name) or symbol(name)} = {at:.3g}" for name, at in point.items()
     )
     sentence = (
         f"{method} falls under {100 * level:g}% efficiency for some parameter in {under:,} of "

@@ -7,9 +7,6 @@ QL is ML plus the term Σ N_a log π_a(θ). That term changes nothing in the lim
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import product
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markovlik import chain
-from markovlik.chains.methods import ML, method_named, methods_named
+from markovlik.chains.methods import ML, Method, method_named, methods_named
 from markovlik.common import Array, Progress, silent
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SURFACE_CELLS
@@ -27,6 +24,7 @@ from markovlik.summary import Result, Section
 from markovlik.theory.laws import Piece, pieces, relative
 
 RIVALS = ("PL", "QL")
+ORDERS = {"ql_order": "order of QL", "pl_order": "order of PL"}
 ROUNDING = 1e-9
 """An efficiency this close to 1 is 1."""
 
@@ -118,6 +116,7 @@ def efficiency_surface(
     axes: Mapping[str, ArrayLike],
     *,
     ql_order: int = 2,
+    pl_order: int = 1,
     progress: Progress = silent,
 ) -> Surface:
     """The efficiencies of PL and QL as one or two settings vary and the others stay at `theta`.
@@ -128,7 +127,7 @@ def efficiency_surface(
         A function is called with each value of the last axis, as a keyword.
     axes : dict
         The values on each axis. The first is a parameter. A second is another parameter,
-        "ql_order", or the keyword of `model`.
+        "ql_order", "pl_order", or the keyword of `model`.
 
     Examples
     --------
@@ -138,7 +137,7 @@ def efficiency_surface(
     [[0.083, 0.026]]
     """
     methods_named(ql_order=ql_order)
-    return surfaces_by_order(model, theta, axes, progress=progress)(ql_order)
+    return surfaces_by_order(model, theta, axes, pl_order=pl_order, progress=progress)(ql_order)
 
 
 def surfaces_by_order(
@@ -146,6 +145,7 @@ def surfaces_by_order(
     theta: ArrayLike,
     axes: Mapping[str, ArrayLike],
     *,
+    pl_order: int = 1,
     progress: Progress = silent,
 ) -> Callable[[int], Surface]:
     """`efficiency_surface` as a function of the order of QL, which then costs almost nothing."""
@@ -162,7 +162,7 @@ def surfaces_by_order(
             f"A surface of this model can have {MAX_SURFACE_CELLS // d**2:,} points. Use a coarser "
             "grid."
         )
-    by_order = len(grid) == 2 and last == "ql_order" and last not in shown.parameters
+    by_order = len(grid) == 2 and last in ORDERS and last not in shown.parameters
     varied = list(grid)[: len(grid) - (family or by_order)]
     for name in varied:
         if name not in shown.parameters:
@@ -175,23 +175,32 @@ def surfaces_by_order(
     for name, values in zip(varied, mesh, strict=True):
         points[..., shown.parameters.index(name)] = values
 
-    flat = points.reshape(-1, d)
+    def orders(name: str, fixed: int) -> list[int]:
+        return grid[last].tolist() if by_order and last == name else [fixed]
+
+    flat, quasi = points.reshape(-1, d), method_named("QL")  # its terms serve at every order
+    pseudo = [method_named("PL", pl_order=m) for m in orders("pl_order", pl_order)]
     found: list[list[Piece]] = [[] for _ in models]
     for i, each in enumerate(models):
-        for piece in pieces(each, flat, methods_named().values()):
+        for piece in pieces(each, flat, [ML, quasi, *pseudo]):
             found[i].append(piece)
             progress((i + piece.where[-1] / len(flat)) / len(models))
 
-    def layer(found: list[Piece], method: str, ql_order: int) -> Array:
-        values, rival = np.full(flat.shape, np.nan), method_named(method, ql_order)
-        for piece in found:
-            values[piece.where] = relative(piece.covariance(ML), piece.covariance(rival))
+    def layer(found: list[Piece], rival: Method, source: Method) -> Array:
+        values = np.full(flat.shape, np.nan)
+        for where, terms in found:
+            values[where] = relative(ML.limit(terms[ML]), rival.limit(terms[source]))
         return np.where(values > 1 - ROUNDING, 1, values).reshape(points.shape)
 
     def surface(ql_order: int) -> Surface:
-        layers = list(product(found, grid[last].tolist() if by_order else [ql_order]))
-        join = partial(np.stack, axis=-2) if family or by_order else itemgetter(0)
-        return Surface(shown, grid, {m: join([layer(f, m, o) for f, o in layers]) for m in RIVALS})
+        rivals = [method_named("QL", m) for m in orders("ql_order", ql_order)]
+        layers = {
+            "PL": [layer(f, rival, rival) for f in found for rival in pseudo],
+            "QL": [layer(f, rival, quasi) for f in found for rival in rivals],
+        }
+        level = np.zeros((*map(len, grid.values()), d))  # as a method is along the other's order
+        joined = {m: np.stack(x, axis=1) if family or by_order else x[0] for m, x in layers.items()}
+        return Surface(shown, grid, {m: level + values for m, values in joined.items()})
 
     return surface
 

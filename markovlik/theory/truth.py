@@ -20,6 +20,7 @@ from markovlik import chain
 from markovlik.common import Array
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_TRUTH_HISTORIES, MAX_TRUTH_STATES, MAX_WINDOW_SCORES
+from markovlik.linalg import divide
 from markovlik.models import Model
 from markovlik.text import listed
 
@@ -73,8 +74,11 @@ class Truth:
         self.law = chain.stationary(self.Q)
 
     def check_width(self, width: int) -> None:
-        """Refuse windows so wide that a table of them would not fit."""
-        if self.k**width > MAX_WINDOW_SCORES:
+        """Refuse windows so wide that a list of the possible ones would not fit."""
+        paths = np.ones(len(self.Q))
+        for _ in range(width - self.order):
+            paths = (self.Q > 0) @ paths
+        if paths.sum() > MAX_WINDOW_SCORES or self.k**width > np.iinfo(int).max:
             raise LimitError(
                 f"Under a true chain on {self.k} states, windows of {width} symbols are too many "
                 f"to list: the limit is {MAX_WINDOW_SCORES:,}. Lower pl_order, or merge states."
@@ -95,6 +99,12 @@ class Truth:
         cells = self.k**width
         return np.bincount(numbers % cells, chances, cells).reshape((self.k,) * width)
 
+    @property
+    def one_step(self) -> Array:
+        """P(b | a) in equilibrium. A row is 0 where the state is too rare for a float."""
+        pairs = self.shares(2)
+        return self.rows if self.order == 1 else divide(pairs, pairs.sum(axis=1, keepdims=True))
+
     def scored(self, width: int) -> Array:
         """The windows of `width` symbols whose scores `long_run_variance` takes, with repeats."""
         return self.windows(max(width, self.order + 1))[0] % self.k**width
@@ -109,11 +119,12 @@ class Truth:
         step = self.rows[self.words[word[before]], numbers % self.k]
         expect = sparse.csr_array((step, (before, np.arange(len(numbers)))))
         centred = scores - chances @ scores
-        g = expect @ centred
-        # One step on, a context matters only through its last word.
+        h, g = np.zeros((len(contexts), scores.shape[1])), expect @ centred
+        for _ in range(span - 1 - self.order):  # until a context matters only by its last word
+            h, g = h + g, expect @ g[after]
         ahead = np.empty((len(self.words), scores.shape[1]))
-        ahead[word] = expect @ g[after]
-        h = g + (self._fundamental @ ahead)[word]
+        ahead[word] = g
+        h += (self._fundamental @ ahead)[word]
         D = centred + h[after] - h[before]
         return (D * chances[:, None]).T @ D
 

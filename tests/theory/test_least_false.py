@@ -117,7 +117,10 @@ def test_second_order_dependence_has_the_stated_odds(keep_pairs):
 def test_ml_and_ql_tie_where_they_are_one_estimator():
     result = mk.robustness(TWO, [0.05, 0.1], departures.second_order, [0, 1])
     assert result.bias_sentence(0) == "At ε = 0 all three methods tend to θ itself."
-    assert result.bias_sentence(1) == "At ε = 1 the bias is least under ML and QL alike."
+    assert (
+        result.bias_sentence(1)
+        == "At ε = 1 the bias is least under ML and QL alike. The target is θ itself."
+    )
 
 
 def test_ml_in_an_uneven_walk_tends_to_the_mean_chance_of_a_step_up():
