@@ -1,14 +1,16 @@
 """Types and argument checks that every layer uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from markovlik.errors import MarkovlikError
 
+T = TypeVar("T")
 Array = NDArray[Any]
 Seed = int | np.random.Generator | None
 Progress = Callable[[float], object]
@@ -22,6 +24,15 @@ def silent(done: float) -> None:
 def stage(progress: Progress, start: float, end: float) -> Progress:
     """Report one stage of a job as the part of the whole from `start` to `end`."""
     return lambda done: progress(min(start + done * (end - start), 1.0))
+
+
+def stages(
+    progress: Progress, items: Collection[T], costs: Iterable[float] | None = None
+) -> Iterator[tuple[T, Progress]]:
+    """Each item with the `progress` of its stage. The stages are equal unless `costs` are given."""
+    ends = np.cumsum([0, *([1] * len(items) if costs is None else costs)]).tolist()
+    for item, (start, end) in zip(items, pairwise(ends), strict=True):
+        yield item, stage(progress, start / ends[-1], end / ends[-1])
 
 
 def whole(name: str, value: object, least: int) -> int:

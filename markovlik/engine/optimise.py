@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovlik.common import Array, Progress, silent, stage
+from markovlik.common import Array, Progress, silent, stages
 from markovlik.engine.objective import Objective
 from markovlik.linalg import apply, chunks, diagonal, positive_inverse
 
@@ -29,10 +29,10 @@ def maximise(
     """Climb each objective from its start, which must be valid, to a local maximum."""
     with np.errstate(all="ignore"):  # a trial step may leave the region; it is then shortened
         start = problem.region.inward(start, barrier**0.5)
-        pieces, parts = list(chunks(len(start), problem.cells)), []
-        for i, part in enumerate(pieces):
-            report = stage(progress, i / len(pieces), (i + 1) / len(pieces))
-            parts.append(_climb(problem.take(part), start[part], barrier, report))
+        parts = [
+            _climb(problem.take(part), start[part], barrier, report)
+            for part, report in stages(progress, list(chunks(len(start), problem.cells)))
+        ]
     return Optimum(*map(np.concatenate, zip(*parts, strict=True)))
 
 

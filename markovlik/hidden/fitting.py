@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovlik import limits
-from markovlik.common import Progress, Seed, generator, silent, stage, whole
+from markovlik.common import Progress, Seed, generator, silent, stage, stages, whole
 from markovlik.data.dataset import Data
 from markovlik.errors import DataError, LimitError, MarkovlikError
 from markovlik.hidden.classes import Classes, Tables
@@ -172,8 +172,7 @@ def _ladder(model: Model, starts: int | None, seed: Seed, progress: Progress) ->
         generator(seed),
         None if starts is None else _count("starts", starts, limits.MAX_HIDDEN_STARTS),
     )
-    peaks = [search(model.with_count(1), rng)]
-    for count in range(2, model.count + 1):
-        report = stage(progress, ((count - 1) / model.count) ** 3, (count / model.count) ** 3)
+    peaks, counts = [search(model.with_count(1), rng)], range(2, model.count + 1)
+    for count, report in stages(progress, counts, (count**3 for count in counts)):
         peaks.append(search(model.with_count(count), rng, peaks[-1], tries, report))
     return peaks

@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from markovlik.common import Array, Progress, silent, stage
+from markovlik.common import Array, Progress, silent, stage, stages
 from markovlik.engine.optimise import maximise
 from markovlik.engine.search import Maxima, best_of
 from markovlik.hidden.latent import Latent
@@ -159,10 +159,9 @@ def search(
     if fewer is not None and fewer.model.count > 1:
         late = np.concatenate([late, _splits(model, fewer.point, rng)])
     starts = np.ones(tries, int)
-    for i, level in enumerate(levels):
+    for level, report in stages(progress, levels):
         if level is model:
             points, starts = np.concatenate([points, late]), np.append(starts, [1] * len(late))
-        report = stage(progress, i / len(levels), (i + 1) / len(levels))
         found = race(level, points, starts.astype(int), report).peaks(FINALISTS)
         points, starts = model.normalised(found.counts + 0.5), found.starts  # none is ruled out
     return Peak(model, found, tries + len(late))

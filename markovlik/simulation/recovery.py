@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, Seed, silent, whole
+from markovlik.common import Array, Progress, Seed, generator, silent, whole
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_RECOVERY_CELLS, MAX_RECOVERY_SYMBOLS
 from markovlik.order import select_order
@@ -87,11 +87,8 @@ def order_recovery(
     >>> float(study.table.loc["BIC", "right"])
     1.0
     """
-    order, k, replicates = (
-        whole("order", order, 0),
-        whole("k", k, 2),
-        whole("replicates", replicates, 1),
-    )
+    order, k = whole("order", order, 0), whole("k", k, 2)
+    replicates = whole("replicates", replicates, 1)
     max_order = whole("max_order", max_order, max(order, 1))
     n = whole("n", n, max_order + 2)
     if chain not in CHAINS:
@@ -106,21 +103,14 @@ def order_recovery(
             f"n times replicates can be at most {MAX_RECOVERY_SYMBOLS:,}. Lower either."
         )
     # Separate streams keep the sequences the same with and without surrogates.
-    for_paths, for_surrogates = np.random.default_rng(rng).spawn(2)
+    for_paths, for_surrogates = generator(rng).spawn(2)
     slow, step = surrogates is not None, max(_AT_ONCE // max(n, k ** (order + 1)), 1)
+    options = {"confirm": slow, "randomise": slow, "surrogates": surrogates, "rng": for_surrogates}
     found: list[pd.Series] = []
     while len(found) < replicates:
         rows = _draw_rows(chain, min(step, replicates - len(found)), k, order, for_paths)
         for path in _sample_each(rows, n, for_paths):
-            result = select_order(
-                path,
-                max_order,
-                confirm=slow,
-                randomise=slow,
-                surrogates=surrogates,
-                rng=for_surrogates,
-            )
-            found.append(result.comparison["order"])
+            found.append(select_order(path, max_order, **options).comparison["order"])
             progress(len(found) / replicates)
     design = (
         f"Simulated: {replicates:,} sequences of {n:,} symbols, {k} states, order {order}, "

@@ -7,6 +7,7 @@ normal and exponential errors alike, while uncentred exponential errors move the
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -60,27 +61,22 @@ def regression_study(
     >>> regression_study(rng=1).table["mean"].xs("exponential").xs(1000).round(1).to_dict()
     {'intercept': 2.0, 'slope': 3.0}
     """
-    sizes, replicates = (
-        sorted({whole("n", n, 3) for n in sizes}),
-        whole("replicates", replicates, 2),
-    )
+    sizes = sorted({whole("n", n, 3) for n in sizes})
+    replicates = whole("replicates", replicates, 2)
     if max(*sizes, replicates, 0) > MAX_REGRESSION_SIZE:
         raise LimitError(f"n and replicates can each be at most {MAX_REGRESSION_SIZE:,}.")
     random = generator(rng)
-    laws = {"normal": random.standard_normal, "exponential": random.standard_exponential}
+    true = np.array(list(TRUE.values()))
+    laws = {"normal": (random.standard_normal, 0), "exponential": (random.standard_exponential, 1)}
     estimates, rows = {}, {}
-    for errors, draw in laws.items():
-        mean = float(errors == "exponential")
-        for n in sizes:
-            X = np.column_stack([np.ones(n), np.linspace(0, 1, n)])
-            line, solve = X @ list(TRUE.values()) - mean * centred, np.linalg.pinv(X).T
-            parts = chunks(replicates, n)
-            fits = np.vstack([(line + draw((p.stop - p.start, n))) @ solve for p in parts])
-            for (name, true), x, weights in zip(TRUE.items(), fits.T, solve.T, strict=True):
-                estimates[errors, n, name] = x
-                limit = true + mean * (name == "intercept" and not centred)
-                spread = np.linalg.norm(weights)
-                rows[errors, n, name] = [true, limit, *moments.mean(x), *moments.sd(x), spread]
+    for (errors, (draw, mean)), n in product(laws.items(), sizes):
+        X = np.column_stack([np.ones(n), np.linspace(0, 1, n)])
+        solve, limit = np.linalg.pinv(X), true if centred else np.add(true, [mean, 0])
+        noise = [(draw((p.stop - p.start, n)) - mean) @ solve.T for p in chunks(replicates, n)]
+        fits = limit + np.vstack(noise)
+        for i, (name, x) in enumerate(zip(TRUE, fits.T, strict=True)):
+            estimates[errors, n, name], spread = x, np.linalg.norm(solve[i])
+            rows[errors, n, name] = [true[i], limit[i], *moments.mean(x), *moments.sd(x), spread]
     columns = ["true", "limit", "mean", "mean_mc", "sd", "sd_mc", "limit_sd"]
     table = pd.DataFrame(rows, columns).T.rename_axis(["errors", "n", "parameter"])
     return RegressionStudy(estimates, table, centred)

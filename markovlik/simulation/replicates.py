@@ -14,7 +14,7 @@ from markovlik.chains.equilibrium import cut_off
 from markovlik.chains.methods import Method
 from markovlik.chains.objectives import TRIES, ChainObjective, estimate
 from markovlik.chains.runs import Runs
-from markovlik.common import Array, Progress, Seed, silent, stage
+from markovlik.common import Array, Progress, Seed, silent, stage, stages
 from markovlik.data.counting import stretches
 from markovlik.data.store import FEWEST_STRETCHES, stretch_trust
 from markovlik.engine.sandwich import Sandwich
@@ -155,7 +155,8 @@ class Runner:
         """What a short search does not find inside the region is searched for as `fit` would."""
         model, count = self.model, len(chunk.first)
         ml, reducible = np.empty((count, len(model.parameters))), np.zeros(count, bool)
-        for i, (method, out) in enumerate(zip(self.methods, results.values(), strict=True)):
+        for out, report in stages(progress, results.values()):
+            method = out.method
             rounds = [1, 3 * TRIES] if model.linear and self.n >= LONG else [3 * TRIES]
             if model.proportions or (method.is_likelihood and model.linear):
                 rounds = [3 * TRIES]  # one maximum, and so one climb
@@ -175,7 +176,7 @@ class Runner:
                         if sandwich:
                             reducible[index[found.found]] = cut_off(sandwich).any(axis=(1, 2))
                     done = max(done, part.stop / len(left))
-                    progress((i + done) / len(results))
+                    report(done)
 
 
 def _record(found: Maxima[ChainObjective], out: Replicates, rows: Array) -> Sandwich | None:

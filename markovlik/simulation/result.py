@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from markovlik.chains.methods import ML
 from markovlik.common import Array, tail
 from markovlik.data.store import FEWEST_STRETCHES
 from markovlik.engine.search import Outcome
@@ -20,10 +22,11 @@ OUTCOMES = {
     "interior": "inside the valid region",
     "boundary": "on the boundary",
     "unidentified": "the data do not identify the parameter",
-    "degenerate": "PL is highest where an observed move has probability 0",
-    "reducible": "the fitted chain is reducible, and QL needs an equilibrium",
+    "degenerate": "the objective is highest where an observed move has probability 0",
+    "reducible": "the fitted chain is reducible, and so has no equilibrium",
     "unconverged": "the search did not converge",
 }
+FAILURES = tuple(OUTCOMES)[2:]
 IRREGULAR = 0.05
 """The share of failed and boundary fits beyond which a variance says little of efficiency."""
 
@@ -76,17 +79,14 @@ class Study(Result):
     @property
     def outcomes(self) -> pd.DataFrame:
         """How many replicates ended in each of `OUTCOMES`. A row adds up to `replicates`."""
-        rows = [
-            np.bincount(self._outcome(method, position(self.model, name)), minlength=len(OUTCOMES))
-            for method, name in self.table.index
-        ]
+        ends = (self._outcome(m, i) for m in self.fits for i in range(len(self.model.parameters)))
+        rows = [[np.count_nonzero(end == name) for name in OUTCOMES] for end in ends]
         return pd.DataFrame(rows, self.table.index, list(OUTCOMES))
 
     def rows(self, parameter: str | None = None) -> pd.DataFrame:
         """The rows of `table` for one parameter, by method."""
-        return self.table.xs(
-            self.model.parameters[position(self.model, parameter)], level="parameter"
-        )
+        name = self.model.parameters[position(self.model, parameter)]
+        return self.table.xs(name, level="parameter")
 
     def answer(self, parameter: str | None = None) -> str:
         """What the study shows for one parameter, in a sentence or two."""
@@ -100,15 +100,10 @@ class Study(Result):
                 + (f"; robust ones in {_each(robust, '.0%')}." if len(robust) else ".")
             )
         elif len(ratios):
-            words.append(
-                f"At n = {self.n:,}, estimates of {sign} have "
-                + _each(ratios, ".2f").replace(" for", " times the limit law's SD for", 1)
-                + "."
-            )
+            each = _each(ratios, ".2f", " times the limit law's SD")
+            words.append(f"At n = {self.n:,}, estimates of {sign} have {each}.")
         if len(failed := rows.no_estimate[rows.no_estimate > 0] / self.replicates):
-            shares = [
-                f"{moments.percent(part)} of chains for {method}" for method, part in failed.items()
-            ]
+            shares = (f"{moments.percent(x)} of chains for {name}" for name, x in failed.items())
             words.append(f"Left out, having no estimate: {', '.join(shares)}.")
         if not words and self.replicates < 2:
             return "One chain gives one estimate. Simulate more to see their spread."
@@ -118,8 +113,8 @@ class Study(Result):
         """The simulated efficiencies beside their limits, where the two can be compared."""
         rows, parts = self.rows(parameter), []
         irregular = rows.no_estimate + rows.boundary > IRREGULAR * self.replicates
-        for method, row in rows.drop("ML").iterrows():
-            if irregular[["ML", method]].any():
+        for method, row in rows.drop(ML.name).iterrows():
+            if irregular[[ML.name, method]].any():
                 parts.append(f"not comparable for {method}, as too many fits fail or hit an edge")
             elif not np.isnan(row.efficiency + row.limit_efficiency):
                 measured = moments.written(row.efficiency, row.efficiency_mc)
@@ -161,24 +156,24 @@ class Study(Result):
         i, rows, notes = position(self.model, parameter), {}, []
         for method, fits in self.fits.items():
             rows[method] = [x[number, i] for x in (fits.estimate, fits.se, fits.robust_se)]
-            if outcome := self._outcome(method, i)[number]:
-                verdict = "has no estimate:" if outcome > 1 else "lies"
-                reason = list(OUTCOMES.values())[outcome].replace(method, "it")
-                notes.append(f"{method} {verdict} {reason}.")
+            if (outcome := self._outcome(method, i)[number]) != "interior":
+                verdict = "has no estimate:" if outcome in FAILURES else "lies"
+                notes.append(f"{method} {verdict} {OUTCOMES[outcome]}.")
         table = pd.DataFrame(rows, [self.model.symbols[i], "SE", "robust SE"]).T
         return Section("", table=table.rename_axis("method"), notes=notes)
 
     @cached_property
     def notes(self) -> list[str]:
         """Which replicates the statistics cover, and why any number is missing."""
-        counts = self.outcomes.sum()
+        counts = self.outcomes.groupby("method", sort=False).sum()
         notes = [
             "Statistics cover the chains with an estimate, boundary ones included; efficiency, "
             "those where ML has one too. Intervals are Wald's."
         ]
-        failures = (OUTCOMES[name] for name in list(OUTCOMES)[2:] if counts[name])
-        notes += [f"Some chains have no estimate because {reason}." for reason in failures]
-        if counts["boundary"]:
+        for method, name in product(counts.index, FAILURES):
+            if counts.at[method, name]:
+                notes.append(f"In some chains {method} has no estimate: {OUTCOMES[name]}.")
+        if counts["boundary"].any():
             notes.append("On the boundary a standard error can be 0, and its interval a point.")
         if self.wrong:
             origin = "the least-false value" if self.theta is None else "θ"
@@ -211,7 +206,7 @@ class Study(Result):
         return f"{100 * self.confidence_level:g}%"
 
     def _outcome(self, method: str, i: int) -> Array:
-        """Each replicate's position in `OUTCOMES`."""
+        """Each replicate's key of `OUTCOMES`."""
         fits = self.fits[method]
         cases = {
             fits.method.degeneracy: fits.outcome == Outcome.DEGENERATE,
@@ -219,7 +214,7 @@ class Study(Result):
             "unidentified": np.isnan(fits.estimate[:, i]),
             "boundary": fits.boundary,
         }
-        return np.select(list(cases.values()), [list(OUTCOMES).index(name) for name in cases])
+        return np.select(list(cases.values()), list(cases), "interior")
 
     def _row(self, method: str, i: int) -> dict[str, float]:
         fits, limit, limit_sd = self.fits[method], self.limit[method][i], self.limit_sd[method][i]
@@ -227,31 +222,27 @@ class Study(Result):
         x = fits.estimate[used, i]
         error = x - (limit if self.theta is None else self.theta[i])
 
-        def measured(name: str, value: moments.Measured) -> dict[str, float]:
-            return dict(zip([name, f"{name}_mc"], value, strict=True))
-
         def covered(errors: Array, quantile: float) -> moments.Measured:
-            room = quantile * errors[used, i] + 1e-9 - np.abs(x - limit)
+            room = quantile * errors[used, i] + 1e-9 - np.abs(x - limit)  # 1e-9: at an SE of 0
             return moments.share(room[~np.isnan(room)] >= 0)
 
-        ml, level = self.fits["ML"].estimate[:, i], self.confidence_level
-        return {
-            "used": int(used.sum()),
-            "boundary": int(fits.boundary[used].sum()),
-            "no_estimate": int((~used).sum()),
-            "limit": limit,
-            **measured("bias", moments.mean(error)),
-            **measured("sd", moments.sd(x)),
-            "limit_sd": limit_sd,
-            **measured("rmse", moments.root_mean_square(error)),
-            **measured("efficiency", moments.variance_ratio(ml, fits.estimate[:, i])),
-            "limit_efficiency": (self.limit_sd["ML"][i] / limit_sd) ** 2 if limit_sd else np.nan,
-            **measured("coverage", covered(fits.se, -ndtri(tail(level)))),
-            **measured(
-                "robust_coverage", covered(fits.robust_se, -stdtrit(self.n_blocks - 1, tail(level)))
-            ),
-        }
+        ml, z = self.fits[ML.name].estimate[:, i], -ndtri(tail(self.confidence_level))
+        t = -stdtrit(self.n_blocks - 1, tail(self.confidence_level))
+        relative = (self.limit_sd[ML.name][i] / limit_sd) ** 2 if limit_sd else np.nan
+        row = {"used": used.sum(), "boundary": fits.boundary[used].sum()}
+        row["no_estimate"], row["limit"] = (~used).sum(), limit
+        row["bias"], row["bias_mc"] = moments.mean(error)
+        row["sd"], row["sd_mc"], row["limit_sd"] = *moments.sd(x), limit_sd
+        row["rmse"], row["rmse_mc"] = moments.root_mean_square(error)
+        row["efficiency"], row["efficiency_mc"] = moments.variance_ratio(ml, fits.estimate[:, i])
+        row["limit_efficiency"] = relative
+        row["coverage"], row["coverage_mc"] = covered(fits.se, z)
+        row["robust_coverage"], row["robust_coverage_mc"] = covered(fits.robust_se, t)
+        return row
 
 
-def _each(values: pd.Series, form: str) -> str:
-    return ", ".join(f"{value:{form}} for {method}" for method, value in values.items())
+def _each(values: pd.Series, form: str, unit: str = "") -> str:
+    """A value for each method. The unit is said once."""
+    first, *rest = values.index
+    others = [f"{values[method]:{form}} for {method}" for method in rest]
+    return ", ".join([f"{values[first]:{form}}{unit} for {first}", *others])

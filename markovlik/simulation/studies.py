@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markovlik.chains.methods import METHODS, ML, Method, methods_named
-from markovlik.common import Array, Progress, Seed, generator, silent, stage, tail, whole
+from markovlik.common import Array, Progress, Seed, generator, silent, stages, tail, whole
 from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
@@ -131,15 +131,14 @@ class Sweep(Result):
         name, sign = self.named(parameter)
         if self.replicates < FEWEST_TO_JUDGE:
             return f"It takes {FEWEST_TO_JUDGE} replicates to judge where the limit law holds."
-        sizes = self.table.index.unique("n")
-        groups: dict[str, list[str]] = {}
-        for method, n in self.settled.xs(name, level="parameter").items():
+        sizes, settled = self.table.index.unique("n"), self.settled.xs(name, level="parameter")
+        parts = []
+        for n, group in settled.groupby(settled.to_numpy(), dropna=False):
             when = f"already at n = {n:,.0f}" if n == sizes[0] else f"from about n = {n:,.0f}"
-            when = f"not by n = {sizes[-1]:,}" if np.isnan(n) else when
-            groups.setdefault(when, []).append(method)
-        parts = [f"{when} for {' and '.join(methods)}" for when, methods in groups.items()]
-        text = f"For {sign} the limit law holds {'; '.join(parts)}."
-        return text.replace("holds not", "does not hold").replace("ML and PL and", "ML, PL and")
+            when = f"does not hold by n = {sizes[-1]:,}" if np.isnan(n) else f"holds {when}"
+            *others, last = group.index
+            parts.append(f"{when} for {', '.join(others) + ' and ' if others else ''}{last}")
+        return f"For {sign} the limit law {'; it '.join(parts)}."
 
     def named(self, parameter: str | None) -> tuple[str, str]:
         """A parameter's name and its symbol. None is the first."""
@@ -179,12 +178,9 @@ def sweep(
     if not sizes:
         raise MarkovlikError("sizes must be a list of lengths, such as [50, 200, 1000].")
     seed = rng if isinstance(rng, int) else int(generator(rng).integers(2**63))
-    ends = np.cumsum([0, *(work(model, n) for n in sizes)])
     tables, notes = {}, []
-    for n, begin, end in zip(sizes, ends / ends[-1], ends[1:] / ends[-1], strict=False):
-        one = study(
-            model, theta, n, replicates, rng=seed, progress=stage(progress, begin, end), **options
-        )
+    for n, report in stages(progress, sizes, (work(model, n) for n in sizes)):
+        one = study(model, theta, n, replicates, rng=seed, progress=report, **options)
         tables[n] = one.table.assign(holds=_holds(one))
         notes += one.notes
     table = pd.concat(tables, names=["n"])
