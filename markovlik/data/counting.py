@@ -1,20 +1,22 @@
 """Counts of windows in coded sequences.
 
 Codes run from 0 to k - 1, and k marks a break. A window of w codes is one number in base k + 1,
-so a table of windows is a histogram of those numbers; cells that hold a break are then cut off.
+oldest first, and a table of windows is a histogram of those numbers. Numbers that do not fit in
+63 bits are Python integers, which is slower and still exact.
 The codes are taken in chunks, which bounds memory and keeps the work in the processor's cache.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from markovlik.common import Array
+from markovlik.common import Array, Progress, silent
 
 CHUNK = 1 << 17
 MOST_STRETCHES = 400
+_DENSE = 2**26
+"""Up to this many possible windows, and eight for each code, a full histogram beats sorting."""
 
 
 def code_type(k: int) -> np.dtype:
@@ -48,19 +50,80 @@ def dense(codes: Array, k: int, width: int, edges: Array) -> Array:
     return out.reshape(-1, *(k + 1,) * width)
 
 
+def distinct(
+    codes: Array,
+    k: int,
+    width: int,
+    parts: tuple[Array, Array] | None = None,
+    progress: Progress = silent,
+    most: float = np.inf,
+) -> tuple[Array, Array]:
+    """The numbers of the windows that occur, sorted, and their counts. It stops past `most`.
+
+    A window is cut at its first break: all later digits are k. `parts` is (offsets, labels), and
+    windows carry the label of the last offset as a leading digit. Offsets ascend from 0.
+    """
+    n, cells = len(codes), (k + 1) ** width
+    size = cells * (1 if parts is None else int(parts[1].max()) + 1)
+    kind = np.int32 if size < 2**31 else np.int64 if size < 2**63 else object
+
+    def numbers(start: int, stop: int) -> Array:
+        stop = min(stop, n)
+        index = np.concatenate(list(_windows(codes, k, width, start, stop, cut=True))).astype(kind)
+        if parts is not None:
+            first, last = np.searchsorted(parts[0], [start, stop - 1], side="right")
+            lengths = np.diff(np.r_[start, parts[0][first:last], stop])
+            index += np.repeat(parts[1][first - 1 : last].astype(kind) * cells, lengths)
+        progress(stop / n)
+        return index
+
+    if size <= min(8 * n, _DENSE):
+        table = np.zeros(size, np.int64)
+        for start in range(0, n, CHUNK):
+            np.add.at(table, numbers(start, start + CHUNK), 1)
+        keys = np.flatnonzero(table != 0)
+        return keys, table[keys]
+    keys, counts, start = np.zeros(0, object if kind is object else np.int64), np.zeros(0, int), 0
+    while start < n and len(keys) <= most:
+        stop = start + max(8 * CHUNK, len(keys))  # so merging costs no more than counting
+        new, times = np.unique(numbers(start, stop), return_counts=True)
+        keys, counts = np.concatenate([keys, new]), np.concatenate([counts, times])
+        merge = np.argsort(keys, kind="stable")
+        (keys, counts), start = add_up(keys[merge], counts[merge]), stop
+    return keys, counts
+
+
 def scattered(codes: Array, k: int, width: int, edges: Array) -> sparse.csr_array:
     """Counts of unbroken windows between successive edges, as a sparse (blocks, k ** width)."""
-    rows, cells, counts = [], [], []
-    for row, (start, stop) in enumerate(pairwise(edges.tolist())):
-        for index in _windows(codes, k, width, start, stop):
-            seen, count = np.unique(index, return_counts=True)
-            digits = np.array(np.unravel_index(seen, (k + 1,) * width))
-            keep = (digits < k).all(axis=0)
-            cells.append(np.ravel_multi_index(tuple(digits[:, keep]), (k,) * width))
-            counts.append(count[keep])
-            rows.append(np.full(len(cells[-1]), row))
-    where = np.concatenate(rows), np.concatenate(cells)
-    return sparse.csr_array((np.concatenate(counts), where), shape=(len(edges) - 1, k**width))
+    blocks = len(edges) - 1
+    keys, counts = distinct(codes, k, width, (edges[:-1], np.arange(blocks)))
+    whole = keys % (k + 1) != k
+    block, *digits = np.unravel_index(keys[whole], (blocks, *(k + 1,) * width))
+    cells = np.ravel_multi_index(digits, (k,) * width)
+    return sparse.csr_array((counts[whole], (block, cells)), shape=(blocks, k**width))
+
+
+def add_up(keys: Array, counts: Array) -> tuple[Array, Array]:
+    """Sum the counts of equal neighbours in sorted `keys`."""
+    first = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    return keys[first], np.add.reduceat(counts, first)
+
+
+def rank(keys: Array) -> tuple[Array, Array]:
+    """The distinct values of non-negative integer `keys`, and each key's place among them.
+
+    >>> rank(np.array([7, 2, 7]))
+    (array([2, 7]), array([1, 0, 1]))
+    """
+    size = int(keys.max(initial=0)) + 1
+    if keys.dtype == object or size > 8 * len(keys) + 4096:  # sorting beats a table this sparse
+        return np.unique(keys, return_inverse=True)
+    seen = np.zeros(size, bool)
+    seen[keys] = True
+    distinct = np.flatnonzero(seen)
+    place = np.empty(size, np.intp)
+    place[distinct] = np.arange(len(distinct))
+    return distinct, place[keys]
 
 
 def stretches(codes: Array, k: int) -> Array:
@@ -79,17 +142,21 @@ def _pairs_so_far(codes: Array, k: int, step: int) -> tuple[Array, Array]:
     return grid, np.cumsum([0, *(np.count_nonzero(ok[1:] & ok[:-1]) for ok in seen)])
 
 
-def _windows(codes: Array, k: int, width: int, start: int, stop: int) -> Iterator[Array]:
+def _windows(
+    codes: Array, k: int, width: int, start: int, stop: int, cut: bool = False
+) -> Iterator[Array]:
     """The number of each window that begins from start to stop. Past the end all is a break."""
     top = (k + 1) ** width - 1
-    kind = np.min_scalar_type(top) if top < 2**32 else np.dtype(np.int64)
+    kind = np.min_scalar_type(top) if top < 2**32 else np.int64 if top < 2**63 else object
     for at in range(start, stop, CHUNK):
         n = min(CHUNK, stop - at)
         part = codes[at : at + n + width - 1]
         if len(part) < n + width - 1:
             part = np.append(part, np.full(width, k, codes.dtype))
-        index = part[:n].astype(kind)
+        digit, index = part[:n], part[:n].astype(kind)
         for lag in range(1, width):
+            following = part[lag : lag + n]
+            digit = np.maximum(following, digit * (digit == k)) if cut else following
             index *= k + 1
-            index += part[lag : lag + n]
+            index += digit
         yield index

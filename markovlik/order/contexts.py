@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, whole
+from markovlik.data.counting import rank
 from markovlik.data.words import windows, words_of
 from markovlik.engine.wilson import wilson
 from markovlik.errors import DataError, LimitError
 from markovlik.io import as_data
 from markovlik.limits import MAX_CONTEXT_ROWS, MAX_ORDER
-from markovlik.order.contingency import rank
 from markovlik.summary import Result, Section
 
 _ROWS_WITH_ZEROS = 300_000
@@ -64,7 +64,7 @@ def context_table(data: object, order: int, *, confidence_level: float = 0.95) -
             f"{MAX_CONTEXT_ROWS:,}. Choose a lower order."
         )
     contexts, row = rank(words.keys // words.base)
-    symbol, count = (words.keys % words.base).astype(np.intp) - 1, words.counts
+    symbol, count = (words.keys % words.base).astype(np.intp), words.counts
     totals = np.bincount(row, count).astype(np.int64)
     notes = ["A context that never occurs has no estimate and no row."]
     if len(contexts) * k <= _ROWS_WITH_ZEROS:
@@ -95,6 +95,6 @@ def _spell(contexts: Array, states: list[str], order: int) -> Array:
         states, between = [state.replace(" ", "␣") for state in states], ""
     else:
         between = " | " if any(" " in state for state in states) else " "
-    labels, base = np.array(["", *states], object), len(states) + 1
+    labels, base = np.array(states, object), len(states) + 1
     digits = (labels[(contexts // base**j % base).astype(np.intp)] for j in reversed(range(order)))
     return np.array([between.join(word) for word in zip(*digits, strict=True)], object)

@@ -18,32 +18,17 @@ Only the cells that occur are stored.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from markovlik.common import Array, Progress, silent
+from markovlik.data.counting import rank
+from markovlik.data.words import Words
 
-_NO_VARIANCE = 1e-9
+_NO_VARIANCE = 1e-9  # rounding error in a variance that is exactly 0
+_NIL = 1e-6  # a statistic that is 0 but for rounding
 _CELLS_AT_ONCE = 2**20
-
-
-def rank(keys: Array) -> tuple[Array, Array]:
-    """The distinct values of non-negative integer `keys`, and each key's place among them.
-
-    >>> rank(np.array([7, 2, 7]))
-    (array([2, 7]), array([1, 0, 1]))
-    """
-    size = int(keys.max(initial=0)) + 1
-    if keys.dtype == object or size > 8 * len(keys) + 4096:
-        return np.unique(keys, return_inverse=True)
-    seen = np.zeros(size, bool)
-    seen[keys] = True
-    distinct = np.flatnonzero(seen)
-    place = np.empty(size, np.intp)
-    place[distinct] = np.arange(len(distinct))
-    return distinct, place[keys]
 
 
 @dataclass(frozen=True)
@@ -125,9 +110,15 @@ class Tables:
         return cls(table, row, column, counts[table, row, column])
 
     @classmethod
-    def from_words(cls, words: Any) -> "Tables":
+    def from_words(cls, words: Words) -> "Tables":
         """Oldest against newest symbol: a table for each label and each context between them."""
-        return words.tables()
+        words, middle = words.complete(), words.base ** (words.width - 2)
+        history = words.keys // words.base
+        head = history // middle
+        label = head // words.base
+        oldest, newest = head - label * words.base, words.keys - history * words.base
+        table = history + (label - head) * middle
+        return cls(table, oldest.astype(np.intp), newest.astype(np.intp), words.counts)
 
     @property
     def n(self) -> int:
@@ -187,7 +178,7 @@ class Tables:
         variance += t**2 * sigma * tau / (t - 1)
         moments = np.zeros((3, len(self.totals)))
         moments[:, free] = np.array([self.x2_by_table[free], mean, variance])
-        return moments * (moments[2] > _NO_VARIANCE)
+        return np.where(moments[2] > _NO_VARIANCE, moments, 0)
 
     @cached_property
     def moment_test(self) -> MomentTest:
@@ -202,7 +193,7 @@ class Tables:
         tables are full; on sparse tables G² and X² do not move in step.
         """
         test = self.moment_test
-        proportion = test.g2 / test.statistic if min(test.g2, test.statistic) > 1e-6 else 1.0
+        proportion = test.g2 / test.statistic if min(test.g2, test.statistic) > _NIL else 1.0
         return self.g2 + proportion * (test.critical(level) - test.statistic)
 
     @property
@@ -243,5 +234,5 @@ def monte_carlo_pvalue(observed: float, surrogates: Array) -> float:
     >>> monte_carlo_pvalue(2.0, np.array([1.0, 2.0, 3.0]))
     0.75
     """
-    reach = surrogates >= observed - 1e-7 - 1e-12 * abs(observed)
+    reach = surrogates >= observed - 1e-7 - 1e-12 * abs(observed)  # ties, but for rounding
     return (1 + int(reach.sum())) / (1 + len(surrogates))

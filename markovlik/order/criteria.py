@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent
+from markovlik.data.counting import rank
 from markovlik.data.words import Words
-from markovlik.order.contingency import rank
 
 _CELLS_AT_ONCE = 2**16
 
@@ -90,4 +90,4 @@ def sharpest_drop(delta: Array) -> int | None:
     """
     if not delta[0] > 0:
         return None
-    return int(np.argmax(delta[:-1] / np.maximum(delta[1:], 1e-9))) + 1
+    return int(np.argmax(delta[:-1] / np.maximum(delta[1:], 1e-9))) + 1  # a drop to 0 wins

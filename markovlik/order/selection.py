@@ -78,9 +78,10 @@ def select_order(
     words = words_of(data, highest + 1, stage(progress, 0, counted))
     rows, stacks = [], []
     for m in range(highest, 0, -1):
-        tables = words.tables()
+        tables = Tables.from_words(words)
         rows.insert(0, _row(tables, k, m, level / highest))
-        stacks[:0] = [tables] if draws else []
+        if draws:
+            stacks.insert(0, tables)
         del tables  # or two orders' tables would be held at once
         if m > 1:
             words = words_of(data, m) if data.codes is None else words.without_newest()

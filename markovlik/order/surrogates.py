@@ -59,7 +59,7 @@ def shuffled(
         copies[:, present] = rng.permuted(copies[:, present], axis=1)
         words = count_words(copies.ravel(), k, max_order + 1, parts=(labels * len(codes), labels))
         for m in range(max_order, 0, -1):
-            tables = words.tables()
+            tables = Tables.from_words(words)
             copy = (tables.labels // words.base ** (m - 1)).astype(np.intp)
             g2[m - 1, start + labels] = np.bincount(copy, tables.g2_by_table)
             words = words.without_newest()

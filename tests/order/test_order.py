@@ -11,7 +11,7 @@ from scipy import stats
 from support import public, reference
 
 from markovlik import chain
-from markovlik.data import words
+from markovlik.data import counting, words
 from markovlik.errors import DataError, LimitError, MarkovlikError
 from markovlik.io import as_data, counts, read
 from markovlik.order import compare_orders, context_table, order_by_length, select_order
@@ -139,7 +139,7 @@ def test_words_too_many_for_a_table_or_for_int64(k, order):
 def test_chunks_do_not_change_the_counts(k, monkeypatch):
     records = np.random.default_rng(1).integers(k, size=(30, 100))
     expected = select_order(records, 5, randomise=True, surrogates=99, rng=1).table
-    monkeypatch.setattr(words, "_CHUNK", 97)
+    monkeypatch.setattr(counting, "CHUNK", 97)
     assert select_order(records, 5, randomise=True, surrogates=99, rng=1).table.equals(expected)
 
 
