@@ -91,12 +91,17 @@ class Runner:
         if self.cells > MAX_WINDOW_SCORES:
             raise LimitError(
                 f"This chain has {windows:,} possible windows, but at this n a study of this model "
-                f"can count {MAX_WINDOW_SCORES // max(self.n_blocks, d):,}. Merge states, or leave "
-                "out PL."
+                f"can count {MAX_WINDOW_SCORES // max(self.n_blocks, d):,}. Merge states, leave "
+                "out PL, or lower its order."
             )
-        self.columns = {w: np.zeros(truth.k**w, np.int32) for w in widths}
-        for w in widths:
-            self.columns[w][self.windows[w]] = np.arange(len(self.windows[w]))
+        # A window's column, by that of its first symbols among the shorter windows, and its last.
+        self.columns, shorter = {}, np.arange(truth.k)
+        for w in range(2, widths[-1] + 1):
+            own = np.unique(truth.scored(w))
+            self.columns[w] = np.zeros(len(shorter) * truth.k, np.int32)
+            before, last = np.divmod(own, truth.k)
+            self.columns[w][shorter.searchsorted(before) * truth.k + last] = np.arange(len(own))
+            shorter = own
 
     def run(self, replicates: int, rng: Seed, progress: Progress) -> dict[str, Replicates]:
         d = len(self.model.parameters)
@@ -125,13 +130,13 @@ class Runner:
                 before = tail[:, 1 - w :]
                 symbols = np.hstack([before, piece])
                 size = symbols.shape[1] - w + 1
-                number = symbols[:, :size]
+                column = symbols[:, :size]
                 for lag in range(1, w):
-                    number = number * k + symbols[:, lag : lag + size]
+                    column = self.columns[lag + 1][column * k + symbols[:, lag : lag + size]]
                 block = self.edges.searchsorted(at - before.shape[1] + np.arange(size), "right") - 1
                 touched = table[:, block[0] : block[-1] + 1]
                 place = np.arange(count)[:, None] * touched.shape[1] + (block - block[0])
-                place = place * table.shape[2] + self.columns[w][number]
+                place = place * table.shape[2] + column
                 touched += np.bincount(place.ravel(), minlength=touched.size).reshape(touched.shape)
             tail, at = symbols[:, 1 - w :], at + piece.shape[1]
             progress(at / self.n)

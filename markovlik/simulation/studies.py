@@ -42,6 +42,7 @@ def study(
     truth: ArrayLike | None = None,
     methods: Iterable[str] = METHODS,
     ql_order: int = 2,
+    pl_order: int = 1,
     confidence_level: float = 0.95,
     progress: Progress = silent,
 ) -> Study:
@@ -68,8 +69,7 @@ def study(
     check_irreducible(model, "A study")
     n, replicates = whole("n", n, 3), whole("replicates", replicates, 1)
     tail(confidence_level)
-    asked = methods_named(methods, ql_order)
-    chosen = methods_named([ML.name, *asked], ql_order)
+    chosen = methods_named([ML.name, *methods_named(methods)], ql_order, pl_order)
     point = None if theta is None and truth is not None else one_theta(model, theta)
     source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
     runner = Runner(source, n, list(chosen.values()))

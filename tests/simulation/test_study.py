@@ -90,6 +90,24 @@ def test_each_replicate_is_what_fit_gives_for_the_same_path(model, n, epsilon):
                 assert_allclose(ours, [fit.estimate, fit.se, fit.robust_se], rtol=1e-5, atol=1e-7)
 
 
+@pytest.mark.parametrize(("name", "order"), [("two_state", 5), ("kimura4", 2), ("walk", 3)])
+def test_pl_of_a_higher_order_is_what_fit_gives_and_meets_its_limit_law(name, order):
+    model, theta = CASES[name]
+    result = mk.study(model, theta, 3000, 400, rng=4, methods=["PL"], pl_order=order)
+    assert_limits_hold(result)
+    limit = mk.efficiency(model, theta, "PL", pl_order=order)
+    assert_allclose(result.table.limit_efficiency["PL"], limit)
+    fit = mk.fit(mk.simulate(model, theta, 3000, rng=4), model, "PL", pl_order=order)
+    ours = [getattr(result.fits["PL"], x)[0] for x in ("estimate", "se", "robust_se")]
+    assert_allclose(ours, [fit.estimate, fit.se, fit.robust_se], rtol=1e-5)
+
+
+def test_wide_windows_cost_only_those_that_can_occur():
+    walk = mk.models.reflecting_walk(k=30)
+    table = mk.sweep(walk, [0.45], [400], 3, rng=1, methods=["PL"], pl_order=6).table
+    assert (table.used == 3).all()
+
+
 def test_failures_are_counted_and_statistics_cover_the_rest():
     result = mk.study(TWO, [0.05, 0.1], 200, 2000, rng=1, confidence_level=0.9)
     assert (result.outcomes.sum(axis=1) == 2000).all()
@@ -109,7 +127,8 @@ def test_failures_are_counted_and_statistics_cover_the_rest():
             np.mean(abs(error) < 1.644854 * se),
         ],
     )
-    assert "Left out, having no estimate: 3" in result.answer() and "probability 0" in str(result)
+    assert "Left out, having no estimate: 3" in result.answer()
+    assert "PL has no estimate" in result.notes[1] and "probability 0" in result.notes[1]
 
 
 def test_boundary_and_unidentified_replicates():
@@ -227,6 +246,7 @@ def test_the_cap_falls_with_the_length_and_with_the_model():
     [
         ({"n": 2}, "n must be a whole number of at least 3"),
         ({"replicates": 0.5}, "replicates must be"),
+        ({"pl_order": 49}, "needs n of at least 51"),
         ({"rng": -1}, "rng must be"),
         ({"theta": None}, "Give theta"),
         ({"theta": [[0.1, 0.2]] * 2}, "one value of theta"),
