@@ -36,7 +36,7 @@ def histograms(study: Study, parameter: str | None = None) -> Figure:
     common = _edges(samples, *limits.T, bounds=bounds)
     own = [_edges([x], *limits[[j]].T, bounds=bounds) for j, x in enumerate(samples)]
     shared = np.ptp(common) < 4 * np.ptp(own[0])
-    theta = [] if study.theta is None else [study.theta[i]]
+    theta = [study.theta[i]]
     traces, titles, layout = [], [], dict[str, Spec]()
     for panel, (x, (method, row)) in enumerate(zip(samples, rows.iterrows(), strict=True)):
         edges = common if shared else own[panel]

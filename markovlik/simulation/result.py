@@ -37,8 +37,8 @@ class Study(Result):
 
     Attributes
     ----------
-    theta : array or None
-        What bias and RMSE are measured from; if None, each method's own limit.
+    theta : array
+        What bias and RMSE are measured from: the model's θ, or the θ nearest a given truth.
     limit, limit_sd : dict of arrays, by method
         The centre and the SD at this n of the limiting normal. Intervals should cover the centre.
     fits : dict of Replicates, by method
@@ -48,7 +48,7 @@ class Study(Result):
     """
 
     model: Model
-    theta: Array | None
+    theta: Array
     n: int
     replicates: int
     fits: dict[str, Replicates]
@@ -123,7 +123,7 @@ class Study(Result):
 
     def brief(self, parameter: str | None = None) -> Section:
         """One parameter's statistics as text, each with its Monte Carlo error."""
-        rows = self.rows(parameter)
+        rows, target = self.rows(parameter), self.theta[position(self.model, parameter)]
 
         def measured(name: str) -> list[str]:
             return list(map(moments.written, rows[name], rows[f"{name}_mc"]))
@@ -132,7 +132,11 @@ class Study(Result):
             "Chains with an estimate": rows.used,
             "… of them on the boundary": rows.boundary,
             "Chains with no estimate": rows.no_estimate,
-            **({"Least-false value": rows["limit"]} if self.wrong else {}),
+            **(
+                {"Target": [target] * len(rows), "Least-false value": rows["limit"]}
+                if self.wrong
+                else {}
+            ),
             "Bias": measured("bias"),
             "SD": measured("sd"),
             "SD by the limit law": rows.limit_sd,
@@ -176,8 +180,10 @@ class Study(Result):
         if counts["boundary"].any():
             notes.append("On the boundary a standard error can be 0, and its interval a point.")
         if self.wrong:
-            origin = "the least-false value" if self.theta is None else "θ"
-            notes.append(f"Bias and RMSE are from {origin}; coverage is of the least-false value.")
+            notes.append(
+                "Bias and RMSE are from the target, the θ nearest the true matrix; coverage is of "
+                "the least-false value."
+            )
         if self.n_blocks < FEWEST_STRETCHES:
             notes.append(f"At n = {self.n} a chain is too short for a robust standard error.")
         if (self.table.used < 2).any():
@@ -220,7 +226,7 @@ class Study(Result):
         fits, limit, limit_sd = self.fits[method], self.limit[method][i], self.limit_sd[method][i]
         used = ~np.isnan(fits.estimate[:, i])
         x = fits.estimate[used, i]
-        error = x - (limit if self.theta is None else self.theta[i])
+        error = x - self.theta[i]
 
         def covered(errors: Array, quantile: float) -> moments.Measured:
             room = quantile * errors[used, i] + 1e-9 - np.abs(x - limit)  # 1e-9: at an SE of 0
@@ -230,7 +236,7 @@ class Study(Result):
         t = -stdtrit(self.n_blocks - 1, tail(self.confidence_level))
         relative = (self.limit_sd[ML.name][i] / limit_sd) ** 2 if limit_sd else np.nan
         row = {"used": used.sum(), "boundary": fits.boundary[used].sum()}
-        row["no_estimate"], row["limit"] = (~used).sum(), limit
+        row["no_estimate"], row["limit"], row["target"] = (~used).sum(), limit, self.theta[i]
         row["bias"], row["bias_mc"] = moments.mean(error)
         row["sd"], row["sd_mc"], row["limit_sd"] = *moments.sd(x), limit_sd
         row["rmse"], row["rmse_mc"] = moments.root_mean_square(error)

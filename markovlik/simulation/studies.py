@@ -20,6 +20,7 @@ from markovlik.summary import Result, Section
 from markovlik.theory.departures import one_theta, position
 from markovlik.theory.laws import covariances
 from markovlik.theory.least_false import least_false_along
+from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth
 
 SIZES = (50, 100, 200, 500, 1000, 2000)
@@ -53,8 +54,9 @@ def study(
     n : int
         The number of symbols in each chain.
     truth : array of shape (k, k), (k, k, k), ..., optional
-        A chain to simulate in place of the model's, as for `least_false`. Coverage is then of each
-        method's least-false value. Bias and RMSE are from `theta`, or else from that value.
+        A chain to simulate in place of the model's, as for `least_false`. `theta` is not read.
+        Coverage is then of each method's least-false value. Bias and RMSE are from the θ nearest
+        the truth, as in `robustness`.
     methods : names among "ML", "PL" and "QL"
         ML is always fitted, since efficiency is measured against it.
 
@@ -70,8 +72,8 @@ def study(
     n, replicates = whole("n", n, 3), whole("replicates", replicates, 1)
     tail(confidence_level)
     chosen = methods_named([ML.name, *methods_named(methods)], ql_order, pl_order)
-    point = None if theta is None and truth is not None else one_theta(model, theta)
     source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
+    point = one_theta(model, theta) if truth is None else targets([source])[0]
     runner = Runner(source, n, list(chosen.values()))
     limit, limit_sd, notes = {}, {}, []
     for name, method in chosen.items():

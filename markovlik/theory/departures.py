@@ -105,7 +105,7 @@ def toward(matrix: ArrayLike) -> Departure:
 def target(model: Model, truth: ArrayLike) -> Array:
     """The θ nearest a true chain, by least squares on its one-step chances off the diagonal.
 
-    `robustness` measures bias from it. Give it to `study` as `theta` to do the same.
+    `robustness` and `study` measure bias from it.
 
     >>> import markovlik as mk
     >>> walk = mk.models.reflecting_walk(k=5)

@@ -108,6 +108,27 @@ def test_wide_windows_cost_only_those_that_can_occur():
     assert (table.used == 3).all()
 
 
+def test_under_a_given_truth_bias_is_from_the_target_of_robustness_whatever_theta_is():
+    truth = np.array([[74, 10, 8, 8], [10, 74, 8, 8], [8, 8, 64, 20], [8, 8, 20, 64]]) / 100
+    result = mk.study(KIMURA, [0.03, 0.04, 0.12, 0.14], 20_000, 50, rng=1, truth=truth)
+    exact = mk.robustness(KIMURA, KIMURA.example, departures.toward(truth), [1])
+    assert_allclose(result.theta, [0.08, 0.08, 0.15, 0.15], atol=1e-7)
+    assert (abs(result.table.bias - exact.bias.ravel()) < 4.5 * result.table.bias_mc).all()
+    inside = mk.study(WALK, [0.3], 2000, 50, rng=1, truth=WALK.matrix([0.6])).table
+    assert (inside.bias.abs() < 4 * inside.bias_mc).all()
+
+
+def test_ql_is_withheld_from_the_very_chains_in_which_a_state_is_never_left():
+    result = mk.study(TWO, [0.05, 0.1], 30, 300, rng=1, methods=["QL"])
+    x = mk.simulate(TWO, [0.05, 0.1], 30, 300, rng=1)
+    switches = (x[:, 1:] != x[:, :-1]).sum(axis=1)
+    withheld = np.isnan(result.fits["QL"].estimate).all(axis=1)
+    assert withheld[switches == 1].all() and not withheld[switches > 1].any()
+    with pytest.raises(NoEstimateError, match="never left"):
+        mk.fit(x[switches == 1][0], TWO, "QL")
+    assert "QL has no estimate: the fitted chain is reducible" in " ".join(result.notes)
+
+
 def test_failures_are_counted_and_statistics_cover_the_rest():
     result = mk.study(TWO, [0.05, 0.1], 200, 2000, rng=1, confidence_level=0.9)
     assert (result.outcomes.sum(axis=1) == 2000).all()
