@@ -29,13 +29,19 @@ class MixtureFit(LatentFit[Classes]):
         records = pd.Index(self.data.names, name="record")
         return pd.DataFrame(self.posterior_chances.T, records, self.labels)
 
-    def _informed(self) -> Array:
+    @cached_property
+    def assignments(self) -> pd.DataFrame:
+        table = self.membership.add_prefix("chance of ").rename_axis(columns=None).reset_index()
+        table.insert(1, "class", self.posterior_chances.argmax(axis=0) + 1)
+        return table
+
+    def informed(self) -> Array:
         tables = self.model.tables
         return self.posterior_chances[:, (tables.steps > 0)[tables.which]]
 
     def overview(self) -> pd.DataFrame:
         ends = self.intervals()[["low", "high"]][:: self.point.shape[1]].set_axis(self.labels)
-        likeliest = np.bincount(self._informed().argmax(axis=0), minlength=len(self.labels))
+        likeliest = np.bincount(self.informed().argmax(axis=0), minlength=len(self.labels))
         table = pd.concat([self.shares, ends], axis=1)
         return table.assign(records=likeliest, separation=self.separation)
 
@@ -81,11 +87,15 @@ class HiddenFit(LatentFit[Regimes]):
         return self.data.starts - np.arange(len(self.data.starts))
 
     @cached_property
+    def lengths(self) -> Array:
+        """The number of positions in each record."""
+        return np.diff(self.data.starts, append=self.model.size) - 1
+
+    @cached_property
     def positions(self) -> pd.Index:
-        n = self.model.size - len(self.firsts)
+        lengths, n = self.lengths, self.lengths.sum()
         if len(self.firsts) == 1:
             return pd.RangeIndex(1, n + 1, name="position")
-        lengths = np.diff(self.firsts, append=n)
         records, names = pd.Index(self.data.names).factorize()
         return pd.MultiIndex(
             [names, pd.RangeIndex(1, lengths.max() + 1)],
@@ -132,6 +142,10 @@ class HiddenFit(LatentFit[Regimes]):
             return table
         return table.assign(begins=self.times(first), ends=self.times(first + length - 1))
 
+    @property
+    def assignments(self) -> pd.DataFrame:
+        return self.segments
+
     def times(self, rows: Array) -> Array:
         """The dates or times at these rows of `posterior`, for data that have them."""
         assert self.data.times is not None
@@ -140,7 +154,7 @@ class HiddenFit(LatentFit[Regimes]):
             return values
         return pd.to_datetime(values, unit="D").round("s").to_numpy()
 
-    def _informed(self) -> Array:
+    def informed(self) -> Array:
         assert self.data.codes is not None
         seen = np.delete(self.data.codes, self.data.starts - 1) < len(self.data.states)
         return self.posterior_chances if seen.all() else self.posterior_chances[:, seen]

@@ -177,10 +177,10 @@ class LatentFit(LikelihoodFit, Generic[Model]):
     @cached_property
     def separation(self) -> pd.Series:
         """From 0 to 1, the share of the doubt about each hidden state that the data remove."""
-        explained = [row.var() / (row.mean() * (1 - row.mean())) for row in self._informed()]
+        explained = [row.var() / (row.mean() * (1 - row.mean())) for row in self.informed()]
         return pd.Series(np.minimum(explained, 1), self.labels, name="separation")
 
-    def _informed(self) -> Array:
+    def informed(self) -> Array:
         """The posterior chances, where anything was seen."""
         raise NotImplementedError
 
@@ -265,6 +265,16 @@ class LatentFit(LikelihoodFit, Generic[Model]):
     def notes(self) -> list[str]:
         return [self.withheld] if self.withheld else [*self.cautions, *super().notes]
 
+    @property
+    def about_search(self) -> str:
+        reached = f"{self.hits} of {self.tries} starts reached it"
+        return f"The log-likelihood is {number(self.loglik)}; {reached}."
+
+    @property
+    def assignments(self) -> pd.DataFrame:
+        """The likeliest hidden states, as a flat table to take away."""
+        raise NotImplementedError
+
     def overview(self) -> pd.DataFrame:
         """A row for each hidden state."""
         raise NotImplementedError
@@ -280,10 +290,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         )
         if self.withheld:
             return [Section(key, self.withheld), compared]
-        text = (
-            f"{self.description} in {self.data.description}. The log-likelihood is "
-            f"{number(self.loglik)}; {self.hits} of {self.tries} starts reached it."
-        )
+        text = f"{self.description} in {self.data.description}. {self.about_search}"
         table, description, _ = self.interval_table()
         estimates = Section("Estimates", f"Low and high are {description}.", table, super().notes)
         return [Section(key, text, self.overview(), self.cautions), estimates, compared]

@@ -1,0 +1,76 @@
+"""Regimes beside hmmlearn, and how their cost grows. All the data are simulated.
+
+Our time runs from the bases to the printed table: the search of starts, both errors, the intervals
+and the posterior. hmmlearn's is three runs of its `scaling` code from its own random starts, each
+until it gains under 0.01 a round, which is its default tolerance.
+"""
+
+import sys
+import time
+
+import numpy as np
+
+import markovlik as mk
+from benchmarks.harness import peak_bytes, report, skip
+from markovlik.common import Array
+
+EMISSIONS = np.array([[0.270, 0.208, 0.198, 0.324], [0.246, 0.248, 0.298, 0.208]])
+"""Those of the lambda phage."""
+STAYS = 4400, 8700
+
+
+def bases(n: int, seed: int = 1) -> Array:
+    rng = np.random.default_rng(seed)
+    lengths = rng.geometric(1 / np.array(STAYS), (n // 1000 + 1, 2)).ravel()
+    regime = np.resize(np.array([0, 1], np.uint8), len(lengths))
+    last = lengths.cumsum().searchsorted(n) + 1
+    regime, symbols = regime[:last].repeat(lengths[:last])[:n], np.empty(n, np.uint8)
+    for j, law in enumerate(EMISSIONS):
+        symbols[regime == j] = rng.choice(4, np.count_nonzero(regime == j), p=law)
+    return symbols
+
+
+def ours(symbols: Array) -> tuple[float, float]:
+    start = time.process_time()
+    fit = mk.fit_hidden(symbols)
+    str(fit)
+    fit.require_estimate()
+    return time.process_time() - start, fit.loglik
+
+
+def beside_hmmlearn(n: int = 300_000) -> None:
+    what = f"Two regimes in {n:,} bases"
+    try:
+        from hmmlearn.hmm import CategoricalHMM
+    except ImportError:
+        return skip(what, "hmmlearn is not installed")
+    symbols = bases(n)
+    (fast, height), start, heights, rounds = ours(symbols), time.process_time(), [], 0
+    for seed in range(3):
+        peer = CategoricalHMM(2, n_iter=500, implementation="scaling", random_state=seed)
+        heights.append(peer.fit(symbols[:, None]).score(symbols[:, None]))
+        rounds += peer.monitor_.iter
+    slow = time.process_time() - start
+    report(
+        what,
+        f"{slow / fast:.1f} times as fast as three runs of hmmlearn",
+        f"{fast:.2f} s against {slow:.1f} s for {rounds} rounds of EM",
+    )
+    report("Our log-likelihood less the best of those runs", f"{height - max(heights):+.3f}")
+
+
+def main() -> None:
+    beside_hmmlearn()
+    for n in (10**5, 10**6, 10**7):
+        seconds, _ = ours(bases(n))
+        report(
+            f"Two regimes in {n:,} bases", f"{seconds:.1f} s", f"{1e6 * seconds / n:.1f} µs a base"
+        )
+    code = "import markovlik as mk; from benchmarks.hidden import bases;"
+    code += "fit = mk.fit_hidden(bases(10**7)); str(fit); fit.segments"
+    peak = peak_bytes([sys.executable, "-c", code])
+    report("Peak memory for 10,000,000 bases, with the segments", f"{peak / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""Classes and regimes: where each lies, and how they differ."""
+
+from typing import Any
+
+import numpy as np
+
+from markovlik.hidden.fits import HiddenFit, MixtureFit
+from markovlik.hidden.result import LatentFit
+from markovlik.plots.style import GREY, PALETTE, Figure, Spec, faint, figure, text
+
+MOST_POINTS = 1500
+"""Along a sequence. A longer one is drawn as the means of equal stretches."""
+MOST_ROWS = 16
+COLOURS = [PALETTE[i] for i in (0, 2, 3, 1, 6, 5, 7, 4)]
+"""In an order in which the first few differ most."""
+
+
+def posterior(fit: HiddenFit, record: int = 0, span: tuple[int, int] | None = None) -> Figure:
+    """The chances of the regimes along one record, from 0, or along a `span` of its positions.
+
+    >>> import markovlik as mk
+    >>> [trace["name"] for trace in posterior(mk.fit_hidden("ab" * 50 + "cd" * 30))["data"]]
+    ['regime 1', 'regime 2']
+    """
+    first, last = span or (1, fit.lengths[record])
+    rows = fit.firsts[record] + first - 1 + np.array([0, last - first + 1])
+    edges = np.linspace(*rows, min(last - first + 1, MOST_POINTS) + 1).round().astype(int)
+    sums = np.add.reduceat(fit.posterior_chances[:, : rows[1]], edges[:-1], axis=1)
+    middles, times = (edges[:-1] + edges[1:] - 1) // 2, fit.data.times
+    x, title = middles - fit.firsts[record] + 1, "position"
+    if times is not None:
+        x, title = fit.times(middles), text(times.name or "time")
+    traces = [
+        {"x": x.astype(str) if x.dtype.kind == "M" else x, "y": chances, "stackgroup": "all"}
+        | {"name": f"regime {j + 1}", "fillcolor": faint(_colour(j), 0.75), "mode": "lines"}
+        | {"line": {"width": 0, "shape": "hvh", "color": _colour(j)}, "yhoverformat": ".3f"}
+        for j, chances in enumerate(sums / np.diff(edges))
+    ]
+    return figure(
+        traces,
+        xaxis={"title": {"text": title}},
+        yaxis={"title": {"text": "chance of each regime"}, "range": [0, 1], "fixedrange": True},
+        legend={"traceorder": "normal"},
+        hovermode="x unified",
+        height=300,
+    )
+
+
+def laws(fit: LatentFit[Any]) -> Figure:
+    """Each hidden state's chances, with intervals, of the symbols or moves that differ most."""
+    model, table = fit.model, fit.intervals()
+    estimate, low, high = (
+        table[name].to_numpy().reshape(fit.point.shape)[:, model.seen]
+        for name in ("estimate", "low", "high")
+    )
+    counts = fit.counts[:, model.seen]
+    alike = model.totals(fit.counts)[:, model.seen] * model.pooled(1)[0][:, model.seen]
+    difference = ((counts - alike) ** 2 / (alike + 1)).sum(axis=0)
+    shown = np.sort(np.argsort(-difference)[:MOST_ROWS])
+    labels = model.windows.labels
+    names = [" → ".join(text(state[:24]) for state in labels[i]) for i in shown]
+    traces = [
+        {"x": estimate[j, shown], "y": np.arange(len(shown)) + offset, "text": names}
+        | {"name": f"{model.noun} {j + 1}", "mode": "markers", "marker": _marker(j)}
+        | {"error_x": _bars(j, (high - estimate)[j, shown], (estimate - low)[j, shown])}
+        | {"hovertemplate": "%{text}: %{x:.4f}"}
+        for j, offset in enumerate(0.6 * (np.arange(model.count) + 0.5) / model.count - 0.3)
+    ]
+    some = (
+        f"; the {len(shown)} of {len(labels)} that differ most" if len(shown) < len(labels) else ""
+    )
+    ticks = {"tickvals": list(range(len(shown))), "ticktext": names, "showgrid": False}
+    rules = [
+        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+        | {"line": {"color": faint(GREY), "width": 1}}
+        for y in np.arange(len(shown) - 1) + 0.5
+    ]
+    return figure(
+        traces,
+        xaxis={"title": {"text": f"chance, with its 95% interval{some}"}},
+        yaxis=ticks | {"range": [len(shown) - 0.5, -0.5], "fixedrange": True},
+        shapes=rules,
+        height=110 + len(shown) * (14 + 8 * model.count),
+    )
+
+
+def membership(fit: MixtureFit) -> Figure:
+    """How sure the records are of their likeliest classes."""
+    chances = fit.informed()
+    edges = np.linspace(1 / len(chances), 1, 21)
+    surest, likeliest = np.clip(chances.max(axis=0), edges[0], 1), chances.argmax(axis=0)
+    traces = [
+        {"type": "bar", "x": (edges[:-1] + edges[1:]) / 2, "name": f"class {j + 1}"}
+        | {"y": np.histogram(surest[likeliest == j], edges)[0], "marker": {"color": _colour(j)}}
+        for j in range(len(chances))
+    ]
+    return figure(
+        traces,
+        xaxis={"title": {"text": "chance of a record's likeliest class"}},
+        yaxis={"title": {"text": "records"}},
+        legend={"traceorder": "normal"},
+        barmode="stack",
+        bargap=0.05,
+        height=260,
+    )
+
+
+def figures(fit: HiddenFit | MixtureFit) -> dict[str, Figure]:
+    """A report's figures, by caption. A fit without estimates has none."""
+    if fit.withheld:
+        return {}
+    differences = {f"How the {fit.model.plural} differ.": laws(fit)}
+    if isinstance(fit, MixtureFit):
+        return differences | {"How sure the records are of their classes.": membership(fit)}
+    longest = int(fit.lengths.argmax())
+    caption = f"The chance of each regime along {fit.data.names[longest]}, given all the data."
+    return {caption: posterior(fit, longest)} | differences
+
+
+def _colour(j: int) -> str:
+    return COLOURS[j % len(COLOURS)]
+
+
+def _marker(j: int) -> Spec:
+    return {"color": _colour(j), "size": 8, "symbol": [0, 1, 2, 5, 6, 17][j % 6]}
+
+
+def _bars(j: int, above: object, below: object) -> Spec:
+    return {"array": above, "arrayminus": below, "color": _colour(j), "width": 0}

@@ -1,0 +1,77 @@
+"""The view of classes on /explain, and the parts that the view of regimes shares with it."""
+
+from typing import Any
+
+import streamlit as st
+
+from markovlik.data import Data
+from markovlik.hidden.fits import HiddenFit, MixtureFit
+from markovlik.limits import MAX_CLASSES
+from markovlik.plots import hidden
+from markovlik.summary import Section, to_csv
+from markovlik.ui import kit, live
+
+figures = hidden.figures
+SHOWN_ROWS = 12
+
+
+def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
+    about = "Each record belongs to one class, and each class has its own transition matrix."
+    default = options.get("classes", 2)
+    count = kit.number("Classes", 2, MAX_CLASSES, default, key=f"{key}_count", help=about)
+    return options | {"classes": count}
+
+
+def view(fit: MixtureFit) -> list[str]:
+    if not opening(fit):
+        return []
+    differences(fit)
+    with st.expander("Which record is in which class"):
+        alt = "How many records are how sure of their likeliest class."
+        live.plot(hidden.membership(fit), key="membership", alt=alt)
+        assignments(fit, "membership")
+    details(fit)
+    return ["print(fit.shares, *fit.matrices, fit.membership, sep='\\n')"]
+
+
+def opening(fit: HiddenFit | MixtureFit) -> bool:
+    """What a reader must know first, and whether there are estimates to show."""
+    if fit.withheld:
+        kit.say(fit.withheld, "warning")
+        kit.show(fit.sections()[-1])
+        return False
+    for caution in fit.cautions:
+        kit.say(caution, "warning")
+    return True
+
+
+def differences(fit: HiddenFit | MixtureFit) -> None:
+    plural = fit.model.plural
+    key = f"Separation runs from 0, where the data cannot tell the {plural} apart, to 1."
+    kit.show(Section(f"The {plural}", table=fit.overview(), notes=[key]))
+    live.plot(
+        hidden.laws(fit),
+        key=f"{plural}_laws",
+        alt=f"The chances in which the {plural} differ most, with their intervals.",
+        table=fit.intervals,
+    )
+
+
+def assignments(fit: HiddenFit | MixtureFit, name: str) -> None:
+    table = fit.assignments
+    more = [f"The first {SHOWN_ROWS} of {len(table):,} rows."] if len(table) > SHOWN_ROWS else []
+    kit.show(Section("", table=table.head(SHOWN_ROWS), notes=more))
+    st.download_button(
+        f"{name.capitalize()} as CSV",
+        lambda: to_csv(table),
+        f"{name}.csv",
+        "text/csv",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+
+
+def details(fit: HiddenFit | MixtureFit) -> None:
+    with st.expander("All estimates, and the search"):
+        kit.say(fit.about_search, "note")
+        kit.show(fit.sections()[1:])
