@@ -5,9 +5,9 @@ import streamlit as st
 from markovlik.analysis.result import analyse
 from markovlik.plots import fit as plots
 from markovlik.ui import kit, live
-from markovlik.ui.downloads import downloads
+from markovlik.ui.downloads import Shown, downloads, seen
 from markovlik.ui.screens import fit
-from markovlik.ui.upload import kept, load_data
+from markovlik.ui.upload import load_data
 
 VIEWS = {
     "estimates": ("Estimates", fit.estimates),
@@ -20,15 +20,15 @@ VIEWS = {
 }
 
 kit.header("Fit a chain", "What do ML, PL and QL make of your data, and does the model hold?")
-data, reading, own = load_data()
+loaded = load_data()
+data = loaded.data
 top = st.container(gap="xsmall")
 side, stage = st.columns([1, 3.3], gap="medium")
 below = st.container()
 
 with stage, kit.guard():
     with side, st.container(gap="xsmall"):
-        if own:
-            fit.offer_distance(data)
+        fit.offer_distance(loaded)
         model, building = fit.choose_model(data)
         settings = fit.choose_settings(data, model)
     with kit.progress("Fitting and checking") as progress:
@@ -39,7 +39,7 @@ with stage, kit.guard():
         )
         verdict = result.verdict
     with top:
-        fit.announce(result)
+        fit.announce(result, loaded)
 
     with st.container(gap="xsmall"):
         live.plot(
@@ -51,12 +51,13 @@ with stage, kit.guard():
         for method, reason in result.withheld.items():
             kit.say(f"No {method} estimate. {reason}", "note")
 
-    lines = fit.script(reading, building, settings)
+    lines = fit.script(loaded.code, building, settings)
     with below, st.container(key="details"):
         view = kit.tabs({name: label for name, (label, _) in VIEWS.items()}, key="view")
+        shown = Shown()
         with kit.guard():
-            lines += VIEWS[view][1](result)
-        kit.python(lines)
+            shown = VIEWS[view][1](result)
+        kit.python([*lines, *shown.code])
     with side:
         downloads(
             result,
@@ -64,5 +65,6 @@ with stage, kit.guard():
             lines,
             "fit",
             title="A fitted chain",
-            source=kept().label * own,
+            loaded=loaded,
+            views=seen(result, view, shown),
         )

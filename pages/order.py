@@ -5,9 +5,9 @@ import streamlit as st
 from markovlik.order import select_order
 from markovlik.plots.order import evidence
 from markovlik.ui import kit
-from markovlik.ui.downloads import downloads
+from markovlik.ui.downloads import Shown, downloads, seen
 from markovlik.ui.screens import order
-from markovlik.ui.upload import kept, load_data
+from markovlik.ui.upload import load_data
 
 VIEWS = {
     "evidence": ("Evidence", order.evidence),
@@ -49,7 +49,8 @@ def settings() -> dict:
 
 
 def analyse() -> None:
-    data, source, own = load_data("mitochondrion")
+    loaded = load_data("mitochondrion")
+    data = loaded.data
     side, stage = st.columns([1, 3.6], gap="medium")
     with side, st.container(gap="xsmall"):
         options = settings()
@@ -63,15 +64,23 @@ def analyse() -> None:
             kit.say(" ".join([result.caveat, *result.notes]))
         view = kit.tabs({key: label for key, (label, _) in VIEWS.items()}, key="view")
         written = "".join(f", {name}={value!r}" for name, value in options.items())
-        code = ["import markovlik as mk", "", source, f"result = mk.select_order(data{written})"]
-        code.append("print(result.answer)")
+        code = ["import markovlik as mk", "", loaded.code]
+        code += [f"result = mk.select_order(data{written})", "print(result.answer)"]
+        shown = Shown()
         with kit.guard():
-            code += VIEWS[view][1](result)
+            shown = VIEWS[view][1](result)
         caption = "Conditional mutual information and p-values by order"
         with side:
-            names = {"title": "The order of the chain", "source": kept().label * own}
-            downloads(result, lambda: {caption: evidence(result)}, code, "order", **names)
-        kit.python(code)
+            downloads(
+                result,
+                lambda: {caption: evidence(result)},
+                code,
+                "order",
+                title="The order of the chain",
+                loaded=loaded,
+                views=seen(result, view, shown),
+            )
+        kit.python([*code, *shown.code])
 
 
 with st.container(horizontal=True, vertical_alignment="center"):

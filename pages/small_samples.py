@@ -7,7 +7,7 @@ from markovlik.chains.result import Fit
 from markovlik.errors import LimitError
 from markovlik.formula import is_name
 from markovlik.limits import MAX_SMALL_SAMPLE_PARAMETERS
-from markovlik.ui import kit
+from markovlik.ui import controls, kit
 from markovlik.ui.screens import small_samples as views
 from markovlik.ui.screens.fit import choose_model
 from markovlik.ui.upload import load_data
@@ -15,7 +15,7 @@ from markovlik.ui.upload import load_data
 
 def forget() -> None:
     """A quantity of one model, and its values, mean nothing in the next."""
-    stale = (key for key in st.query_params if key.startswith("theta."))
+    stale = (key for key in controls.url() if key.startswith("theta."))
     kit.go(dict.fromkeys(["interest", "value", *stale]))
 
 
@@ -37,11 +37,9 @@ def choose_interest(fit: Fit, default: str | None) -> str:
 with st.container(horizontal=True, vertical_alignment="center"):
     kit.header("Small samples", "What can a short sequence really tell?")
     view = kit.tabs({"intervals": "Intervals", "coverage": "Coverage experiment"}, key="view")
-data, source, _ = load_data("days", views.EXAMPLES)
-days, three = (data is example.make() for example in views.EXAMPLES.values())
-if "interest" in st.session_state and st.session_state.get("_small_states") != data.states:
-    forget()
-st.session_state["_small_states"] = data.states
+loaded = load_data("days", views.EXAMPLES)
+data = loaded.data
+days, three = loaded.key == "days", loaded.key == "three"
 side, stage = st.columns([1, 3.3], gap="medium")
 with stage, st.container(gap="xsmall"), kit.guard():
     with side, st.container(gap="xsmall"):
@@ -71,6 +69,5 @@ with stage, st.container(gap="xsmall"), kit.guard():
     if view == "coverage":
         views.experiment(fit, interest, round(level, 12), *truth)
     else:
-        code = ["import markovlik as mk", "", source]
-        code.append(f"fit = mk.fit(data, {model.code}, {method!r})")
-        views.intervals(fit, interest, round(level, 12), value, code)
+        call = f"fit = mk.fit(data, {model.code}, {method!r})"
+        views.intervals(fit, interest, round(level, 12), value, loaded, call)

@@ -150,8 +150,17 @@ def url() -> dict[str, str]:
 
 def enter(page: str) -> None:
     """Note which page is running: a new one reads every control afresh from its own URL."""
-    if st.session_state.get("_page") != page:
-        st.session_state.update(_page=page, _past=[], _url={})
+    state = st.session_state
+    if state.get("_page") != page:
+        if "_page" in state:
+            left()[state["_page"]] = state.get("_latest", {})
+        state.update(_page=page, _past=[], _url={}, _latest=st.query_params.to_dict())
+
+
+def left() -> dict[str, dict[str, str]]:
+    """By page, its settings when the visitor left it."""
+    found: dict[str, dict[str, str]] = st.session_state.setdefault("_left", {})
+    return found
 
 
 def query(settings: Mapping[str, object]) -> dict[str, str]:

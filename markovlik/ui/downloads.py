@@ -1,54 +1,90 @@
-"""Taking a result away. Each file is made only when its button is pressed."""
+"""Taking a result away, with whatever the visitor has seen of it."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 import streamlit as st
 
 from markovlik import report
 from markovlik.plots.style import Figure
-from markovlik.summary import Result
+from markovlik.summary import Result, Section
+from markovlik.ui import kit, save
+from markovlik.ui.upload import Loaded
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a view adds to its page's result: tables, figures by caption, and their Python."""
+
+    sections: list[Section] = field(default_factory=list)
+    figures: Mapping[str, Figure] = field(default_factory=dict)
+    code: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Extended(Result):
+    """A result and further sections, which take the place of any of its own with their keys."""
+
+    result: Result
+    more: list[Section]
+
+    def sections(self) -> list[Section]:
+        more = {x.key: x for x in self.more}
+        return [more.pop(x.key, x) for x in self.result.sections()] + list(more.values())
+
+
+def seen(result: object, view: str, shown: Shown) -> list[Shown]:
+    """Every view of this result that the visitor has opened, each as it was last shown."""
+    views: dict[str, Shown] = kit.remember("seen", (result,), dict)
+    views[view] = shown
+    return list(views.values())
 
 
 def downloads(
     result: Result,
     figures: Callable[[], Mapping[str, Figure]],
-    code: str | Iterable[str],
+    code: Iterable[str],
     name: str,
     *,
     title: str = "markovlik report",
+    loaded: Loaded | None = None,
+    views: Iterable[Shown] = (),
     source: str = "",
 ) -> None:
     """A row of buttons for the HTML report, CSV, JSON, LaTeX and the Python script.
 
-    `figures` gives the report's figures by caption. It runs outside the page, so it must not call
-    Streamlit. `name` is the stem of the files' names. An upload's name, `source`, joins it and
-    the title, so that the reports on several files can be told apart.
+    Parameters
+    ----------
+    figures, code
+        The result's own figures by caption, and the lines that compute it.
+    name
+        The stem of the files' names.
+    loaded
+        The data. Every file says how they were read, and an upload's name joins the files' names.
+    views
+        What else the visitor has been shown, from `seen`.
     """
+    views, source = list(views), loaded.name if loaded else source
     stem = "_".join([*re.findall(r"\w+", source.partition(".")[0]), name])
-    title += f": {source}" * bool(source)
-    script = (code if isinstance(code, str) else "\n".join(code)) + "\n"
-    formats: dict[str, tuple[str, str, Callable[[], str], str]] = {
-        "Report": (
-            "html",
-            "text/html",
-            lambda: report.html(result, figures(), script, title),
-            "Tables, figures and code in one HTML file that works offline.",
-        ),
-        "CSV": ("csv", "text/csv", result.to_csv, "Every table, at full precision."),
-        "JSON": ("json", "application/json", result.to_json, "Every table, at full precision."),
-        "LaTeX": ("tex", "application/x-tex", result.to_latex, "Every table, for a paper."),
-        "Python": ("py", "text/x-python", lambda: script, "A script that repeats the analysis."),
+    title = f"{title}: {source}" if source else title
+    script = "\n".join([*code, *(line for view in views for line in view.code)]) + "\n"
+    more = [section for view in views for section in view.sections]
+    whole = _Extended(result, [*more, loaded.reading] if loaded else more)
+
+    def html() -> str:
+        drawn = {caption: x for view in views for caption, x in view.figures.items()}
+        return report.html(whole, {**figures(), **drawn}, script, title)
+
+    formats: dict[str, tuple[str, Callable[[], str], str]] = {
+        "Report": ("html", html, "Tables, figures and code in one HTML file that works offline."),
+        "CSV": ("csv", whole.to_csv, "Every table, at full precision."),
+        "JSON": ("json", whole.to_json, "Every table, at full precision."),
+        "LaTeX": ("tex", whole.to_latex, "Every table, for a paper."),
+        "Python": ("py", lambda: script, "A script that repeats the analysis."),
     }
     with st.container(horizontal=True, gap="xsmall"):
-        for label, (suffix, mime, make, about) in formats.items():
-            st.download_button(
-                label,
-                make,
-                f"{stem}.{suffix}",
-                mime,
-                key=f"download_{name}_{suffix}",
-                help=about,
-                on_click="ignore",
-                icon=":material/download:",
+        for label, (suffix, make, about) in formats.items():
+            save.button(
+                label, make, f"{stem}.{suffix}", key=f"download_{name}_{suffix}", help=about
             )

@@ -1,34 +1,42 @@
 """The bar that loads data: an example, uploaded files or pasted text.
 
-A visitor's files, and how they are to be read, are kept in that visitor's session and follow them
-from page to page. Only the choice of an example goes into the URL, as `data`.
+`load` serves every page for data, whatever its reader. What is kept, and for how long, is in
+sources.py.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from markovlik import examples
 from markovlik.data import Data
 from markovlik.errors import LimitError, MarkovlikError
-from markovlik.io import ChoiceError, UnevenTimesError, read
-from markovlik.io.table import Table, read_table
+from markovlik.io import CODINGS, LAYOUTS, ChoiceError, UnevenTimesError, read
+from markovlik.io.questions import NONE
+from markovlik.io.table import read_table
 from markovlik.limits import MAX_FILES, MAX_PASTED_CHARACTERS, MAX_UPLOAD, MB
+from markovlik.summary import Section
 from markovlik.text import listed, several
-from markovlik.ui import kit, turns
+from markovlik.ui import kit, reading_options, sources
+from markovlik.ui.elsewhere import elsewhere
 from markovlik.ui.reading_options import Form, call_arguments
+from markovlik.ui.sources import OWN, PASTED, File, Upload, desk
 
 T = TypeVar("T")
-PASTED = "pasted.txt"
-OWN = "own"
+Offers = tuple[Mapping[str, Any], Mapping[str, list[str]]]
+"""By option, the value that was detected and the values that it could take."""
+
 _PEEK = 5 * MB
+"""A refused file up to this size is parsed again, for the names of its columns."""
 _LARGE = 2 * MB
 """Past this size, parsing would hold up other visitors for longer than a process takes to start."""
-_NOTES_SHOWN = 6
+_ONWARD = ":material/arrow_forward:"
 _FORMATS = """<style>
 .st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span::before {
   content: "Drop FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several. ";
@@ -43,9 +51,82 @@ class Example(NamedTuple):
 
     label: str
     code: str
-    make: Callable[[], Data]
+    make: Callable[[], Any]
 
 
+class Reader(NamedTuple, Generic[T]):
+    """How a page reads files. The form has a control for each option of `function`.
+
+    Attributes
+    ----------
+    function : one of the library's readers. It takes `progress`, and its result has `notes`.
+    variable : the name of its result in the Python lines.
+    describe : says in a sentence or two what was read.
+    offers : by option, what was detected and what else could be chosen.
+    together : whether it reads several files at once.
+    """
+
+    function: Callable[..., T]
+    variable: str
+    describe: Callable[[T], str]
+    offers: Callable[[T], Offers] = lambda _: ({}, {})
+    together: bool = False
+
+
+@dataclass(frozen=True)
+class Loaded(Generic[T]):
+    """What the bar gives a page.
+
+    Attributes
+    ----------
+    data : the same object until the files or their options change, so it can key a cache.
+    code : the line of Python that reads them.
+    reading : how they were read, for the downloads.
+    key : their name in a URL.
+    name, form : an upload's name and the controls of its reading. An example has neither.
+    """
+
+    data: T
+    code: str
+    reading: Section
+    key: str = OWN
+    name: str = ""
+    form: Form | None = None
+
+    def link(self, page: str, label: str, settings: Mapping[str, object] | None = None) -> None:
+        """A link to another page for the same data."""
+        kit.link(page, label, {"data": self.key, **(settings or {})}, icon=_ONWARD)
+
+
+@dataclass
+class _Reading:
+    """What a reader last made of an upload. What it offered outlives an error."""
+
+    asked: object = None
+    outcome: Any = None
+    detected: Mapping[str, Any] = field(default_factory=dict)
+    choices: Mapping[str, list[str]] = field(default_factory=dict)
+
+
+def _describe(data: Data) -> str:
+    states = f"{several(len(data.states), 'state')}: {listed(data.states)}"
+    return f"Layout: {data.layout}; {data.description}; {states}."
+
+
+def _offers(data: Data) -> Offers:
+    choices = dict(data.choices)
+    if "dates" in data.detected:
+        choices["dates"] = ["day first", "month first", "year first"]
+    if "sites" in choices:
+        choices["pool"] = []
+    if len(choices.get("records", [])) < 2:
+        choices = {x: v for x, v in choices.items() if x not in ("records", "sites", "pool")}
+    if isinstance(columns := data.detected.get("state"), list):
+        choices["state"] = [*dict.fromkeys(columns + choices.get("group", []))]
+    return data.detected, choices
+
+
+SEQUENCES = Reader(read, "data", _describe, _offers, together=True)
 EXAMPLES = {
     "onegin": Example(
         "Example: Markov's Onegin counts", "mk.examples.onegin()", cache(examples.onegin)
@@ -56,186 +137,204 @@ EXAMPLES = {
 }
 
 
-class Loaded(NamedTuple):
-    """The data, the line `data = ...` that gives them in Python, and whether they are the user's.
-
-    `data` is the same object until the files or their options change, so it can key a cache.
-    """
-
-    data: Data
-    code: str
-    own: bool
+def load_data(default: str = "onegin", more: Mapping[str, Example] | None = None) -> Loaded[Data]:
+    """`load` for sequences, with the usual examples and any `more`."""
+    return load(SEQUENCES, EXAMPLES | dict(more or {}), default)
 
 
-@dataclass
-class Upload:
-    """One visitor's files, with the options of `mk.read` and the outcome of the last reading."""
-
-    files: list[tuple[str, bytes]] = field(default_factory=list)
-    serial: int = 0
-    form: Form = field(default_factory=Form)
-    refusal: str = ""
-    read_with: dict[str, Any] | None = None
-    outcome: Data | MarkovlikError | None = None
-
-    @property
-    def label(self) -> str:
-        names = [name for name, _ in self.files]
-        return "Your pasted text" if names == [PASTED] else ", ".join(names)[:80]
-
-    @property
-    def source(self) -> str:
-        """The first argument of `mk.read`, as Python."""
-        names = [name for name, _ in self.files]
-        if names == [PASTED] and len(content := self.files[0][1]) <= 2000:
-            return repr(content)
-        return repr(names[0] if len(names) == 1 else names)
-
-
-def kept() -> Upload:
-    """This visitor's upload, which has no files at first."""
-    upload: Upload = st.session_state.setdefault("_upload", Upload())
-    return upload
-
-
-def choose_source(labels: Mapping[str, str], default: str) -> str:
-    """A menu of examples, the upload box and the paste box. Returns an example's key, or OWN.
-
-    The files are then in `kept().files`, as (name, content).
-    """
-    upload = kept()
-    menu = ({OWN: upload.label} if upload.files else {}) | dict(labels)
-    st.html(_FORMATS)
-    with st.container(horizontal=True, vertical_alignment="center", gap="small", key="data_bar"):
-        chosen = kit.choice(
-            "Data",
-            menu,
-            OWN if upload.files else default,
-            key="data",
-            keep=True,
-            width=300,
-            label_visibility="collapsed",
-            help="An example, or what you last uploaded or pasted.",
-        )
-        box = f"files_{upload.serial}"
-        st.file_uploader(
-            "Your files",
-            accept_multiple_files=True,
-            key=box,
-            on_change=lambda: _keep([(x.name, x.getvalue()) for x in st.session_state[box]]),
-            label_visibility="collapsed",
-            help="FASTA, FASTQ, GenBank, CSV, Excel or text. Choose several to read them together.",
-        )
-        with st.popover("Paste", icon=":material/content_paste:"), st.form("paste", border=False):
-            st.text_area(
-                "A sequence, a table or a matrix of counts",
-                upload.files[0][1].decode() if upload.label == "Your pasted text" else "",
-                key=f"pasted_{upload.serial}",
-                height=180,
-                max_chars=MAX_PASTED_CHARACTERS,
-                placeholder="sun sun rain sun fog rain rain sun",
-                help="Anything that a file could hold. It is not stored, nor put in the link.",
-            )
-            st.form_submit_button(
-                "Read it",
-                type="primary",
-                on_click=lambda: _keep(
-                    [(PASTED, st.session_state[f"pasted_{upload.serial}"].encode(errors="replace"))]
-                ),
-            )
-    if upload.refusal:
-        kit.say(upload.refusal, "warning")
-        upload.refusal = ""
-    return chosen
-
-
-def load_data(default: str = "onegin", more: Mapping[str, Example] | None = None) -> Loaded:
+def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loaded[T]:
     """Draw the bar across the page, say what was read, and return it.
 
-    `default` is the example that the page opens on, and `more` adds examples of its own. Where the
-    files cannot be read, the page stops here with the reason or the reader's question.
+    Call it before the controls that depend on the data. Where there is nothing to analyse, the
+    page stops here with the reason or the reader's question.
     """
-    offered = EXAMPLES | dict(more or {})
-    chosen = choose_source({key: example.label for key, example in offered.items()}, default)
-    if chosen != OWN:
-        data = offered[chosen].make()
-        kit.say(" ".join([_summary(data), *data.notes]), "note")
-        return Loaded(data, f"data = {offered[chosen].code}", False)
-    upload = kept()
-    outcome = _read(upload)
-    if isinstance(outcome, Data):
-        notes = outcome.notes[:_NOTES_SHOWN]
-        if rest := len(outcome.notes) - len(notes):
-            notes.append(f"The report has {several(rest, 'more note')}.")
-        kit.say(" ".join([f"Layout: {outcome.layout}.", _summary(outcome), *notes]), "note")
-    elif isinstance(outcome, ChoiceError):
-        upload.form.ask(outcome)
+    with st.container(gap="xsmall"):
+        bar = st.container(horizontal=True, vertical_alignment="center", key="data_bar")
+        with st.container(gap="xsmall"):
+            _try_new(reader)
+            source = sources.current(list(offered), default)
+            if isinstance(source, Upload):
+                files = _files(reader, source)
+                reading = _read(reader, source, files)
+                if not isinstance(reading.outcome, MarkovlikError):
+                    sources.accept(source)
+            with bar:
+                _bar(offered, source)
+            if desk().refusal:
+                kit.say(desk().refusal, "error")
+            if source is None:
+                _ask_for_file()
+            if isinstance(source, Upload):
+                return _uploaded(reader, source, files, reading)
+            data: Any = offered[source].make()
+            code = f"{reader.variable} = {offered[source].code}"
+            said = " ".join([reader.describe(data), *data.notes])
+            kit.say(said, "note")
+            return Loaded(data, code, Section("Reading", said, notes=[code]), source)
+
+
+def _bar(offered: Mapping[str, Example], source: Upload | str | None) -> None:
+    mine, state = desk(), st.session_state
+    files, pasted = f"files_{mine.serial}", f"pasted_{mine.serial}"
+    uploads = {key: x for key, x in ((OWN, mine.held), ("new", mine.new)) if x}
+    menu = {key: upload.label for key, upload in uploads.items()}
+    if len(uploads) > 1:
+        menu["new"] += " (not read)"
+    if source is None:
+        menu[OWN] = "Your file (not loaded)"
+    menu |= {key: example.label for key, example in offered.items()}
+    state["data"] = next((key for key, x in uploads.items() if x is source), source or OWN)
+    st.selectbox(
+        "Data",
+        list(menu),
+        format_func=menu.__getitem__,
+        key="data",
+        on_change=lambda: sources.show(uploads.get(state["data"], state["data"])),
+        width=290,
+        label_visibility="collapsed",
+    )
+    st.file_uploader(
+        "Your files",
+        accept_multiple_files=True,
+        key=files,
+        on_change=lambda: _receive([(x.name, x.getvalue()) for x in state[files]]),
+        label_visibility="collapsed",
+        help="FASTA, FASTQ, GenBank, CSV, Excel or text. Choose several to read them together.",
+    )
+    with st.popover("Paste", icon=":material/content_paste:"), st.form("paste", border=False):
+        latest = mine.new or mine.held
+        st.text_area(
+            "A sequence, a table or a matrix of counts",
+            latest.files[0][1].decode(errors="replace") if latest and latest.pasted else "",
+            key=pasted,
+            height=180,
+            max_chars=MAX_PASTED_CHARACTERS,
+            placeholder="sun sun rain sun fog rain rain sun",
+            help="Anything that a file could hold. It is not stored, nor put in the link.",
+        )
+        st.form_submit_button("Read it", type="primary", on_click=lambda: _paste(state[pasted]))
+    if uploads:
+        about = "Remove your files from the server, with all that was computed from them."
+        st.button("Forget my data", icon=":material/delete:", on_click=sources.forget, help=about)
+    st.html(_FORMATS)
+
+
+def _paste(text: str) -> None:
+    if text.strip():
+        _receive([(PASTED, text.encode(errors="replace"))])
     else:
-        kit.say(str(outcome), "info" if isinstance(outcome, UnevenTimesError) else "error")
-        if isinstance(outcome, UnevenTimesError):
-            kit.link("panel", "Fit this file on the panel page", icon=":material/arrow_forward:")
-    with st.expander("Change how it is read", icon=":material/tune:", key="reading"):
-        upload.form.draw()
-        forget_button()
-    if not isinstance(outcome, Data):
-        st.stop()
-    arguments = ", ".join([upload.source, *call_arguments(upload.form.options())])
-    return Loaded(outcome, f"data = mk.read({arguments})", True)
+        desk().refusal = "Nothing was pasted. Put a sequence or a table in the box first."
 
 
-def reader(function: Callable[..., T]) -> Callable[..., T]:
-    """A reading function, made to run in another process if this visitor's upload is large."""
-    large = sum(len(content) for _, content in kept().files) > _LARGE
-    return partial(turns.elsewhere, function) if large else function
-
-
-def forget_button() -> None:
-    st.button("Forget my data", on_click=_keep, args=([],), help="Remove it from the server.")
-
-
-def _summary(data: Data) -> str:
-    text = f"{data.description}; {several(len(data.states), 'state')}: {listed(data.states)}."
-    return text[0].upper() + text[1:]
-
-
-def _keep(files: list[tuple[str, bytes]]) -> None:
-    """Replace the visitor's files. The new serial empties the boxes and every override."""
-    upload, size = kept(), sum(len(content) for _, content in files)
-    upload.serial += 1
+def _receive(files: list[File]) -> None:
+    if context := get_script_run_ctx():  # Streamlit would keep its own copy until the visit ends
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+    desk().serial += 1
+    size = sum(len(content) for _, content in files)
     if len(files) > MAX_FILES or size > MAX_UPLOAD:
-        upload.refusal = (
+        desk().refusal = (
             f"Not loaded: {several(len(files), 'file')} of {size / MB:,.0f} MB. The limit here is "
             f"{MAX_FILES} files and {MAX_UPLOAD // MB} MB; `markovlik fit FILE` takes more."
         )
+    elif files:
+        sources.receive(files)
+
+
+def _try_new(reader: Reader[Any]) -> None:
+    """Turn to files that have just come, unless they fail where earlier ones were read."""
+    mine = desk()
+    if not (mine.arriving and mine.new):
         return
-    st.session_state["_upload"] = Upload(files, upload.serial, Form(f"read{upload.serial}"))
-    st.session_state.pop("_remembered", None)
-    st.session_state.pop("data", None)  # or the menu would go on showing the old file's name
-    kit.go({"data": None})
+    upload = mine.new
+    outcome = _read(reader, upload, upload.files if reader.together else upload.files[:1]).outcome
+    mine.arriving = False
+    answerable = isinstance(outcome, ChoiceError | UnevenTimesError)
+    if mine.held and isinstance(outcome, MarkovlikError) and not answerable:
+        mine.refusal = (
+            f"{outcome}\nYour earlier data are kept. To read the new data in another way, choose "
+            "them in the menu."
+        )
+    else:
+        sources.show(upload)
 
 
-def _read(upload: Upload) -> Data | MarkovlikError | None:
-    """Read the files unless they were already read with these options."""
-    form = upload.form
-    if upload.read_with == form.values:
-        return upload.outcome
-    upload.read_with = upload.outcome = None
+def _ask_for_file() -> NoReturn:
+    kit.say(
+        "This view needs your own data, which a link or a reload does not hold. Upload the file "
+        "or paste it, and the settings in the address are applied.",
+        "info",
+    )
+    st.stop()
+
+
+def _files(reader: Reader[Any], upload: Upload) -> list[File]:
+    if reader.together or len(upload.files) == 1:
+        return upload.files
+    about = "This page reads one table. Choose which of your files holds it."
+    names = {i: name for i, (name, _) in enumerate(upload.files)}
+    return [upload.files[kit.choice("File", names, key="file", help=about, width=300)]]
+
+
+def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Reading) -> Loaded[T]:
+    with st.container(gap="xsmall"):
+        accepted, outcome = inspect.signature(reader.function).parameters, reading.outcome
+        prefix = f"read_{upload.mark}_{reader.variable}"
+        form = Form(prefix, upload.options, accepted, reading.detected, reading.choices)
+        if isinstance(outcome, ChoiceError):
+            form.ask(outcome)
+        elif isinstance(outcome, UnevenTimesError):
+            kit.say(str(outcome), "info")
+            kit.link("panel", "Fit this file on the panel page", {"data": OWN}, icon=_ONWARD)
+        elif isinstance(outcome, MarkovlikError):
+            kit.say(str(outcome), "error")
+        else:
+            said = " ".join([reader.describe(outcome), *outcome.notes[:6]])
+            kit.say(said, "note")
+        if sources.unapplied(upload):
+            kit.say("The link was made for another file, so its settings were not applied.", "info")
+            st.button("Apply them to this file", on_click=sources.apply_link, args=(upload,))
+    with st.expander("Change how it is read", icon=":material/tune:", key="reading"):
+        form.draw()
+    if isinstance(outcome, MarkovlikError):
+        st.stop()
+    options = call_arguments(reading_options.arguments(upload.options, accepted))
+    call = f"mk.{reader.function.__name__}({', '.join([sources.python(files), *options])})"
+    code = f"{reader.variable} = {call}"
+    name = upload.label if reader.together or upload.pasted else files[0][0]
+    return Loaded(outcome, code, Section("Reading", said, notes=[code]), OWN, name, form)
+
+
+def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
+    """Read the files, unless they were last read with the same options."""
+    reading: _Reading = upload.readings.setdefault(reader.function, _Reading())
+    accepted = inspect.signature(reader.function).parameters
+    asked = (files, {name: text for name, text in upload.options.items() if name in accepted})
+    if reading.asked == asked:
+        return reading
+    reading.asked = reading.outcome = None
+    large = sum(len(content) for _, content in files) > _LARGE
+    function = partial(elsewhere, reader.function) if large else reader.function
     try:
+        options = reading_options.arguments(upload.options, accepted)
         with kit.progress("Reading") as progress:
-            upload.outcome = reader(read)(upload.files, **form.options(), progress=progress)
-        form.learn(upload.outcome)
+            source = files if reader.together else files[0]
+            reading.outcome = function(source, **options, progress=progress)
+        reading.detected, reading.choices = reader.offers(reading.outcome)
     except MarkovlikError as error:
-        upload.outcome = error.with_traceback(None)
-        wanted = not form.choices and not isinstance(error, LimitError)
-        if wanted and (table := peek(upload.files[0])) is not None:
-            form.offer_columns(table.columns)
-    upload.read_with = dict(form.values)
-    return upload.outcome
+        reading.outcome = error.with_traceback(None)
+        if not reading.choices:
+            columns = {} if isinstance(error, LimitError) else _columns(files[0])
+            reading.choices = {"layout": LAYOUTS, "coding": CODINGS} | columns
+        if isinstance(error, ChoiceError):
+            reading.choices = {**reading.choices, error.option: error.choices}
+    reading.asked = asked
+    return reading
 
 
-def peek(file: tuple[str, bytes], **options: Any) -> Table | None:
-    """A refused file as a bare table, for the names of its columns, if it is small and is one."""
+def _columns(file: File) -> dict[str, list[str]]:
+    """The choices of columns in a refused file, if it is small and is a table."""
     if len(file[1]) <= _PEEK:
         with suppress(MarkovlikError):
-            return read_table(file, **options)
-    return None
+            names = read_table(file).columns
+            return {"subject": [*names, NONE], "time": [*names, NONE], "state": names}
+    return {}

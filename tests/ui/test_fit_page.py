@@ -37,7 +37,7 @@ def test_every_view_draws_and_its_python_repeats_it(capsys):
         assert words(app.run()) and not errors(app)
         drawn |= set(figures(app))
     assert drawn == {"intervals", "profiles", "residuals", "ranking", "diagram", "forecast"}
-    app.text_area(key="new_sequence").set_value("acgtta").run()
+    app.text_area(key="new_sequence_0").set_value("acgtta").run()
     exec(app.code[0].value, {})
     printed = capsys.readouterr().out
     assert "QL is of order 3" in printed and "90% profile" in printed
@@ -62,7 +62,7 @@ def test_a_question_becomes_a_menu_and_settings_outlive_an_error_and_the_page():
     assert "2 states: 'dull', 'sun'" in words(app)
     control(app.text_input, "States, in order").set_value("sun, snow").run()
     assert "'dull'" in errors(app)[0]
-    assert control(app.selectbox, "State column").value == "sky"
+    assert control(app.multiselect, "State columns").value == ["sky"]
     control(app.text_input, "States, in order").set_value("sun, dull").run()
     assert "state='sky', merge={'dull': ['rain', 'fog']}" in app.code[0].value
     app.switch_page("../pages/order.py").run()
@@ -131,7 +131,9 @@ def test_hostile_labels_stay_text_on_the_page_and_in_every_download(visit, tmp_p
     assert all(label in page.locator("table").last.inner_text() for label in LABELS)
     assert not page.locator('b:text-is("x"), a[href="b"]').count()
 
-    cells = [x for row in csv.reader(save(page, "CSV").read_text().splitlines()) for x in row]
+    cells = [
+        x for row in csv.reader(save(page, "CSV").read_text("utf-8-sig").splitlines()) for x in row
+    ]
     assert "'=1+1" in cells and not any(cell.startswith("=") for cell in cells)
     assert set(json.loads(save(page, "JSON").read_text())["Data"]["columns"][1:]) == set(LABELS)
     assert r"\textless{}b\textgreater{}x" in save(page, "LaTeX").read_text()

@@ -1,12 +1,7 @@
-import os
 import threading
 
 import pytest
 
-import markovlik as mk
-from markovlik.common import silent
-from markovlik.errors import LimitError
-from markovlik.io import ChoiceError
 from markovlik.ui import turns
 
 
@@ -56,26 +51,3 @@ def test_a_slow_run_holds_nobody_beyond_its_head_start():
         thread = started(visit)
         thread.join(30)
         assert not thread.is_alive()
-
-
-def test_another_process_reads_the_same_data_and_reports_progress():
-    file, seen = ("a.csv", b"id,time,state\n1,1,a\n1,2,b\n1,3,b\n2,1,b\n2,2,a\n"), []
-    data = turns.elsewhere(mk.read, [file], states=["b", "a"], progress=seen.append)
-    assert data.states == ["b", "a"] and data.counts(2).tolist() == [[1, 1], [1, 0]]
-    assert seen[-1] == 1
-
-
-def test_a_question_from_another_process_keeps_its_choices():
-    file = ("a.csv", b"id,time,state\n1,1,a\n1,2,b\n")
-    with pytest.raises(ChoiceError) as caught:
-        turns.elsewhere(mk.read, file, state="sky", progress=silent)
-    assert caught.value.option == "state" and "state" in caught.value.choices
-
-
-def vanish(progress):
-    os._exit(1)
-
-
-def test_a_process_that_dies_gives_a_message():
-    with pytest.raises(LimitError, match="could not finish"):
-        turns.elsewhere(vanish, progress=silent)

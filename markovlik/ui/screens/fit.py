@@ -1,4 +1,4 @@
-"""The parts of the fit page. Each view draws itself and returns the Python that repeats it."""
+"""The parts of the fit page. Each view draws itself and returns what the downloads add."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -24,11 +24,13 @@ from markovlik.plots import chain as chain_plots
 from markovlik.plots import fit as plots
 from markovlik.summary import Section
 from markovlik.ui import kit, live
+from markovlik.ui.downloads import Shown
 from markovlik.ui.models import NAMES
 from markovlik.ui.own_model import UNIT, Preset, typed_model
 from markovlik.ui.own_model import settings as preset_settings
 from markovlik.ui.reading_options import call_arguments
-from markovlik.ui.upload import kept
+from markovlik.ui.sources import desk
+from markovlik.ui.upload import Loaded
 
 MOST_PROFILED_STATES = MOST_TYPED = 12
 QUICK = 400
@@ -72,10 +74,10 @@ def _template(k: int) -> dict[str, object]:
     return preset_settings(Preset("", "\n".join(rows), {"a": UNIT}))
 
 
-def offer_distance(data: Data) -> None:
+def offer_distance(loaded: Loaded[Data]) -> None:
     """For an uploaded alignment, the choice of two records to compare."""
-    if "sites" in data.choices and data.detected["coding"] == "dna":
-        kept().form.sites("page")
+    if loaded.form and "sites" in loaded.form.choices and loaded.data.detected["coding"] == "dna":
+        loaded.form.control("sites", "Distance between two records")
 
 
 def choose_settings(data: Data, model: Model) -> dict[str, Any]:
@@ -126,7 +128,7 @@ def script(reading: str, building: str, settings: dict[str, Any]) -> list[str]:
     return [*lines, f"result = mk.analyse({arguments})", "print(result)"]
 
 
-def announce(result: Analysis) -> None:
+def announce(result: Analysis, loaded: Loaded[Data]) -> None:
     """The verdict, and for an alignment the distance."""
     verdict = result.verdict
     if result.distance is not None:
@@ -136,15 +138,14 @@ def announce(result: Analysis) -> None:
         return
     kit.say(verdict.headline, "answer")
     kit.say(verdict.reasons, _TINTS[verdict.grade])
-    here, icon = {"data": st.session_state["data"]}, ":material/arrow_forward:"
     if verdict.longer_memory:
-        kit.link("order", "Find how far back it remembers", here, icon=icon)
+        loaded.link("order", "Find how far back it remembers")
     elif result.data.n_pairs < SHORT:
-        here["model"] = st.session_state["model"]
-        kit.link("small_samples", "Tests and intervals made for few data", here, icon=icon)
+        model = {"model": st.session_state["model"]}
+        loaded.link("small_samples", "Tests and intervals made for few data", model)
 
 
-def estimates(result: Analysis) -> list[str]:
+def estimates(result: Analysis) -> Shown:
     kit.show(result.estimates_section())
     left, right = st.columns([1.15, 1], gap="medium")
     with left:
@@ -153,10 +154,10 @@ def estimates(result: Analysis) -> list[str]:
         kit.show(result.matrix_section())
     if isinstance(result.distance, Distance):
         kit.show(result.distance.sections()[1])
-    return []
+    return Shown()
 
 
-def profiles(result: Analysis) -> list[str]:
+def profiles(result: Analysis) -> Shown:
     if result.model.name == "general" and len(result.data.states) > MOST_PROFILED_STATES:
         raise LimitError(
             f"Profiles of the general model are drawn for up to {MOST_PROFILED_STATES} states. "
@@ -178,23 +179,27 @@ def profiles(result: Analysis) -> list[str]:
 
     with kit.progress("Profiling") as progress:
         curves, reasons = kit.remember("profiles", (result, name), follow)
+    figures = {}
     if curves:
         alt = f"The profiled objectives of {', '.join(curves)} for {name}."
-        live.plot(plots.profiles(curves, name), key="profiles", alt=alt)
+        figures[alt] = plots.profiles(curves, name)
+        live.plot(figures[alt], key="profiles", alt=alt)
     kit.say(
         "PL and QL use each step more than once, so their raw curves are too sharp. Adjusted, each "
         "curve meets the dotted line at the ends of its 95% profile interval. " + " ".join(reasons),
         "note",
     )
-    return [f"print(result.fits[{method!r}].profile({name!r}))" for method in curves]
+    sections = [Section(f"Profile by {x}", f"Along {name}.", curves[x]) for x in curves]
+    code = [f"print(result.fits[{method!r}].profile({name!r}))" for method in curves]
+    return Shown(sections, figures, code)
 
 
-def checks(result: Analysis) -> list[str]:
+def checks(result: Analysis) -> Shown:
     kit.show(result.checks)
     goodness = result.goodness
     if isinstance(goodness, str):
         kit.show(Section("Goodness of fit", goodness))
-        return []
+        return Shown()
     test, residuals = goodness.sections()
     left, right = st.columns(2, gap="medium")
     with left:
@@ -203,10 +208,10 @@ def checks(result: Analysis) -> list[str]:
         kit.show(replace(residuals, table=None, notes=()))
         alt = f"Residuals of each move. {goodness.sentence}"
         live.plot(plots.residuals(goodness), key="residuals", alt=alt, table=goodness.residuals)
-    return []
+    return Shown()
 
 
-def rivals(result: Analysis) -> list[str]:
+def rivals(result: Analysis) -> Shown:
     about = "Models are compared within one method; objectives of different methods are not."
     method = kit.choice("Method", result.fits.keys(), key="by", kind="buttons", help=about)
     with kit.progress("Fitting every model") as progress:
@@ -221,10 +226,10 @@ def rivals(result: Analysis) -> list[str]:
             figure = plots.ranking(ranking)
             live.plot(figure, key="ranking", alt=ranking.sentence, table=ranking.table)
     kit.show(tests)
-    return [f"print(result.ranking({method!r}))"]
+    return Shown(ranking.sections(), code=[f"print(result.ranking({method!r}))"])
 
 
-def chain(result: Analysis) -> list[str]:
+def chain(result: Analysis) -> Shown:
     fitted = result.chain
     with kit.progress("Working out the long run"):
         *summary, passage = fitted.sections()
@@ -236,10 +241,10 @@ def chain(result: Analysis) -> list[str]:
     with right:
         kit.show(summary)
     kit.show(passage)
-    return ["print(result.chain.classes, result.chain.stationary, result.chain.passage)"]
+    return Shown(code=["print(result.chain)"])
 
 
-def forecast(result: Analysis) -> list[str]:
+def forecast(result: Analysis) -> Shown:
     fitted = result.chain
     with st.container(horizontal=True):
         start = kit.choice("From", fitted.states, key="start", width=220, help="The state now.")
@@ -247,15 +252,17 @@ def forecast(result: Analysis) -> list[str]:
         steps = kit.number("Steps", 1, MAX_FORECAST_STEPS, 10, key="steps", width=160, help=about)
     laws = fitted.forecast(start, steps)
     alt = f"The chance of each state up to {steps} steps after {start}."
-    live.plot(plots.forecast(laws), key="forecast", alt=alt, table=laws)
+    figure = plots.forecast(laws)
+    live.plot(figure, key="forecast", alt=alt, table=laws)
     last = laws.dropna().tail(1)
-    notes = [fitted.sentence] * (last.index[0] < steps)
+    notes = [fitted.sentence] if last.index[0] < steps else []
     kit.show(Section("", table=last, notes=notes))
+    sections = [Section("Forecast", alt, laws, notes)]
     lines = [f"print(result.chain.forecast({start!r}, {steps}))"]
 
     written = st.text_area(
         "How likely is a new sequence?",
-        key="new_sequence",
+        key=f"new_sequence_{desk().serial}",
         max_chars=MAX_PASTED_CHARACTERS,
         placeholder=" ".join(fitted.states[:2] * 2),
         help="Type or paste a sequence of the same states. Press Ctrl+Enter for its "
@@ -267,16 +274,17 @@ def forecast(result: Analysis) -> list[str]:
         if (coding := result.data.detected.get("coding")) in ("dna", "vowels"):
             options["coding"] = coding
         new = read(("The new sequence", content), **options)
-        kit.say(fitted.score(new).text, "answer")
+        sections.append(fitted.score(new))
+        kit.say(sections[-1].text, "answer")
         kit.say(" ".join([f"Read as {new.description}.", *new.notes]), "note")
         source = repr(content) if len(content) <= 2000 else "'new_sequence.txt'"
         lines += [f"new = mk.read({', '.join([source, *call_arguments(options)])})"]
         lines += ["print(result.chain.loglik(new))"]
-    return lines
+    return Shown(sections, {alt: figure}, lines)
 
 
-def counts(result: Analysis) -> list[str]:
+def counts(result: Analysis) -> Shown:
     kit.show(
         replace(result.data.sections()[0], heading="Steps from the row's state to the column's")
     )
-    return ["print(data.pairs)"]
+    return Shown(code=["print(data.pairs)"])

@@ -1,4 +1,4 @@
-"""The views of the order page. Each draws itself and returns the Python that repeats it."""
+"""The views of the order page. Each draws itself and returns what the downloads add."""
 
 from dataclasses import replace
 
@@ -8,12 +8,13 @@ from markovlik.order import OrderSelection, compare_orders, context_table, order
 from markovlik.plots import order as plots
 from markovlik.simulation.recovery import CHAINS, order_recovery
 from markovlik.summary import to_csv
-from markovlik.ui import kit, live
+from markovlik.ui import kit, live, save
+from markovlik.ui.downloads import Shown
 
 _STUDY_ORDER = 7
 
 
-def evidence(result: OrderSelection) -> list[str]:
+def evidence(result: OrderSelection) -> Shown:
     live.plot(
         plots.evidence(result),
         key="evidence",
@@ -28,17 +29,17 @@ def evidence(result: OrderSelection) -> list[str]:
         + (" Surrogate p-values stop at 1/(surrogates + 1)." if result.surrogates else ""),
         "note",
     )
-    return ["print(result.table)"]
+    return Shown(code=["print(result.table)"])
 
 
-def methods(result: OrderSelection) -> list[str]:
+def methods(result: OrderSelection) -> Shown:
     with kit.progress("Comparing the methods") as progress:
         result.compare(progress=progress)
-    kit.show([result.comparison_section(), result.criteria_section()])
-    return ["print(result.comparison, result.criteria)"]
+    kit.show(sections := [result.comparison_section(), result.criteria_section()])
+    return Shown(sections, code=["print(result.comparison, result.criteria)"])
 
 
-def length(result: OrderSelection) -> list[str]:
+def length(result: OrderSelection) -> Shown:
     data, top = result.data, result.max_order
     with kit.progress("Testing each prefix") as progress:
         curve = kit.remember(
@@ -47,12 +48,14 @@ def length(result: OrderSelection) -> list[str]:
             lambda: order_by_length(data, top, progress=progress),
         )
     alt = f"The order found against the length of the prefix. {curve.answer}"
-    live.plot(plots.by_length(curve), key="order_by_length", alt=alt, table=curve.table)
+    figure = plots.by_length(curve)
+    live.plot(figure, key="order_by_length", alt=alt, table=curve.table)
     kit.show(replace(curve.sections()[0], heading="", table=None))
-    return [f"print(mk.order_by_length(data, max_order={top}))"]
+    code = [f"print(mk.order_by_length(data, max_order={top}))"]
+    return Shown(curve.sections(), {alt: figure}, code)
 
 
-def contexts(result: OrderSelection) -> list[str]:
+def contexts(result: OrderSelection) -> Shown:
     cells = st.columns([1, 2, 1.2], vertical_alignment="bottom")
     with cells[0]:
         about = "How many symbols make a context. It starts at the order that was found."
@@ -66,25 +69,27 @@ def contexts(result: OrderSelection) -> list[str]:
             ("contexts", result.data, order),
             lambda: context_table(result.data, order),
         )
-    cells[2].download_button(
-        "All contexts",
-        lambda: to_csv(fitted.table),
-        f"contexts_order_{order}.csv",
-        "text/csv",
-        help="The whole table as CSV, whatever the search.",
-        on_click="ignore",
-        icon=":material/download:",
-        width="stretch",
-    )
+    with cells[2]:
+        save.button(
+            "All contexts",
+            lambda: to_csv(fitted.table),
+            f"contexts_order_{order}.csv",
+            key="all_contexts",
+            help="The whole table as CSV, whatever the search.",
+        )
     rows = fitted.search(wanted).reset_index(drop=True)
+    found = replace(fitted.sections()[0], table=rows)
+    if wanted:
+        found = replace(found, notes=[*found.notes, f"Only contexts that contain “{wanted}”."])
     if rows.empty:
         kit.say(f"No context of order {order} contains “{wanted}”.", "info")
     else:
-        kit.show(replace(fitted.sections()[0], heading="", table=rows))
-    return [f"print(mk.context_table(data, {order}).search({wanted!r}))"]
+        kit.show(replace(found, heading=""))
+    code = [f"print(mk.context_table(data, {order}).search({wanted!r}))"]
+    return Shown([found], code=code)
 
 
-def parts(result: OrderSelection) -> list[str]:
+def parts(result: OrderSelection) -> Shown:
     data, kinds = result.data, {}
     if data.regions:
         kinds["regions"] = "Genes and intergenic"
@@ -98,7 +103,7 @@ def parts(result: OrderSelection) -> list[str]:
             "or a GenBank file to compare its genes with the regions between them.",
             "info",
         )
-        return []
+        return Shown()
     by = kit.choice("Compare", kinds, key="by", kind="buttons", help="How the data are split.")
     with kit.progress("Testing each part") as progress:
         found = kit.remember(
@@ -107,9 +112,11 @@ def parts(result: OrderSelection) -> list[str]:
             lambda: compare_orders(data, result.max_order, by=by, progress=progress),
         )
     alt = "The order of each part, beside the highest order tried for it."
-    live.plot(plots.side_by_side(found), key="orders_by_part", alt=alt, table=found.table)
+    figure = plots.side_by_side(found)
+    live.plot(figure, key="orders_by_part", alt=alt, table=found.table)
     kit.show(replace(found.sections()[0], heading=""))
-    return [f"print(mk.compare_orders(data, max_order={result.max_order}, by={by!r}))"]
+    code = [f"print(mk.compare_orders(data, max_order={result.max_order}, by={by!r}))"]
+    return Shown(found.sections(), {alt: figure}, code)
 
 
 def teaching() -> None:

@@ -21,7 +21,7 @@ from markovlik.ui import kit, live
 from markovlik.ui.downloads import downloads
 from markovlik.ui.models import theta_sliders
 from markovlik.ui.screens import experiments
-from markovlik.ui.upload import Example
+from markovlik.ui.upload import Example, Loaded
 
 REPLICATES = [100, 200, 500, 1000, 2000, 5000, 10_000]
 NP = "NP corrects r for having fitted the other, nuisance, parameters."
@@ -48,7 +48,9 @@ EXAMPLES = {
 }
 
 
-def intervals(fit: Fit, interest: str, level: float, value: float | None, code: list[str]) -> None:
+def intervals(
+    fit: Fit, interest: str, level: float, value: float | None, loaded: Loaded[Data], call: str
+) -> None:
     """The confidence distributions, the intervals and the test."""
     d, k = len(fit.model.parameters), len(fit.model.states)
     if interest not in fit.model.parameters and d * k > MAX_SMALL_SAMPLE_FORMULA:
@@ -87,9 +89,11 @@ def intervals(fit: Fit, interest: str, level: float, value: float | None, code: 
             if test and np.isfinite(test.rstar):
                 lines = [f"{NP} Here it is {test.np:z.3f}.", f"{INF} Here it is {test.inf:z.3f}."]
             kit.say("\n".join(lines), "note")
-    options = f"value={value}, " * (value is not None) + f"confidence_level={level}"
-    code = [*code, f"print(mk.confidence(fit, {interest!r}, {options}))"]
-    downloads(result, lambda: figures, code, "small_samples", title="Small-sample inference")
+    tested = "" if value is None else f"value={value}, "
+    code = ["import markovlik as mk", "", loaded.code, call]
+    code.append(f"print(mk.confidence(fit, {interest!r}, {tested}confidence_level={level}))")
+    title = "Small-sample inference"
+    downloads(result, lambda: figures, code, "small_samples", title=title, loaded=loaded)
     kit.python(code)
 
 
