@@ -50,7 +50,7 @@ class Columns(Mapping[str, pd.Series]):
     """
 
     names: tuple[str, ...] = ()
-    parse: Callable[[str], pd.Series] = field(default_factory=lambda: {}.__getitem__)
+    parse: Callable[[str], pd.Series] = pd.Series
     rows: Array = field(default_factory=lambda: np.zeros(0, np.int32))
 
     def __getitem__(self, name: str) -> pd.Series:

@@ -38,8 +38,8 @@ def find_delimiter(text: str) -> str | None:
     return best if split[best] and 3 * split[best] >= len(lines) else None
 
 
-def split_text(name: str, text: str, delimiter: str) -> tuple[Array, Array]:
-    """The cells of delimited text. Rows are taken in batches, in which equal cells are shared."""
+def split_text(name: str, text: str, delimiter: str) -> tuple[Array, Array, Array]:
+    """The cells of delimited text, and each row's line and width. Equal cells are shared."""
     if (count := text.count("\n")) > MAX_ROWS:
         raise LimitError(
             f"{name} has {count:,} lines, and the limit for a table is {MAX_ROWS:,}. Read a part "
@@ -79,7 +79,7 @@ def split_text(name: str, text: str, delimiter: str) -> tuple[Array, Array]:
     for batch in widths:
         grid[at : at + len(batch)][np.arange(shape[1]) < batch[:, None]] = parts.pop(0)
         at += len(batch)
-    return grid, np.concatenate(firsts)
+    return grid, np.concatenate(firsts), np.concatenate(widths)
 
 
 def _check_quotes(name: str, row: list[str], line: int, delimiter: str, width: int) -> None:

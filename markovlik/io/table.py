@@ -41,6 +41,7 @@ class Table:
     cells : (rows, columns) array of strings.
     lines : for each row, the line of the file or row of the sheet on which it begins, from 1.
     gaps : for each row, the number of empty rows just above it.
+    places, widths : each column's place in the file, from 0; the cells that each row had there.
     header_line : the line of the column names, or 0 if there are none.
     notes : what was skipped or assumed.
     kinds : for a DataFrame, the types of its categorical columns; None for a file.
@@ -52,6 +53,8 @@ class Table:
     cells: Array
     lines: Array
     gaps: Array
+    places: Array
+    widths: Array
     header_line: int
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
@@ -240,8 +243,9 @@ def from_frame(frame: pd.DataFrame, header: int | None) -> Table:
 
 
 def from_text(name: str, text: str, delimiter: str, header: int | None) -> Table:
-    cells, lines = grid.split_text(name, text, delimiter)
-    return replace(_table(name, cells, lines, header), delimiter=delimiter)
+    cells, lines, widths = grid.split_text(name, text, delimiter)
+    table = _table(name, cells, lines, header)
+    return replace(table, delimiter=delimiter, widths=widths[np.searchsorted(lines, table.lines)])
 
 
 def from_workbook(name: str, content: bytes, sheet: str | None, header: int | None) -> Table:
@@ -265,7 +269,8 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
     filled = cells.astype(bool)
     if not filled.any():
         raise DataError(f"{name} has only empty cells. Check the export, and load it again.")
-    if not (used := filled.any(axis=0)).all():
+    width, places = cells.shape[1], np.flatnonzero(used := filled.any(axis=0))
+    if not used.all():
         cells, filled = cells[:, used], filled[:, used]
     if header is None:
         first, named = headers.find_header(cells)
@@ -296,8 +301,13 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
     unbroken = rows[-1] - rows[0] + 1 == len(rows)
     cells = cells[rows[0] : rows[-1] + 1] if unbroken else cells[rows]
     if not (used := filled[rows].any(axis=0) | np.array(names, object).astype(bool)).all():
-        cells, names = cells[:, used], np.array(names, object)[used].tolist()
-    return _dated(Table(name, _unique(names), cells, lines[rows], gaps, header_line, notes=notes))
+        cells, names, places = cells[:, used], np.array(names, object)[used].tolist(), places[used]
+    widths = np.broadcast_to(width, len(rows))
+    return _dated(
+        Table(
+            name, _unique(names), cells, lines[rows], gaps, places, widths, header_line, notes=notes
+        )
+    )
 
 
 def _dated(table: Table) -> Table:
