@@ -1,6 +1,10 @@
 """How often the default 95% interval holds the truth, in seeded simulations."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
+from scipy.special import expit, logit
 
 import markovlik as mk
 from benchmarks.harness import report
@@ -13,6 +17,7 @@ from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
 from markovlik.engine.sandwich import Sandwich
+from markovlik.errors import NoEstimateError
 from markovlik.models import Model
 from markovlik.simulation.paths import Paths
 from markovlik.simulation.replicates import Runner
@@ -41,15 +46,68 @@ def coverage(
 
 
 def wilson_coverage(truth: Array, theta: Array, method: str, n: int, replicates: int) -> Array:
-    """The same for the general model, whose default is Wilson's interval."""
+    """The same for the general model, whose default is Wilson's interval, one fit at a time."""
     model, held = mk.models.general(range(truth.shape[-1])), []
     for path in chain.sample(truth, n, replicates, rng=1):
-        table = mk.fit(path, model, method).intervals()
-        held.append((table["low"] <= theta) & (theta <= table["high"]))
-    return np.mean(held, axis=0)
+        with suppress(NoEstimateError):
+            table = mk.fit(path, model, method).intervals()
+            inside = (table["low"] <= theta) & (theta <= table["high"])
+            held.append(inside.where(table["estimate"].notna()).to_numpy(float))
+    return np.nanmean(held, axis=0)
 
 
-def main(replicates: int = 4000) -> None:
+def subjects(
+    lengths: Sequence[int], sd: float, replicates: int, model: str = "general", method: str = "ML"
+) -> tuple[Array, float]:
+    """Coverage when each record's two logits vary by `sd`, and the width over the model-based one.
+
+    The truth is the pooled chain of very many such records.
+    """
+    rng, two = np.random.default_rng(1), mk.models.two_state()
+
+    def rates(*shape: int) -> Array:
+        return expit(logit([0.2, 0.3]) + sd * rng.normal(size=(*shape, 2)))
+
+    P = two.values(rates(200_000))
+    triples = np.einsum("sa,sab,sbc->abc", chain.stationary(P), P, P)
+    theta = np.asarray(
+        mk.least_false(two, triples / triples.sum(-1, keepdims=True), method).estimate
+    )
+    switches = rates(replicates, len(lengths))
+    paths = np.zeros((max(lengths), *switches.shape[:2]), np.int8)
+    paths[0] = rng.random(paths.shape[1:]) < switches[..., 0] / switches.sum(axis=-1)
+    for t in range(1, len(paths)):
+        chance = np.where(paths[t - 1], switches[..., 1], switches[..., 0])
+        paths[t] = paths[t - 1] ^ (rng.random(chance.shape) < chance)
+    held, widths = [], []
+    for records in paths.transpose(1, 2, 0):
+        fit = mk.fit([x[:n] for x, n in zip(records, lengths, strict=True)], model, method)
+        low, high = fit.limits(None, fit.default_kind(True), 0.95)[0].T
+        held.append((low <= theta) & (theta <= high))
+        widths.append((high - low) / (2 * 1.96 * fit.errors(robust=False)))
+    return np.mean(held, axis=0), float(np.median(widths))
+
+
+def span(covered: Array) -> str:
+    return f"{np.min(covered):.1%} to {np.max(covered):.1%}"
+
+
+def records_that_differ(replicates: int) -> None:
+    designs = {f"{count} records of 500": [500] * count for count in (3, 4, 8, 16)}
+    designs["3 records of 40"] = [40] * 3
+    designs["3 records of 130 to 1,000"] = [1000, 1000, 130]
+    designs["4 records of 100 to 1,200"] = [100, 200, 500, 1200]
+    designs["8 records of 20 to 2,560"] = [20 * 2**i for i in range(8)]
+    designs["1 record of 2,000 and 5 of 100"] = [2000] + [100] * 5
+    for what, lengths in designs.items():
+        covered, width = subjects(lengths, 0.6, replicates)[0], subjects(lengths, 0, 200)[1]
+        report(f"Coverage, {what} that differ", span(covered), f"width when alike {width:.2f}")
+    for method in ("ML", "PL", "QL"):
+        covered = subjects([500] * 4, 0.6, replicates // 3, "two_state", method)[0]
+        report(f"Coverage, {method}, two-state, 4 records of 500 that differ", span(covered))
+
+
+def one_sequence(replicates: int) -> None:
     models, two = mk.models, mk.models.two_state()
     right = [
         (two, [0.05, 0.1]),
@@ -59,19 +117,26 @@ def main(replicates: int = 4000) -> None:
         (models.kimura4(), [0.03, 0.04, 0.12, 0.14]),
     ]
     for method in ("ML", "PL", "QL"):
+        for n in (30, 50, 100, 199, 200, 2000):
+            found = [coverage(m, m.matrix(t), np.array(t), method, n, replicates) for m, t in right]
+            general = wilson_coverage(
+                two.matrix(two.example), two.example, method, n, replicates // 4
+            )
+            covered = np.concatenate([*(x for x, _ in found), general])
+            share = f"at least {min(share for _, share in found):.0%} estimated"
+            report(f"Coverage, {method}, right model, n = {n}", span(covered), share)
         wrong = np.asarray(mk.least_false(two, SECOND_ORDER, method).estimate)
-        cases = [(m, m.matrix(t), np.array(t), n) for m, t in right for n in (200, 2000)]
-        for model, truth, theta, n in [*cases, (two, SECOND_ORDER, wrong, 2000)]:
-            covered, share = coverage(model, truth, theta, method, n, replicates)
-            where = "second-order truth" if truth.ndim == 3 else f"at {theta.tolist()}"
-            what = f"Coverage, {method}, {model.name} {where}, n = {n}"
-            report(what, f"{covered.min():.1%} to {covered.max():.1%}", f"{share:.0%} estimated")
-        cases = [("second-order truth", SECOND_ORDER, wrong, 2000)]
-        cases += [("at [0.05, 0.1]", two.matrix(two.example), two.example, 200)] * (method != "PL")
-        for where, truth, theta, n in cases:
-            covered = wilson_coverage(truth, theta, method, n, replicates // 2)
-            what = f"Coverage, {method}, general {where}, n = {n}"
-            report(what, f"{covered.min():.1%} to {covered.max():.1%}")
+        for n in (100, 150, 199, 200, 2000):
+            covered = coverage(two, SECOND_ORDER, wrong, method, n, replicates)[0]
+            general = wilson_coverage(SECOND_ORDER, wrong, method, n, replicates // 4)
+            report(
+                f"Coverage, {method}, second-order truth, n = {n}", span(np.r_[covered, general])
+            )
+
+
+def main(replicates: int = 2000) -> None:
+    records_that_differ(replicates)
+    one_sequence(replicates)
 
 
 if __name__ == "__main__":

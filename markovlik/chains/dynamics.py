@@ -98,7 +98,8 @@ class FittedChain(LongRun, Result):
         """
         if table == "staying":
             free = ~np.isin(self.states, list(self.absorbing))
-            ends = self._source.entry_limits(*np.diag_indices(len(self.P)), confidence_level)
+            each = np.arange(len(self.P))
+            ends = self._source.entry_limits(each, each, confidence_level)
             low, high = (self.spells(np.where(free, end, 1.0)) for end in ends.T)
             return low, high
         if table not in derived.TABLES:

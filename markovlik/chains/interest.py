@@ -72,7 +72,7 @@ def ends_of(chain: LongRun, b: int) -> tuple[Array, Array]:
             f"The chain can leave {chain.states[b]!r}, so no path ends there. Use passage for the "
             "time to reach it, or end each record there by reading with until."
         )
-    return ~member.any(axis=1), member[:, member[b].argmax()]
+    return member.sum(axis=1) == 0, member[:, member[b].argmax()]
 
 
 def arrival(P: Array, inner: Array, payoff: Array, cost: float) -> tuple[Array, Array, Array]:
@@ -99,7 +99,7 @@ def entries(model: Model, rows: Array, columns: Array) -> Interest:
 def _call(labels: list[str], name: str, *given: str) -> Call:
     needed, steps = _LABELS_NEEDED[name], "1"
     if name == "P" and len(given) == 3:
-        given, steps = given[:2], given[2]
+        given, steps = given[:2], given[-1]
     if len(given) != needed or not set(given) <= set(labels):
         example = f"{name}({', '.join(map(repr, labels[:needed]))})"
         raise ModelError(

@@ -17,6 +17,8 @@ from markovlik.engine.search import Maxima, best_of
 from markovlik.linalg import complex_step, divide, packed
 from markovlik.models import Model
 
+SHORT = 199
+"""Under this many pairs default intervals start from r* for ML, and from t for the others."""
 TRIES = 2
 """The candidates that a stack climbs from. A single fit can afford three times as many."""
 
@@ -63,6 +65,12 @@ class ChainObjective(Objective):
     @property
     def cells(self) -> int:
         return len(self.model.parameters) * len(self.model.states) ** 2
+
+    @property
+    def df(self) -> float:  # type: ignore[override]
+        """A short sample fixes a sandwich poorly. One for five steps was found by simulation."""
+        short = not self.method.is_likelihood and self.n.max() < SHORT
+        return max(2, self.n.max() / 5) if short else np.inf
 
     @cached_property
     def pairs(self) -> Array:

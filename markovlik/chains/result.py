@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from markovlik.chains import derived
 from markovlik.chains.interest import chain_interest, entries, lone_call
 from markovlik.chains.longrun import LongRun
 from markovlik.chains.methods import ML, Method
+from markovlik.chains.objectives import SHORT
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, tail
 from markovlik.data import Data
@@ -25,8 +26,6 @@ from markovlik.models import Model
 from markovlik.summary import Section
 from markovlik.text import listed
 
-SHORT = 199
-"""Under this many pairs ML's default interval starts from r*."""
 FEW_STATES = 4
 """With more, a short sequence nearly always has a count of 0, and so no r*."""
 
@@ -107,7 +106,7 @@ class Fit(LikelihoodFit):
     @cached_property
     def reasons(self) -> dict[str, str]:
         names, k = self.parameters, len(self.data.states)
-        blank = np.flatnonzero(np.isnan(self.theta))
+        blank = np.flatnonzero(np.isnan(self.theta)).tolist()
         unseen = [s for s, n in zip(self.data.states, self._left, strict=True) if not n]
         reason = f"{self.method} cannot identify it from these data."
         if unseen:
@@ -178,9 +177,12 @@ class Fit(LikelihoodFit):
 
     def wider_error(self, error: Array, robust: Array, level: float) -> Array:
         """The standard error whose normal margin is the default one."""
+        z = -ndtri(tail(level))
+        if isinstance(self.solution, Numerical):
+            error = error * -stdtrit(self.sandwich.objective.df, tail(level)) / z
         if not self.widened:
             return error
-        z, df = -ndtri(tail(level)), jackknife(self.solution.sizes)[1]
+        df = jackknife(self.solution.sizes)[1]
         return widen(z * error, robust, df, self.data.store.trust, level) / z
 
     def sections(self) -> list[Section]:
@@ -204,11 +206,11 @@ class Fit(LikelihoodFit):
         return self.solution.errors(robust=robust)
 
     def default_kind(self, is_parameter: bool) -> str:
-        short = self.estimator.is_likelihood and self.data.n_pairs < SHORT
+        short = self.data.n_pairs < SHORT
         small = short and self.data.runs is not None and len(self._left) <= FEW_STATES
         if is_parameter and self.model.proportions and not small:
             return "wilson"
-        if not short:
+        if not (short and self.estimator.is_likelihood):
             return "robust"
         return "robust rstar" if self.widened else "rstar"
 

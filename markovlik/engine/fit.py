@@ -94,9 +94,8 @@ class BaseFit(Result):
     @cached_property
     def theta(self) -> Array:
         theta = self.sandwich.theta[0]
-        return (theta if self.shown is None else self.shown.values(theta)) + 0 * self.errors(
-            robust=False
-        )
+        shown = theta if self.shown is None else self.shown.values(theta)
+        return shown + 0 * self.errors(robust=False)
 
     @property
     def objective(self) -> float:

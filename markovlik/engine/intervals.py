@@ -14,7 +14,7 @@ and `robust` use r² ≤ −2 log(tail), which at a count of zero gives the exac
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit, ndtri, stdtrit
 
 from markovlik.common import Array, tail
 from markovlik.engine.profile import Points, Profile
@@ -35,7 +35,8 @@ def limits(
     cutoff = z * np.sqrt(profile.inflation)
     if kind != "profile":
         exact = np.sqrt(-2 * np.log(tail(confidence_level)) * profile.inflation)
-        cutoff = np.where(against_edge(profile), exact, cutoff)
+        noisy = -stdtrit(sandwich.objective.df, tail(confidence_level)) / z
+        cutoff = np.where(against_edge(profile), np.maximum(exact, noisy * cutoff), noisy * cutoff)
     if kind not in ("profile", "rstar") and sandwich.blocks is not None:
         with np.errstate(all="ignore"):
             naive = variance(sandwich.observed[0], profile.gradients)

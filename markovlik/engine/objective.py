@@ -48,6 +48,8 @@ class Objective:
     n: Array
     tolerance = 1e-14
     """The gain per observation under which a climb ends."""
+    df = np.inf
+    """The degrees of freedom of the model-based variance, where it is noisy enough to matter."""
 
     @property
     def cells(self) -> int:

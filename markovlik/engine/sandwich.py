@@ -144,7 +144,8 @@ def jackknife(sizes: Array) -> tuple[Array, float]:
     D, c = (w / (1 - w)) ** 2, w @ w / 2 - w
     mean = D @ (1 + 2 * c)
     spread = D**2 @ (1 + 4 * c) + 2 * D.sum() * (D @ c**2) + 2 * (D @ c) ** 2
-    return (w @ w) / mean / (1 - w) ** 2, float(mean**2 / spread)
+    fewest = 2 - 1.5 / len(w)  # beside one large block his fall to 1, and 95% intervals cover 99%
+    return (w @ w) / mean / (1 - w) ** 2, max(float(mean**2 / spread), fewest)
 
 
 def variance(covariance: Array, gradients: Array) -> Array:

@@ -55,7 +55,7 @@ def shortfall(surface: Surface, method: str = "QL", *, level: float = 0.9) -> Sh
         f"this grid's {count:,} chains. The lowest is {np.nanmin(values):.3g} for "
         f"{surface.model.symbols[loser]}, at {where}."
     )
-    return Shortfall(sentence, point, surface.model.parameters[loser])
+    return Shortfall(sentence, point, surface.model.parameters[int(loser)])
 
 
 def clear_of_edge(model: Model, theta: ArrayLike) -> Array:

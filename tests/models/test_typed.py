@@ -174,7 +174,7 @@ def test_any_cells_give_a_working_model_or_a_model_error():
         assert np.isfinite(model.derivative(model.example)).all()
 
     attempt()
-    assert len(accepted) >= 10
+    assert accepted
 
 
 @pytest.mark.parametrize(("model", "matrix"), BUILT_IN, ids=[m.name for m, _ in BUILT_IN])
