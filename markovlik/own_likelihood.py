@@ -7,29 +7,28 @@ All work is in coordinates z with θ = θ̂ + basis · z, in which ĵ is the ide
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from numbers import Real
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from markovlik.common import Array, Progress, Seed, silent, tail, whole
-from markovlik.engine import rstar
-from markovlik.engine.fit import Interval
-from markovlik.engine.numerical import Function, Path, Point, axes, climb, step_for
-from markovlik.engine.testing import ValueTest
-from markovlik.errors import LimitError, MarkovlikError, ModelError, NoEstimateError
+from markovlik.common import Array, Progress, Seed, generator, silent, whole
+from markovlik.engine.differences import Differenced, Function, axes, standardise
+from markovlik.engine.fit import LikelihoodFit
+from markovlik.engine.interest import Interest
+from markovlik.engine.objective import Covariances
+from markovlik.engine.profile import Points, Profile
+from markovlik.engine.rstar import RStar
+from markovlik.engine.sandwich import Sandwich
+from markovlik.engine.search import best_of
+from markovlik.errors import LimitError, ModelError, NoEstimateError
 from markovlik.formula import parse
 from markovlik.limits import MAX_LIKELIHOOD_DRAWS, MAX_LIKELIHOOD_PARAMETERS
-from markovlik.summary import Result, Section, number
+from markovlik.summary import Section, number
 
 GROUPS = 20
 """The draws are left out a group at a time, to find the Monte Carlo error of r*."""
-_IRREGULAR = "The likelihood is too far from regular there, or is 0 for some simulated data."
 
 Loglik = Callable[[Array, Any], float]
 
@@ -43,7 +42,7 @@ def likelihood(
     draws: int = 2000,
     rng: Seed = 0,
     progress: Progress = silent,
-) -> "LikelihoodFit":
+) -> "OwnFit":
     """Fit your own likelihood, for tests and intervals by Wald's statistic, r and r*.
 
     Parameters
@@ -89,151 +88,103 @@ def likelihood(
         )
     with np.errstate(all="ignore"):
         _check_number("loglik", loglik(theta.copy(), data), f"the start, {_shown(theta)}")
-        height = _guarded(lambda t: loglik(t, data))
-        theta, basis = climb(height, theta)
+        theta, basis = standardise(_guarded(lambda t: loglik(t, data)), theta)
         if basis is None:
             raise NoEstimateError(
                 f"No regular maximum was found; the search ended at {_shown(theta)}. Check that "
                 "loglik is the log-likelihood and not its negative, that the data identify every "
                 "parameter and that the maximum is not on the edge of the range, or start nearer."
             )
-        generator, samples = np.random.default_rng(rng), []
+        source, samples = generator(rng), []
         for i in range(draws):
-            samples.append(simulate(theta.copy(), generator))
+            samples.append(simulate(theta.copy(), source))
             progress((i + 1) / draws)
         _check_number("loglik", loglik(theta.copy(), samples[0]), "a simulated data set")
-        fit = LikelihoodFit(loglik, data, names, theta, basis, height(theta), samples)
-        _check_identities(*fit.at_estimate[1:])
-    return fit
+        objective = Simulated(loglik, data, samples, theta, basis)
+        _check_identities(*objective.at_top[1:])
+        return OwnFit(objective, names)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LikelihoodFit(Result):
-    """The result of `mk.likelihood`. `objective` is the maximised log-likelihood.
+class Simulated(Differenced):
+    """The log-likelihood in z, with r*'s covariances taken over the `samples`."""
+
+    def __init__(
+        self, loglik: Loglik, data: Any, samples: list[Any], top: Array, axes: Array
+    ) -> None:
+        self.top, self.axes = top, axes
+        self.others = [self.in_z(lambda theta, x=x: loglik(theta, x)) for x in samples]  # type: ignore[misc]
+        super().__init__(self.in_z(lambda theta: loglik(theta, data)), len(top))
+        self._rows, self.at_top = lru_cache(4)(self._simulated), self._each(0 * top)
+
+    def in_z(self, f: Function) -> Function:
+        return _guarded(lambda z: f(self.top + self.axes @ z))
+
+    def covariances(self, theta: Array, left_out: int = -1) -> Covariances:
+        kept, d = np.arange(len(self.others)) % GROUPS != left_out, len(self.top)
+
+        def at(sample: Array, points: Array) -> tuple[Array, Array, Array]:
+            moments = np.array([np.cov(self._rows(z.tobytes())[kept].T)[:d] for z in points])
+            return moments[..., :d], moments[..., d:-1], moments[..., -1]
+
+        return at
+
+    def _each(self, z: Array) -> list[Array]:
+        """For each simulated data set, the log-likelihood at z and its derivatives; see `axes`."""
+        rows = (axes(f, z, self.basis(z), self.h) for f in self.others)
+        return [np.array(part) for part in zip(*rows, strict=True)]
+
+    def _simulated(self, key: bytes) -> Array:
+        """U(θ̂), U(θ̃) and ℓ(θ̂) − ℓ(θ̃) in each."""
+        z, (top_heights, top_scores, _) = np.frombuffer(key), self.at_top
+        heights, scores, _ = self._each(z)
+        scores = scores @ np.linalg.inv(self.basis(z))
+        return np.column_stack([top_scores, scores, top_heights - heights])
+
+
+class OwnFit(LikelihoodFit):
+    """The result of `mk.likelihood`. Its default interval is r*'s, and it has no robust error.
 
     An interest is a parameter's name, a formula in the names, or a function of the array θ.
     """
 
-    loglik: Loglik
-    data: Any
-    parameters: list[str]
-    theta: Array
-    basis: Array
-    objective: float
-    samples: list[Any]
+    rstar_may_lapse = False
+
+    def __init__(self, objective: Simulated, names: list[str]) -> None:
+        self.parameters, self._objective = names, objective
+        self.sandwich = Sandwich(best_of(objective, objective.region.centre))
+        self.shown = Interest(lambda z: objective.top + z @ objective.axes.T, lambda *_: 0.0)
 
     @property
-    def estimate(self) -> pd.Series:
-        return pd.Series(self.theta, pd.Index(self.parameters, name="parameter"), name="estimate")
+    def sample_size(self) -> float:
+        raise NoEstimateError("BIC needs the number of observations, which loglik does not give.")
 
-    @property
-    def se(self) -> pd.Series:
-        """Standard errors from the observed information."""
-        return pd.Series(np.linalg.norm(self.basis, axis=1), self.estimate.index, name="SE")
+    def default_kind(self, is_parameter: bool) -> str:
+        return "rstar"
 
-    @np.errstate(all="ignore")
-    def test(self, interest: str | Function, value: float) -> ValueTest:
-        """Wald's statistic, r and r* for the hypothesis that the interest equals `value`."""
-        if not isinstance(value, Real) or not np.isfinite(float(value)):
-            raise MarkovlikError(f"The value to test must be a finite number, not {value!r}.")
-        path = Modified(self, interest)
-        point = path.find(lambda point: (point.psi - value) / path.se)
-        parts = path.parts(point)
-        error = np.sqrt(GROUPS - 1) * parts[1:].sum(axis=1).std()
-        note = f"r* has a Monte Carlo error of {error:.1g}, from {len(self.samples):,} draws."
-        if np.isnan(error):
-            note, parts = f"r* is unavailable. {_IRREGULAR}", parts * np.nan
-        numbers = value, path.top.psi, (path.top.psi - value) / path.se, point.r, *parts[0]
-        return ValueTest(path.name, *map(float, numbers), notes=(note,))
+    def quantity(self, interest: str | Function) -> Interest:
+        objective, g = self._objective, _interest(interest, list(self.parameters))
+        _check_number(self.named(interest), g(self.theta.copy()), "the estimate")
+        in_z, z = objective.in_z(g), objective.region.centre
+        _, slope, bends = axes(in_z, z, np.eye(len(z)), objective.h)
+        if not np.linalg.norm(slope) > objective.h * np.abs(bends).max():
+            raise NoEstimateError(
+                f"{self.named(interest)} must vary smoothly with the parameters at the estimate, "
+                "but it is constant there, or has an extreme, a corner or no value."
+            )
+        return objective.interest(in_z)
 
-    @np.errstate(all="ignore")
-    def interval(
-        self, interest: str | Function, *, kind: str = "rstar", confidence_level: float = 0.95
-    ) -> Interval:
-        """A confidence interval (low, high) of the kind "wald", "profile" or "rstar"."""
-        if kind not in ("wald", "profile", "rstar"):
-            raise MarkovlikError(f"kind must be 'wald', 'profile' or 'rstar', not {kind!r}.")
-        path, z = Modified(self, interest), -ndtri(tail(confidence_level))
-        if kind == "wald":
-            return Interval(path.top.psi + np.array([-z, z]) * path.se, kind)
-
-        def statistic(point: Point) -> float:
-            shift = path.parts(point)[0].sum() if kind == "rstar" else 0.0
-            if np.isnan(shift):
-                raise NoEstimateError(
-                    f"r* is unavailable where {path.name} is {number(point.psi)}. {_IRREGULAR} "
-                    "Use kind='profile'."
-                )
-            return point.r + shift
-
-        def limit(goal: float) -> float:
-            return path.find(lambda point: goal - statistic(point), 1e-5).psi
-
-        return Interval(np.array([limit(z), limit(-z)]), kind)
+    def about_rstar(self, profile: Profile, points: Points) -> list[str]:
+        groups = map(partial(self._objective.covariances, self.sandwich.theta), range(GROUPS))
+        error = np.sqrt(GROUPS - 1) * np.std([RStar(profile, x).rstar(points) for x in groups])
+        draws = len(self._objective.others)
+        return [f"r* has a Monte Carlo error of {error:.1g}, from {draws:,} draws."]
 
     def sections(self) -> list[Section]:
         text = f"The maximised log-likelihood is {number(self.objective)}."
-        return [Section("Estimates", text, pd.concat([self.estimate, self.se], axis=1))]
+        return [Section("Estimates", text, self.estimate.to_frame().join(self.se))]
 
     def __repr__(self) -> str:
-        return f"<LikelihoodFit: {', '.join(self.parameters)}>"
-
-    def height(self, data: Any) -> Function:
-        """The log-likelihood of a data set, as a function of z."""
-        return _guarded(lambda z: self.loglik(self.theta + self.basis @ z, data))
-
-    def simulated(self, z: Array, basis: Array) -> list[Array]:
-        """For each simulated data set, the log-likelihood at z and its derivatives; see `axes`."""
-        rows = (axes(self.height(x), z, basis, step_for(self.objective)) for x in self.samples)
-        return [np.array(part) for part in zip(*rows, strict=True)]
-
-    @cached_property
-    def at_estimate(self) -> list[Array]:
-        return self.simulated(0 * self.theta, np.eye(len(self.theta)))
-
-
-class Modified(Path):
-    """The profile of one interest, with the two parts of r* − r along it."""
-
-    def __init__(self, fit: LikelihoodFit, interest: str | Function) -> None:
-        self.fit, (name, g) = fit, _interest(interest, fit.parameters)
-        _check_number(name, g(fit.theta.copy()), "the estimate")
-        in_z = _guarded(lambda z: g(fit.theta + fit.basis @ z))
-        super().__init__(fit.height(fit.data), in_z, len(fit.theta), name)
-
-    def parts(self, point: Point) -> Array:
-        """NP and INF, (1 + GROUPS, 2): from all the draws, then with each group left out."""
-        if abs(point.r) >= rstar.NEAR:
-            return self._raw(point)
-        return rstar.bridge(np.full(1 + GROUPS, point.r), np.zeros(2), self._sides)
-
-    @cached_property
-    def _sides(self) -> Array:
-        below = self.find(lambda point: -rstar.NEAR - point.r)
-        above = self.find(lambda point: rstar.NEAR - point.r)
-        return np.stack([self._raw(below), self._raw(above)], axis=1)
-
-    def _raw(self, point: Point) -> Array:
-        top_heights, scores, _ = self.fit.at_estimate
-        heights, local, _ = self.fit.simulated(point.z, point.basis)
-        others = np.column_stack(
-            [scores, local @ np.linalg.inv(point.basis), top_heights - heights]
-        )
-        group, d = np.arange(len(scores)) % GROUPS, scores.shape[1]
-        kept = (others[group != left_out] for left_out in range(-1, GROUPS))
-        moments = np.array([np.cov(rows.T)[:d] for rows in kept])
-
-        def each(part: Array) -> Array:
-            return np.broadcast_to(part, (1 + GROUPS, *part.shape))
-
-        return rstar.corrections(
-            np.full(1 + GROUPS, point.r),
-            j=(each(self.top.information), each(point.information)),
-            normal=(each(self.top.normal), each(point.normal)),
-            i=moments[..., :d],
-            S=moments[..., d:-1],
-            q=moments[..., -1],
-        )
+        return f"<OwnFit: {', '.join(self.parameters)}>"
 
 
 def _start(start: Any) -> tuple[list[str], Array]:
@@ -250,13 +201,13 @@ def _start(start: Any) -> tuple[list[str], Array]:
     return [str(name) for name in names] or [f"theta{i + 1}" for i in range(len(theta))], theta
 
 
-def _interest(interest: str | Function, names: list[str]) -> tuple[str, Function]:
+def _interest(interest: str | Function, names: list[str]) -> Function:
     if callable(interest):
-        return getattr(interest, "__name__", "<lambda>").replace("<lambda>", "ψ"), interest
+        return interest
     if interest in names:
-        return interest, lambda theta: theta[names.index(interest)]
+        return lambda theta: theta[names.index(interest)]
     formula = parse(interest, names)
-    return interest, lambda theta: float(formula(dict(zip(names, theta, strict=True))))
+    return lambda theta: float(formula(dict(zip(names, theta, strict=True))))
 
 
 def _guarded(f: Function) -> Function:

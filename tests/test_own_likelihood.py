@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.optimize import minimize_scalar
+from scipy.special import gammaln
 from support import reference
 
 import markovlik as mk
@@ -204,7 +206,7 @@ def test_a_limit_beyond_the_valid_range_is_refused():
         return exponential(theta, y) if theta[0] < 0.4 else -np.inf
 
     fit = mk.likelihood(loglik, waits, WAITS, 0.1, draws=200)
-    with pytest.raises(NoEstimateError, match=r"followed only to 0\.(4|39)"):
+    with pytest.raises(NoEstimateError, match="too irregular to follow that far"):
         fit.interval("theta1", kind="profile")
 
 
@@ -218,3 +220,17 @@ def test_a_higher_maximum_along_the_profile_is_reported():
     )
     with pytest.raises(NoEstimateError, match="several maxima"):
         fit.test("theta1", 6)
+
+
+def test_a_profile_does_not_leap_to_a_negative_shape_where_the_formula_is_higher():
+    y = np.random.default_rng(1).gamma(0.7, 3e4, 12)
+
+    def loglik(theta, y):
+        shape, scale = theta
+        return np.sum((shape - 1) * np.log(y) - y / scale - shape * np.log(scale) - gammaln(shape))
+
+    fit = mk.likelihood(loglik, lambda t, rng: rng.gamma(*t, 12), y, [5, 1], draws=200)
+    for scale in (2e5, 1e7):
+        best = minimize_scalar(lambda a, scale=scale: -loglik([a, scale], y), bounds=(0.01, 5))
+        fall = fit.loglik + best.fun
+        assert fit.test("theta2", scale).r == pytest.approx(-np.sqrt(2 * fall), abs=1e-6)

@@ -30,9 +30,10 @@ def cut_off(ml: Sandwich) -> Array:
     """Whether no moves that the data support lead from one seen state to another: (s, k, k)."""
     s, pairs = ml.objective.scores(ml.theta), ml.objective.pairs
     unknown = ml.unidentified(s.dP.reshape(*ml.theta.shape, -1)).reshape(pairs.shape)
-    seen = pairs.any(axis=-1) | pairs.any(axis=-2)
+    visited = pairs.any(axis=-1) | pairs.any(axis=-2)
     moves = (pairs > 0) | (s.P > 0) & ~unknown
-    return ~chain.reachable(moves) & seen[:, :, None] & seen[:, None, :]
+    targets = visited | (visited.sum(axis=-1, keepdims=True) == 1)  # if one is all, it is not left
+    return ~chain.reachable(moves) & visited[:, :, None] & targets[:, None, :]
 
 
 def check_communication(ml: Sandwich, states: list[str]) -> None:

@@ -68,6 +68,8 @@ class BaseFit(Result):
     method: str
     link: intervals.Link = "identity"
     """The scale on which the parameters' intervals of the kind "normal" are symmetric."""
+    rstar_may_lapse = True
+    """Whether r may take the place of r* at a limit, as where the fit there is on an edge."""
     shown: Interest | None = None
     """The parameters as functions of θ, where the objective works on a scale of its own."""
 
@@ -75,6 +77,14 @@ class BaseFit(Result):
         """What an interest names: by default a parameter, or a formula in them."""
         found = Interest.of_formula(interest, self.parameters)
         return found if self.shown is None else found.after(self.shown)
+
+    def named(self, interest: object) -> str:
+        """An interest in words, even one given as a function."""
+        return getattr(interest, "__name__", str(interest)).replace("<lambda>", "ψ")
+
+    def about_rstar(self, profile: Profile, points: Points) -> list[str]:
+        """Notes on a test's r*."""
+        return []
 
     def is_plain(self, interest: str) -> bool:
         """Whether its default interval is of the same kind as the parameters'."""
@@ -178,7 +188,9 @@ class BaseFit(Result):
         kind = self._kind(kind, self.is_plain(interest))
         ends, stood_in = self.limits(interest, kind, confidence_level)
         if np.isnan(ends).any():
-            raise NoEstimateError(f"{interest} has no interval: {self._no_interval(kind)}")
+            raise NoEstimateError(
+                f"{self.named(interest)} has no interval: {self._no_interval(kind)}"
+            )
         return Interval(ends[0], "profile", ON_EDGE) if stood_in else Interval(ends[0], kind)
 
     def intervals(self, *, kind: str | None = None, confidence_level: float = 0.95) -> pd.DataFrame:
@@ -210,19 +222,24 @@ class BaseFit(Result):
             profile = self._profile(interest)
         link = self.link if interest is None or interest in self.parameters else "identity"
         stood_in = kind in ("rstar", "robust rstar") and not RStar(profile).available[0]
-        return intervals.limits(profile, kind, level, link)[0], stood_in
+        ends = intervals.limits(profile, kind, level, link, self.rstar_may_lapse)[0]
+        if interest is not None:
+            self._check_highest(profile, interest)
+        return ends, stood_in
 
     def test(self, interest: str, value: float) -> ValueTest:
         """Wald's statistic, r and r* for the hypothesis that the interest equals `value`."""
         if not isinstance(value, Real) or not np.isfinite(float(value)):
             raise MarkovlikError(f"The value to test must be a finite number, not {value!r}.")
         profile = self._profile(interest)
-        row = self._statistics(profile, profile.at(np.full((1, 1, 1), value))).iloc[0]
-        estimate = float(profile.estimate[0, 0])
+        points, name = profile.at(np.full((1, 1, 1), value)), self.named(interest)
+        self._check_highest(profile, interest)
+        row, estimate = self._statistics(profile, points).iloc[0], float(profile.estimate[0, 0])
         if np.isnan(row["r"]):
             raise NoEstimateError(
-                f"No valid fit was found in which {interest} is {value:g}. The estimate is "
-                f"{number(estimate)}; test a value that the model allows."
+                f"No valid fit was found in which {name} is {value:g}: from the estimate, "
+                f"{number(estimate)}, its profile could be followed only to "
+                f"{number(row['value'])}. Test a value that the model allows."
             )
         notes = []
         if np.isnan(row["Wald"]):
@@ -234,8 +251,10 @@ class BaseFit(Result):
                 "r* is unavailable, because one of the two fits has a probability of 0 or an "
                 "irregular likelihood. There r is only a rough guide: use the default interval."
             )
+        else:
+            notes += self.about_rstar(profile, points)
         numbers = map(float, row[["Wald", "r", "NP", "INF"]])
-        return ValueTest(interest, float(value), estimate, *numbers, notes=tuple(notes))
+        return ValueTest(name, float(value), estimate, *numbers, notes=tuple(notes))
 
     def profile(self, interest: str, *, reach: float = 3.5, points: int = 57) -> pd.DataFrame:
         """The profile out to about `reach` standard deviations on each side.
@@ -278,10 +297,17 @@ class BaseFit(Result):
             )
         return kind
 
+    def _check_highest(self, profile: Profile, interest: str) -> None:
+        if profile.outdone and self.sandwich.is_likelihood:
+            raise NoEstimateError(
+                f"The likelihood has several maxima, and the profile of {self.named(interest)} "
+                "meets a higher one than the estimate. Fit again from another start."
+            )
+
     def _no_interval(self, kind: str) -> str:
         if kind == "wald":
             return "on the edge of the valid range the SE is 0. Use the default interval."
-        return f"{self.method}'s profile is too irregular to follow in these data."
+        return f"{self.method}'s profile is too irregular to follow that far in these data."
 
     def _profile(self, interest: str, stiffness: float = STIFF) -> Profile:
         profile = Profile(self.sandwich, self.quantity(interest), stiffness)

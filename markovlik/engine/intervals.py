@@ -26,9 +26,16 @@ Link = Literal["identity", "log", "logit"]
 
 
 def limits(
-    profile: Profile, kind: str, confidence_level: float = 0.95, link: Link = "identity"
+    profile: Profile,
+    kind: str,
+    confidence_level: float = 0.95,
+    link: Link = "identity",
+    may_lapse: bool = True,
 ) -> Array:
-    """The lower and upper limits. They are NaN for a quantity that is not `profile.known`."""
+    """The lower and upper limits. They are NaN for a quantity that is not `profile.known`.
+
+    Where there is no r*, r takes its place if it `may_lapse`.
+    """
     sandwich, z = profile.sandwich, -ndtri(tail(confidence_level))
     if kind == "wald":
         return profile.estimate[..., None] + SIDES * z * wald_error(profile)[..., None]
@@ -54,9 +61,10 @@ def limits(
         modified = RStar(profile)
 
         def measure(points: Points) -> Array:
-            return -points.r - np.nan_to_num(modified.parts(points).sum(axis=-1))
+            shift = modified.parts(points).sum(axis=-1)
+            return -points.r - (np.nan_to_num(shift) if may_lapse else shift)
 
-        points, _ = profile.search(goals, measure)
+        points, _ = profile.search(goals, measure, sandwich.objective.precision)
     else:
         points, _ = profile.where_r(goals)
     return _tidy(profile, points.psi)

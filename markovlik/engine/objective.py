@@ -48,6 +48,8 @@ class Objective:
     n: Array
     tolerance = 1e-14
     """The gain per observation under which a climb ends."""
+    precision = 1e-7
+    """How closely r* can be found, given the noise in the derivatives."""
     df = np.inf
     """The degrees of freedom of the model-based variance, where it is noisy enough to matter."""
 
@@ -83,6 +85,10 @@ class Objective:
     def lagrangian(self, theta: Array, multipliers: Array) -> tuple[Array, Array]:
         """`derivatives`, with the constraints' Hessians times their multipliers added."""
         return self.derivatives(theta)
+
+    def reach(self, theta: Array, step: Array) -> Array | float:
+        """The share of each step that a climb may take at once."""
+        return 1.0
 
     def lost(self, theta: Array) -> Array:
         """Where climbing on is in vain."""

@@ -73,6 +73,7 @@ def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress)
         settled &= (np.abs(change) < 0.1 * slack).all(axis=-1)
 
         length = 0.995 / (-change / slack).max(axis=-1, initial=0.995)
+        length = np.minimum(length, problem.reach(theta, step))
         merit = value + (mu * np.log(slack)).sum(axis=-1) - 1e-14 * (1 + np.abs(value))
         waiting = np.flatnonzero(np.isfinite(gain))
         for _ in range(30):

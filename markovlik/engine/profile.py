@@ -18,7 +18,7 @@ from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Objective
 from markovlik.engine.optimise import maximise
 from markovlik.engine.sandwich import Sandwich, variance
-from markovlik.linalg import outer
+from markovlik.linalg import outer, positive_inverse
 
 STIFF, SOFT = 2e3, 20.0
 """ρ as a multiple of the profile's own curvature. A soft penalty is quicker, but stops short of an
@@ -48,6 +48,9 @@ class Penalised(Objective):
     def take(self, index: Array | slice) -> "Penalised":
         rest = self.which[index], self.target[index], self.rho[index]
         return Penalised(self.objective.take(index), self.interest, *rest)
+
+    def reach(self, theta: Array, step: Array) -> Array | float:
+        return self.objective.reach(theta, step)
 
     def psi(self, theta: Array) -> Array:
         return self.interest.values(theta)[np.arange(len(theta)), self.which]
@@ -82,10 +85,11 @@ class Profile:
     estimate, scale : (samples, quantities); ψ̂, and the distance in which r changes by about 1.
     inflation : the model-based variance of r, which is 1 for ML.
     known : where ψ̂ exists and is identified.
+    outdone : whether a search has met a point higher than the estimate.
     """
 
     def __init__(self, sandwich: Sandwich, interest: Interest, stiffness: float = STIFF) -> None:
-        self.stiffness = stiffness
+        self.stiffness, self.outdone = stiffness, False
         self.sandwich, self.interest, self.maxima = sandwich, interest, sandwich.maxima
         inside = sandwich.inside
         with np.errstate(all="ignore"):
@@ -99,10 +103,27 @@ class Profile:
 
     def at(self, values: Array) -> Points:
         """The points at `values` of ψ, (samples, quantities, values). Out of reach, r is NaN."""
-        with np.errstate(all="ignore"):
-            goals = (values - self.estimate[..., None]) / self.scale[..., None]
-        points, reached = self.search(goals, self._distance, tolerance=1e-9)
-        return points._replace(r=np.where(reached, points.r, np.nan))
+        shape = (*self.estimate.shape, values.shape[-1])
+        sample, which, _ = (axis.ravel() for axis in np.indices(shape))
+        value, psi = np.broadcast_to(values, shape).ravel(), self.estimate[sample, which]
+        points = Points(sample, which, self.maxima.theta[sample], psi, np.full(len(psi), np.nan))
+        scale, force = self.scale[sample, which], np.zeros(len(psi))
+        i = np.flatnonzero(self.known[sample, which] & np.isfinite(value))
+        for turn in range(40):  # the method of multipliers, on the scale of the point reached
+            if not len(i):
+                break
+            most, before = 8 * 2.0**turn * scale[i], psi[i]
+            spring = scale[i] ** 2 / self.stiffness
+            target = before + np.clip(value[i] - before, -most, most) + force[i] * spring
+            new = self._solve(sample[i], which[i], target, spring, points.theta[i])
+            points.theta[i], psi[i], force[i] = new.theta, new.psi, (target - new.psi) / spring
+            close = 1e-9 * scale[i] + 1e-15 * np.abs(value[i])
+            there = np.abs(new.psi - value[i]) <= close
+            points.r[i[there]] = new.r[there]
+            i = i[~there & np.isfinite(new.r) & ((np.abs(new.psi - before) > close) | (turn == 0))]
+            if len(far := i[(np.abs(psi[i] - value[i]) > 0.01 * scale[i]) | (turn > 2)]):
+                scale[far] = self._scale_at(sample[far], which[far], points.theta[far])
+        return Points(*(part.reshape(shape + part.shape[1:]) for part in points))
 
     def where_r(self, goals: Array, tolerance: float = 1e-7) -> tuple[Points, Array]:
         """The points where −r has the given values; see `search`."""
@@ -127,8 +148,10 @@ class Profile:
         for turn in range(60):
             if not len(i):
                 break
-            new = self._solve(sample[i], which[i], t[i], points.theta[i])
-            crept = np.abs(new.psi - psi[i]) / self.scale[sample[i], which[i]]
+            centre, scale = self.estimate[sample[i], which[i]], self.scale[sample[i], which[i]]
+            spring = scale**2 * (1 + np.abs(t[i]) / 8) / self.stiffness
+            new = self._solve(sample[i], which[i], centre + t[i] * scale, spring, points.theta[i])
+            crept = np.abs(new.psi - psi[i]) / scale
             psi[i], r[i] = new.psi, new.r
             points.theta[i] = np.where(np.isnan(new.r)[:, None], points.theta[i], new.theta)
             miss = measure(new) - goal[i]
@@ -159,17 +182,21 @@ class Profile:
         shaped = Points(*(part.reshape(shape + part.shape[1:]) for part in points))
         return shaped, reached.reshape(shape)
 
-    def _distance(self, points: Points) -> Array:
-        at = points.sample, points.which
-        return (points.psi - self.estimate[at]) / self.scale[at]
-
-    def _solve(self, sample: Array, which: Array, t: Array, start: Array) -> Points:
+    def _scale_at(self, sample: Array, which: Array, theta: Array) -> Array:
         objective = self.maxima.objective.take(sample)
-        centre, scale = self.estimate[sample, which], self.scale[sample, which]
-        rho = self.stiffness / (objective.n * scale**2 * (1 + np.abs(t) / 8))
-        penalised = Penalised(objective, self.interest, which, centre + t * scale, rho)
+        normal = self.interest.gradients(theta)[np.arange(len(theta)), :, which, None]
+        with np.errstate(all="ignore"):
+            local = positive_inverse(-objective.n[:, None, None] * objective.derivatives(theta)[1])
+        both = [variance(x, normal)[:, 0] for x in (local, self.sandwich.inside.bread[sample])]
+        return np.sqrt(np.fmin(*both)) + 1e-150
+
+    def _solve(self, sample: Array, which: Array, t: Array, spring: Array, start: Array) -> Points:
+        """`spring` is 1/ρ for the whole sample."""
+        objective = self.maxima.objective.take(sample)
+        penalised = Penalised(objective, self.interest, which, t, 1 / (objective.n * spring))
         theta, _, converged = maximise(penalised, start, barrier=1e-9)
         psi = penalised.psi(theta)
         fall = objective.n * (self.maxima.value[sample] - objective.value(theta))
-        r = np.sign(centre - psi) * np.sqrt(2 * np.maximum(fall, 0))
+        self.outdone |= bool((fall < -0.01).any())
+        r = np.sign(self.estimate[sample, which] - psi) * np.sqrt(2 * np.maximum(fall, 0))
         return Points(sample, which, theta, psi, np.where(converged, r, np.nan))

@@ -16,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from markovlik.common import Array
+from markovlik.engine.objective import Covariances
 from markovlik.engine.profile import Points, Profile
 from markovlik.linalg import chunks
 
@@ -66,10 +67,10 @@ def _bordered(matrix: Array, column: Array, row: Array) -> Array:
 class RStar:
     """r* along the profiles of a stack of samples. It is NaN on the edge of the region."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, covariances: Covariances | None = None) -> None:
         self.profile, self.objective, sandwich = profile, profile.maxima.objective, profile.sandwich
         self.available = ~profile.maxima.boundary & ~sandwich.flat.any(axis=(1, 2))
-        self._covariances = self.objective.covariances(sandwich.theta)
+        self._covariances = covariances or self.objective.covariances(sandwich.theta)
 
     def parts(self, points: Points) -> Array:
         """NP and INF at the points, on a last axis."""

@@ -176,6 +176,8 @@ def test_a_row_never_left_has_a_reason_and_no_number():
         fit.interval("beta")
     with pytest.raises(NoEstimateError, match="'1' is absorbing or never left"):
         mk.fit("0000001", TWO, "QL")
+    with pytest.raises(NoEstimateError, match="'0' is absorbing or never left"):
+        mk.fit("0" * 30, TWO, "QL")
     assert "nan" not in str(fit).lower()
 
 
