@@ -198,13 +198,13 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
     block = np.arange(reached.sum()) - np.repeat(np.cumsum(reached) - reached, reached)
     offsets, codes, k = np.repeat(starts, reached) + edges[block], data.codes, len(data.states)
     words = count_words(codes, k, 2, parts=(offsets, block)).complete()
-    part, current, following = np.unravel_index(words.keys, (len(edges), k + 1, k + 1))
+    part, current, following = words.symbols()
 
     def parts() -> Array:
         pairs = np.flatnonzero((codes[:-1] != k) & (codes[1:] != k))
         return block[np.searchsorted(offsets, pairs, side="right") - 1]
 
-    split = Split(k, (current - 1, part, following - 1, words.counts), data.runs, parts, len(edges))
+    split = Split(k, (current, part, following, words.counts), data.runs, parts, len(edges))
     return _check_split(_CONSTANCY, split, f"{len(np.unique(part))} {unit}", rng)
 
 
