@@ -14,14 +14,16 @@ from markovlik.data.columns import joined_columns, joined_times
 from markovlik.data.dataset import Data, Store
 from markovlik.data.labels import check_states, declared, natural
 from markovlik.errors import DataError, LimitError
-from markovlik.io import grid, long, molecules, prose, table, tallies, wide
+from markovlik.io import grid, prose, table
 from markovlik.io.classes import classes_from
 from markovlik.io.guess import formats, layouts
-from markovlik.io.molecules import Molecules
+from markovlik.io.layouts import long, tallies, wide
+from markovlik.io.molecules import formats as molecules
+from markovlik.io.molecules.formats import Molecules
+from markovlik.io.molecules.residues import read_molecules
 from markovlik.io.objects import from_labels
 from markovlik.io.options import LAYOUTS, MOLECULE_LAYOUTS, TABLE_LAYOUTS, TEXT_LAYOUTS, Options
 from markovlik.io.questions import ChoiceError
-from markovlik.io.residues import read_molecules
 from markovlik.io.source import Source, decode, opened
 from markovlik.io.states import as_declared, as_labels, tidy
 from markovlik.limits import MAX_RECORDS

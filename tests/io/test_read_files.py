@@ -10,7 +10,8 @@ import pytest
 from support import DATA, INPUTS, public, reference
 
 from markovlik.errors import DataError, LimitError
-from markovlik.io import ChoiceError, UnevenTimesError, as_data, molecules, read, source
+from markovlik.io import ChoiceError, UnevenTimesError, as_data, read, source
+from markovlik.io.molecules import formats as molecules
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 del EXPECTED["_about"]

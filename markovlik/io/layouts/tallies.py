@@ -12,9 +12,9 @@ from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
 from markovlik.io.guess import layouts, roles
 from markovlik.io.guess.headers import TOTAL, rank
+from markovlik.io.layouts.sequences import encode_cells, group_codes, unused
 from markovlik.io.objects import counts
 from markovlik.io.options import Options
-from markovlik.io.sequences import encode_cells, group_codes, unused
 from markovlik.io.table import Table
 from markovlik.text import listed, several
 

@@ -12,9 +12,7 @@ from markovlik.errors import DataError
 from markovlik.io import prose
 from markovlik.io.guess import layouts, roles
 from markovlik.io.guess.headers import NAMES, rank
-from markovlik.io.options import Options
-from markovlik.io.questions import NONE, UnevenTimesError
-from markovlik.io.sequences import (
+from markovlik.io.layouts.sequences import (
     by_record,
     empty_lines,
     encode_cells,
@@ -25,6 +23,8 @@ from markovlik.io.sequences import (
     unused,
     with_groups,
 )
+from markovlik.io.options import Options
+from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.table import Table
 from markovlik.io.times import Times, read_times
 from markovlik.text import listed, several

@@ -10,9 +10,7 @@ from markovlik.data.dataset import Data
 from markovlik.errors import DataError
 from markovlik.io.grid import check_cells
 from markovlik.io.guess import layouts
-from markovlik.io.options import Options
-from markovlik.io.questions import NONE, UnevenTimesError
-from markovlik.io.sequences import (
+from markovlik.io.layouts.sequences import (
     by_record,
     empty_lines,
     encode_cells,
@@ -23,6 +21,8 @@ from markovlik.io.sequences import (
     unused,
     with_groups,
 )
+from markovlik.io.options import Options
+from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.table import Table
 from markovlik.io.times import Times, are_dates, parse_times, read_times
 from markovlik.text import listed

@@ -10,9 +10,9 @@ import numpy as np
 from markovlik.common import Array
 from markovlik.data.dataset import Data, Store, assemble, find_records
 from markovlik.errors import DataError
-from markovlik.io.molecules import END, Molecules, positions
+from markovlik.io.molecules.formats import END, Molecules, positions
+from markovlik.io.molecules.related import kinship
 from markovlik.io.questions import ChoiceError
-from markovlik.io.related import kinship
 from markovlik.text import listed, several
 
 CODINGS = ["dna", "protein", "letters"]

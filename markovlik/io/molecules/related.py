@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.io.molecules import Molecules
+from markovlik.io.molecules.formats import Molecules
 
 COMPARED = 30
 """Records, evenly spread over the file."""
