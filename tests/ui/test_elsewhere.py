@@ -6,7 +6,7 @@ import markovlik as mk
 from markovlik.common import silent
 from markovlik.errors import LimitError
 from markovlik.io import ChoiceError
-from markovlik.ui.elsewhere import elsewhere
+from markovlik.ui.upload.elsewhere import elsewhere
 
 
 def test_another_process_reads_the_same_data_in_any_folder(tmp_path, monkeypatch):

@@ -92,7 +92,7 @@ def test_many_states_have_a_list_of_moves_in_place_of_the_grid():
 
 def test_a_large_upload_is_read_in_another_process_to_the_same_result(monkeypatch):
     here = words(upload("panel_iso_dates.csv"))
-    monkeypatch.setattr("markovlik.ui.upload._LARGE", 0)
+    monkeypatch.setattr("markovlik.ui.upload.loading._LARGE", 0)
     assert words(upload("panel_iso_dates.csv")) == here
     assert "lines 5 and 6: subject 's2'" in errors(upload("panel_duplicate_time.csv"))[0]
 

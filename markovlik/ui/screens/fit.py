@@ -28,9 +28,7 @@ from markovlik.ui.downloads import Shown
 from markovlik.ui.models import NAMES
 from markovlik.ui.own_model import UNIT, Preset, typed_model
 from markovlik.ui.own_model import settings as preset_settings
-from markovlik.ui.reading_options import call_arguments
-from markovlik.ui.sources import desk
-from markovlik.ui.upload import Loaded
+from markovlik.ui.upload import Loaded, call_arguments, desk
 
 MOST_PROFILED_STATES = MOST_TYPED = 12
 QUICK = 400

@@ -1,32 +1,26 @@
-"""The bar that loads data: an example, uploaded files or pasted text.
-
-`load` serves every page for data, whatever its reader. What is kept, and for how long, is in
-sources.py.
-"""
+"""`load`, which serves every page for data, whatever its reader."""
 
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from markovlik import examples
-from markovlik.data import Data
 from markovlik.errors import LimitError, MarkovlikError
-from markovlik.io import CODINGS, LAYOUTS, ChoiceError, UnevenTimesError, read
+from markovlik.io import CODINGS, LAYOUTS, ChoiceError, UnevenTimesError
 from markovlik.io.questions import NONE
 from markovlik.io.table import read_table
-from markovlik.limits import MAX_FILES, MAX_PASTED_CHARACTERS, MAX_UPLOAD, MB
+from markovlik.limits import MB
 from markovlik.summary import Section
-from markovlik.text import listed, several
-from markovlik.ui import kit, reading_options, sources
-from markovlik.ui.elsewhere import elsewhere
-from markovlik.ui.reading_options import Form, call_arguments
-from markovlik.ui.sources import OWN, PASTED, File, Upload, desk
+from markovlik.ui import kit
+from markovlik.ui.upload import sources
+from markovlik.ui.upload.bar import Example, draw_bar
+from markovlik.ui.upload.elsewhere import elsewhere
+from markovlik.ui.upload.options import Form, arguments, call_arguments
+from markovlik.ui.upload.sources import OWN, File, Upload, desk
 
 T = TypeVar("T")
 Offers = tuple[Mapping[str, Any], Mapping[str, list[str]]]
@@ -37,21 +31,6 @@ _PEEK = 5 * MB
 _LARGE = 2 * MB
 """Past this size, parsing would hold up other visitors for longer than a process takes to start."""
 _ONWARD = ":material/arrow_forward:"
-_FORMATS = """<style>
-.st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span::before {
-  content: "Drop FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several. ";
-}
-.st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span { white-space: normal; }
-.st-key-data_bar > :has([data-testid=stFileUploader]) { min-width: 16rem; }
-</style>"""
-
-
-class Example(NamedTuple):
-    """A menu's label, the Python expression for the data, and a function that gives them."""
-
-    label: str
-    code: str
-    make: Callable[[], Any]
 
 
 class Reader(NamedTuple, Generic[T]):
@@ -108,40 +87,6 @@ class _Reading:
     choices: Mapping[str, list[str]] = field(default_factory=dict)
 
 
-def _describe(data: Data) -> str:
-    states = f"{several(len(data.states), 'state')}: {listed(data.states)}"
-    return f"Layout: {data.layout}; {data.description}; {states}."
-
-
-def _offers(data: Data) -> Offers:
-    choices = dict(data.choices)
-    if "dates" in data.detected:
-        choices["dates"] = ["day first", "month first", "year first"]
-    if "sites" in choices:
-        choices["pool"] = []
-    if len(choices.get("records", [])) < 2:
-        choices = {x: v for x, v in choices.items() if x not in ("records", "sites", "pool")}
-    if isinstance(columns := data.detected.get("state"), list):
-        choices["state"] = [*dict.fromkeys(columns + choices.get("group", []))]
-    return data.detected, choices
-
-
-SEQUENCES = Reader(read, "data", _describe, _offers, together=True)
-EXAMPLES = {
-    "onegin": Example(
-        "Example: Markov's Onegin counts", "mk.examples.onegin()", cache(examples.onegin)
-    ),
-    "mitochondrion": Example(
-        "Example: human mitochondrion", "mk.examples.mitochondrion()", cache(examples.mitochondrion)
-    ),
-}
-
-
-def load_data(default: str = "onegin", more: Mapping[str, Example] | None = None) -> Loaded[Data]:
-    """`load` for sequences, with the usual examples and any `more`."""
-    return load(SEQUENCES, EXAMPLES | dict(more or {}), default)
-
-
 def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loaded[T]:
     """Draw the bar across the page, say what was read, and return it.
 
@@ -159,7 +104,7 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
                 if not isinstance(reading.outcome, MarkovlikError):
                     sources.accept(source)
             with bar:
-                _bar(offered, source)
+                draw_bar(offered, source)
             if desk().refusal:
                 kit.say(desk().refusal, "error")
             if source is None:
@@ -171,73 +116,6 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
             said = " ".join([reader.describe(data), *data.notes])
             kit.say(said, "note")
             return Loaded(data, code, Section("Reading", said, notes=[code]), source)
-
-
-def _bar(offered: Mapping[str, Example], source: Upload | str | None) -> None:
-    mine, state = desk(), st.session_state
-    files, pasted = f"files_{mine.serial}", f"pasted_{mine.serial}"
-    uploads = {key: x for key, x in ((OWN, mine.held), ("new", mine.new)) if x}
-    menu = {key: upload.label for key, upload in uploads.items()}
-    if len(uploads) > 1:
-        menu["new"] += " (not read)"
-    if source is None:
-        menu[OWN] = "Your file (not loaded)"
-    menu |= {key: example.label for key, example in offered.items()}
-    state["data"] = next((key for key, x in uploads.items() if x is source), source or OWN)
-    st.selectbox(
-        "Data",
-        list(menu),
-        format_func=menu.__getitem__,
-        key="data",
-        on_change=lambda: sources.show(uploads.get(state["data"], state["data"])),
-        width=290,
-        label_visibility="collapsed",
-    )
-    st.file_uploader(
-        "Your files",
-        accept_multiple_files=True,
-        key=files,
-        on_change=lambda: _receive([(x.name, x.getvalue()) for x in state[files]]),
-        label_visibility="collapsed",
-        help="FASTA, FASTQ, GenBank, CSV, Excel or text. Choose several to read them together.",
-    )
-    with st.popover("Paste", icon=":material/content_paste:"), st.form("paste", border=False):
-        latest = mine.new or mine.held
-        st.text_area(
-            "A sequence, a table or a matrix of counts",
-            latest.files[0][1].decode(errors="replace") if latest and latest.pasted else "",
-            key=pasted,
-            height=180,
-            max_chars=MAX_PASTED_CHARACTERS,
-            placeholder="sun sun rain sun fog rain rain sun",
-            help="Anything that a file could hold. It is not stored, nor put in the link.",
-        )
-        st.form_submit_button("Read it", type="primary", on_click=lambda: _paste(state[pasted]))
-    if uploads:
-        about = "Remove your files from the server, with all that was computed from them."
-        st.button("Forget my data", icon=":material/delete:", on_click=sources.forget, help=about)
-    st.html(_FORMATS)
-
-
-def _paste(text: str) -> None:
-    if text.strip():
-        _receive([(PASTED, text.encode(errors="replace"))])
-    else:
-        desk().refusal = "Nothing was pasted. Put a sequence or a table in the box first."
-
-
-def _receive(files: list[File]) -> None:
-    if context := get_script_run_ctx():  # Streamlit would keep its own copy until the visit ends
-        context.uploaded_file_mgr.remove_session_files(context.session_id)
-    desk().serial += 1
-    size = sum(len(content) for _, content in files)
-    if len(files) > MAX_FILES or size > MAX_UPLOAD:
-        desk().refusal = (
-            f"Not loaded: {several(len(files), 'file')} of {size / MB:,.0f} MB. The limit here is "
-            f"{MAX_FILES} files and {MAX_UPLOAD // MB} MB; `markovlik fit FILE` takes more."
-        )
-    elif files:
-        sources.receive(files)
 
 
 def _try_new(reader: Reader[Any]) -> None:
@@ -297,7 +175,7 @@ def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Re
         form.draw()
     if isinstance(outcome, MarkovlikError):
         st.stop()
-    options = call_arguments(reading_options.arguments(upload.options, accepted))
+    options = call_arguments(arguments(upload.options, accepted))
     call = f"mk.{reader.function.__name__}({', '.join([sources.python(files), *options])})"
     code = f"{reader.variable} = {call}"
     name = upload.label if reader.together or upload.pasted else files[0][0]
@@ -315,7 +193,7 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
     large = sum(len(content) for _, content in files) > _LARGE
     function = partial(elsewhere, reader.function) if large else reader.function
     try:
-        options = reading_options.arguments(upload.options, accepted)
+        options = arguments(upload.options, accepted)
         with kit.progress("Reading") as progress:
             source = files if reader.together else files[0]
             reading.outcome = function(source, **options, progress=progress)

@@ -1,0 +1,95 @@
+"""The bar with the menu of data, the upload box and the paste box."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from markovlik.limits import MAX_FILES, MAX_PASTED_CHARACTERS, MAX_UPLOAD, MB
+from markovlik.text import several
+from markovlik.ui.upload import sources
+from markovlik.ui.upload.sources import OWN, PASTED, File, Upload, desk
+
+_FORMATS = """<style>
+.st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span::before {
+  content: "Drop FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several. ";
+}
+.st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span { white-space: normal; }
+.st-key-data_bar > :has([data-testid=stFileUploader]) { min-width: 16rem; }
+</style>"""
+
+
+class Example(NamedTuple):
+    """A menu's label, the Python expression for the data, and a function that gives them."""
+
+    label: str
+    code: str
+    make: Callable[[], Any]
+
+
+def draw_bar(offered: Mapping[str, Example], source: Upload | str | None) -> None:
+    mine, state = desk(), st.session_state
+    files, pasted = f"files_{mine.serial}", f"pasted_{mine.serial}"
+    uploads = {key: x for key, x in ((OWN, mine.held), ("new", mine.new)) if x}
+    menu = {key: upload.label for key, upload in uploads.items()}
+    if len(uploads) > 1:
+        menu["new"] += " (not read)"
+    if source is None:
+        menu[OWN] = "Your file (not loaded)"
+    menu |= {key: example.label for key, example in offered.items()}
+    state["data"] = next((key for key, x in uploads.items() if x is source), source or OWN)
+    st.selectbox(
+        "Data",
+        list(menu),
+        format_func=menu.__getitem__,
+        key="data",
+        on_change=lambda: sources.show(uploads.get(state["data"], state["data"])),
+        width=290,
+        label_visibility="collapsed",
+    )
+    st.file_uploader(
+        "Your files",
+        accept_multiple_files=True,
+        key=files,
+        on_change=lambda: _receive([(x.name, x.getvalue()) for x in state[files]]),
+        label_visibility="collapsed",
+        help="FASTA, FASTQ, GenBank, CSV, Excel or text. Choose several to read them together.",
+    )
+    with st.popover("Paste", icon=":material/content_paste:"), st.form("paste", border=False):
+        latest = mine.new or mine.held
+        st.text_area(
+            "A sequence, a table or a matrix of counts",
+            latest.files[0][1].decode(errors="replace") if latest and latest.pasted else "",
+            key=pasted,
+            height=180,
+            max_chars=MAX_PASTED_CHARACTERS,
+            placeholder="sun sun rain sun fog rain rain sun",
+            help="Anything that a file could hold. It is not stored, nor put in the link.",
+        )
+        st.form_submit_button("Read it", type="primary", on_click=lambda: _paste(state[pasted]))
+    if uploads:
+        about = "Remove your files from the server, with all that was computed from them."
+        st.button("Forget my data", icon=":material/delete:", on_click=sources.forget, help=about)
+    st.html(_FORMATS)
+
+
+def _paste(text: str) -> None:
+    if text.strip():
+        _receive([(PASTED, text.encode(errors="replace"))])
+    else:
+        desk().refusal = "Nothing was pasted. Put a sequence or a table in the box first."
+
+
+def _receive(files: list[File]) -> None:
+    if context := get_script_run_ctx():  # Streamlit would keep its own copy until the visit ends
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+    desk().serial += 1
+    size = sum(len(content) for _, content in files)
+    if len(files) > MAX_FILES or size > MAX_UPLOAD:
+        desk().refusal = (
+            f"Not loaded: {several(len(files), 'file')} of {size / MB:,.0f} MB. The limit here is "
+            f"{MAX_FILES} files and {MAX_UPLOAD // MB} MB; `markovlik fit FILE` takes more."
+        )
+    elif files:
+        sources.receive(files)

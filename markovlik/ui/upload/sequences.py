@@ -1,0 +1,45 @@
+"""The reader and the examples of the pages for sequences."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from markovlik import examples
+from markovlik.data import Data
+from markovlik.io import read
+from markovlik.text import listed, several
+from markovlik.ui.upload.bar import Example
+from markovlik.ui.upload.loading import Loaded, Offers, Reader, load
+
+
+def _describe(data: Data) -> str:
+    states = f"{several(len(data.states), 'state')}: {listed(data.states)}"
+    return f"Layout: {data.layout}; {data.description}; {states}."
+
+
+def _offers(data: Data) -> Offers:
+    choices = dict(data.choices)
+    if "dates" in data.detected:
+        choices["dates"] = ["day first", "month first", "year first"]
+    if "sites" in choices:
+        choices["pool"] = []
+    if len(choices.get("records", [])) < 2:
+        choices = {x: v for x, v in choices.items() if x not in ("records", "sites", "pool")}
+    if isinstance(columns := data.detected.get("state"), list):
+        choices["state"] = [*dict.fromkeys(columns + choices.get("group", []))]
+    return data.detected, choices
+
+
+SEQUENCES = Reader(read, "data", _describe, _offers, together=True)
+EXAMPLES = {
+    "onegin": Example(
+        "Example: Markov's Onegin counts", "mk.examples.onegin()", cache(examples.onegin)
+    ),
+    "mitochondrion": Example(
+        "Example: human mitochondrion", "mk.examples.mitochondrion()", cache(examples.mitochondrion)
+    ),
+}
+
+
+def load_data(default: str = "onegin", more: Mapping[str, Example] | None = None) -> Loaded[Data]:
+    """`load` for sequences, with the usual examples and any `more`."""
+    return load(SEQUENCES, EXAMPLES | dict(more or {}), default)
