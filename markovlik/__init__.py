@@ -15,11 +15,12 @@ from markovlik.analysis.result import analyse
 from markovlik.chains.confidence import confidence
 from markovlik.chains.dynamics import fitted_chain
 from markovlik.chains.fitting import fit
+from markovlik.covariates import fit_covariates
 from markovlik.data import Data
 from markovlik.errors import MarkovlikError
 from markovlik.hidden.fitting import fit_hidden, fit_mixture
 from markovlik.io import ChoiceError, UnevenTimesError, as_data, counts, read
-from markovlik.order import compare_orders, context_table, order_by_length, select_order
+from markovlik.order import compare_orders, context_table, fit_order, order_by_length, select_order
 from markovlik.own_likelihood import likelihood
 from markovlik.panel import compare_panels, fit_panel, read_panel, simulate_panel
 from markovlik.simulation.paths import simulate
@@ -60,8 +61,10 @@ __all__ = [
     "evolutionary_distance",
     "examples",
     "fit",
+    "fit_covariates",
     "fit_hidden",
     "fit_mixture",
+    "fit_order",
     "fit_panel",
     "fitted_chain",
     "goodness_of_fit",

@@ -52,6 +52,8 @@ MAX_DEFAULT_ORDER = 12
 MAX_DEFAULT_HISTORIES = 600_000
 """Keeps the default quick on any length: it stops at order 9 for DNA and 4 for letters."""
 MAX_CONTEXT_ROWS = 2_000_000
+MAX_FORECAST_CELLS = 40_000_000
+"""Steps times states times the moves between contexts, in a forecast of higher order."""
 MAX_COMPARED_PARTS = 40
 """Records shown side by side; of more, the longest are shown."""
 MAX_SURROGATES = 100_000
@@ -98,6 +100,8 @@ MAX_COVARIATE_TERMS = 200
 """Columns of the design: levels, harmonics and the rest."""
 MAX_COVARIATE_PARAMETERS = 3_000
 """Terms times the moves that were seen."""
+MAX_DESIGN_CELLS = 100_000_000
+"""Columns times the steps that differ in them."""
 MAX_HARMONICS = 12
 
 # Hidden states

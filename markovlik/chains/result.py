@@ -20,7 +20,7 @@ from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
 from markovlik.engine.sandwich import Sandwich, jackknife, widen
-from markovlik.engine.wilson import wilson
+from markovlik.engine.wilson import wilson_at
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.models import Model
 from markovlik.summary import Section
@@ -278,10 +278,7 @@ class Fit(LikelihoodFit):
 
     def _wilson(self, p: Array, errors: list[Array], trials: Array, level: float) -> Array:
         """Wilson's limits at the number of trials that the wider margin is worth."""
-        error = self.wider_error(errors[0], errors[1], level)
-        with np.errstate(all="ignore"):
-            trials = np.where((error > 0) & (p * (1 - p) > 0), p * (1 - p) / error**2, trials)
-        return np.stack(wilson(p * trials, trials, level), axis=-1) + 0 * p[..., None]
+        return wilson_at(p, self.wider_error(errors[0], errors[1], level), trials, level)
 
 
 def as_fit(given: object) -> Fit:

@@ -11,7 +11,7 @@ import numpy as np
 from markovlik.common import Array, Progress, silent
 from markovlik.data import Data
 from markovlik.data.counting import add_up, distinct, rank
-from markovlik.errors import LimitError
+from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_DISTINCT_WORDS
 
 
@@ -84,3 +84,11 @@ def windows(data: Data, width: int) -> int:
     if data.runs is not None:
         return int(np.maximum(data.runs[1].astype(np.int64) - (width - 1), 0).sum())
     return int(data.counts(width).sum()) if width <= 2 + data.has_triples else 0
+
+
+def step_positions(data: Data) -> Array:
+    """Where in `data.codes` each step begins: every symbol that another one follows."""
+    if data.codes is None:
+        raise DataError("A table of counts has no single steps. Give the sequences themselves.")
+    seen = data.codes < len(data.states)
+    return np.flatnonzero(seen[:-1] & seen[1:])

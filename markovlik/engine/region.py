@@ -19,6 +19,8 @@ class Region:
     """Whether every constraint is linear in θ."""
     stride = np.inf
     """The longest step that the optimiser takes."""
+    drag = 1.0
+    """The curvature that stills a flat direction, as a multiple of the objective's tolerance."""
     least_information = 0.0
     """Under this a direction of θ is flat, whatever the information in the others."""
     lean = 1e-6

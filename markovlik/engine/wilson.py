@@ -20,3 +20,10 @@ def wilson(
     half = np.sqrt(z2 * (count * (total - count) / total + z2 / 4))
     low, high = ((count + z2 / 2 + sign * half) / (total + z2) for sign in (-1, 1))
     return np.where(count > 0, low, 0 * total), np.where(count < total, high, total / total)
+
+
+def wilson_at(p: Array, error: Array, trials: Array | float, confidence_level: float) -> Array:
+    """Limits (..., 2) for as many trials as the standard `error` is worth; at 0 or 1, `trials`."""
+    with np.errstate(all="ignore"):
+        trials = np.where((error > 0) & (p * (1 - p) > 0), p * (1 - p) / error**2, trials)
+    return np.stack(wilson(p * trials, trials, confidence_level), axis=-1) + 0 * p[..., None]

@@ -12,29 +12,17 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent
-from markovlik.data.counting import rank
 from markovlik.data.words import Words
+from markovlik.order.tree import Level
 
 _CELLS_AT_ONCE = 2**16
 
 
-class _Fitted:
-    """The chain fitted to complete words. A context's words are neighbours, from `first` on."""
-
-    def __init__(self, words: Words) -> None:
-        self.words = words
-        self.contexts, of_word = rank(words.keys // words.base)
-        self.totals = np.bincount(of_word, words.counts)
-        self.sizes = np.bincount(of_word)
-        self.first = np.cumsum(self.sizes) - self.sizes
-        self.probability = words.counts / self.totals[of_word]
-
-
-def _fit_each_order(words: Words) -> list[_Fitted]:
+def _fit_each_order(words: Words) -> list[Level]:
     """The chains of order 0, 1, ..., all fitted to the last symbols of `words`."""
-    fits = [_Fitted(words.complete())]
+    fits = [Level(words.complete())]
     while fits[-1].words.width > 1:
-        fits.append(_Fitted(fits[-1].words.without_oldest()))
+        fits.append(Level(fits[-1].words.without_oldest()))
     return fits[::-1]
 
 
@@ -68,7 +56,7 @@ def fluctuations(words: Words, progress: Progress = silent) -> Array:
     return delta
 
 
-def _largest_gap(long: _Fitted, contexts: Array, short: _Fitted) -> float:
+def _largest_gap(long: Level, contexts: Array, short: Level) -> float:
     """Over these contexts and every symbol that `short` allows after them, seen or not."""
     base, keys = long.words.base, long.words.keys
     suffix = long.contexts[contexts] % base ** (short.words.width - 1)

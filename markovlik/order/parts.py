@@ -18,6 +18,7 @@ from markovlik.data.words import windows
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.io import as_data
 from markovlik.limits import MAX_COMPARED_PARTS
+from markovlik.order.contexts import in_sequence
 from markovlik.order.result import OrderSelection
 from markovlik.order.selection import select_order
 from markovlik.summary import Result, Section
@@ -65,7 +66,7 @@ def order_by_length(
     >>> order_by_length("AABB" * 100, max_order=4).table["order"].to_dict()
     {100: 2, 200: 2, 400: 2}
     """
-    data = as_data(data)
+    data = in_sequence(data)
     if data.codes is None:
         raise DataError("A table of counts has no prefixes. Load the sequences themselves.")
     whole = select_order(data, max_order, level=level, progress=stage(progress, 0, 0.5))
@@ -114,7 +115,7 @@ def compare_orders(
     >>> compare_orders({"a": "AB" * 99, "b": "AABB" * 50}).table["order"].tolist()
     [1, 2]
     """
-    parts, notes = (dict(data), []) if isinstance(data, Mapping) else _split(as_data(data), by)
+    parts, notes = (dict(data), []) if isinstance(data, Mapping) else _split(in_sequence(data), by)
     results: dict[str, OrderSelection] = {}
     rows: list[dict[str, Any]] = []
     for done, (name, part) in enumerate(parts.items(), 1):

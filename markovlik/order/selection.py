@@ -18,8 +18,8 @@ from markovlik.common import Array, Progress, Seed, silent, stage, whole
 from markovlik.data import Data
 from markovlik.data.words import windows, words_of
 from markovlik.errors import DataError, LimitError, MarkovlikError
-from markovlik.io import as_data
 from markovlik.limits import MAX_DEFAULT_HISTORIES, MAX_DEFAULT_ORDER, MAX_ORDER
+from markovlik.order.contexts import in_sequence
 from markovlik.order.contingency import Tables, monte_carlo_pvalue
 from markovlik.order.result import OrderSelection
 from markovlik.order.surrogates import check_work, shuffled, within_context
@@ -63,7 +63,7 @@ def select_order(
     >>> result.order, result.table["significant"].tolist()
     (2, [False, True, False, False])
     """
-    data = as_data(data)
+    data = in_sequence(data)
     if not isinstance(level, Real) or not 0 < level <= 0.5:
         raise MarkovlikError(f"level must lie in (0, 0.5], such as 0.05, not {level!r}.")
     k = int(np.count_nonzero(data.counts(1)))

@@ -271,7 +271,9 @@ def test_parts_side_by_side():
 
 
 def test_contexts_estimate_the_chain_with_wilson_intervals():
-    fitted = context_table(chain.sample(SECOND_ORDER, 20_000, rng=1)[0], 2, confidence_level=0.999)
+    data = as_data(chain.sample(SECOND_ORDER, 20_000, rng=1)[0])
+    table = counts(data.pairs, triples=data.counts(3))  # which has no robust error to widen by
+    fitted = context_table(table, 2, confidence_level=0.999)
     assert len(fitted.table) == 8 and fitted.table["total"].is_monotonic_decreasing
     for row in fitted.table.itertuples():
         assert row.low < SECOND_ORDER[*map(int, row.context + row.next)] < row.high
