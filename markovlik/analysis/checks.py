@@ -167,7 +167,7 @@ def check_first_order(data: object) -> Check:
         raise NoEstimateError("It needs three states in a row, and these data hold only pairs.")
     if len(data.states) <= FEW_STATES:  # the data have counted their triples already
         return _check(_FIRST_ORDER, Tables.from_dense(data.counts(3).swapaxes(0, 1)), "triples")
-    return _check(_FIRST_ORDER, words_of(data, 3).tables(), "triples")
+    return _check(_FIRST_ORDER, Tables.from_words(words_of(data, 3)), "triples")
 
 
 def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -> Check:
