@@ -57,6 +57,11 @@ def beside_hmmlearn(n: int = 300_000) -> None:
         f"{fast:.2f} s against {slow:.1f} s for {rounds} rounds of EM",
     )
     report("Our log-likelihood less the best of those runs", f"{height - max(heights):+.3f}")
+    peer = CategoricalHMM(2, n_iter=500, tol=1e-4, implementation="scaling", init_params="s")
+    leave = 1 / np.array(STAYS)[:, None]
+    peer.transmat_, peer.emissionprob_ = np.where(np.eye(2), 1 - leave, leave), EMISSIONS
+    peer.set_params(random_state=0).fit(symbols[:, None])
+    report("And less that of a run from the truth", f"{height - peer.score(symbols[:, None]):+.3f}")
 
 
 def main() -> None:

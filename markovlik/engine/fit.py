@@ -27,6 +27,7 @@ KINDS = {
     "wald": "Wald",
     "normal": "normal",
     "wilson": "Wilson",
+    "binomial": "Clopper–Pearson",
 }
 """Each kind of interval in words. Those that assume the model are `MODEL_BASED`."""
 MODEL_BASED = ("wald", "profile", "rstar")

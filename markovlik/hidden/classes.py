@@ -84,7 +84,7 @@ class Classes(Latent):
 
     def __init__(self, tables: Tables, count: int) -> None:
         super().__init__(tables.windows, count, 0)
-        self.tables, self.size = tables, tables.rows.nnz
+        self.tables, self.size = tables, 1 + tables.rows.nnz // 4
 
     def with_count(self, count: int) -> Self:
         return type(self)(self.tables, count)

@@ -171,6 +171,17 @@ class Latent(Single):
         moved[..., self.seen] = rng.gamma(0.5 + weight[:, None, None] * moved[..., self.seen])
         return self.normalised(moved)
 
+    def variants(self, counts: Array, rng: np.random.Generator) -> Array:
+        """Points in which the hidden states have traded about two laws, or two symbols."""
+        unit = self.windows.law if self.windows.width == 2 else np.arange(len(self.windows.cells))
+        shape = len(counts), self.count, unit[-1] + 1
+        traded = rng.random((shape[0], 1, shape[2])) < min(0.4, 2 / shape[2])
+        owners = np.where(traded, rng.random(shape).argsort(axis=1), np.indices(shape)[1])
+        counts = counts.copy()
+        counts[..., self.seen] = np.take_along_axis(counts[..., self.seen], owners[..., unit], 1)
+        points = self.normalised(counts + 1)
+        return self.perturbed(points, np.geomspace(20, 2000, len(counts)), rng)
+
     def pooled(self, tries: int) -> Array:
         """Points at which all the hidden states are alike."""
         points = np.ones((tries, *self.law.shape))

@@ -105,9 +105,10 @@ class Regimes(Latent):
         return type(self)(replace(self.steps, kinds=kinds, blocks=begins[:1]), self.count)
 
     def starts(self, tries: int, rng: np.random.Generator) -> Array:
-        """From regimes that take turns and lie far apart, to those that last and differ little."""
+        """From regimes that take turns to those that last, and from far apart to much alike."""
         odds = np.geomspace(0.03, np.clip(self.size / 10, 10, 1000), tries)
-        return self._staying(self.perturbed(self.pooled(tries), 2 + odds, rng), odds, rng)
+        weights = 2 + odds ** rng.random(tries)
+        return self._staying(self.perturbed(self.pooled(tries), weights, rng), odds, rng)
 
     def coarse_starts(self, rng: np.random.Generator) -> Array:
         """The best classes of long stretches."""
@@ -123,8 +124,8 @@ class Regimes(Latent):
         return self._staying(point, 4 * length[:1], rng)
 
     def _staying(self, points: Array, odds: Array, rng: np.random.Generator) -> Array:
-        """The points with these odds of staying, and random switches."""
-        switches = rng.dirichlet(np.ones(self.count - 1), (len(points), self.count))
+        """The points with these odds of staying, and random switches, which often make a cycle."""
+        switches = 0.01 + rng.dirichlet([0.3] * (self.count - 1), (len(points), self.count))
         stay = np.eye(self.count, dtype=bool)
         points[..., 1 : 1 + self.count][:, ~stay] = switches.reshape(len(points), -1)
         points[..., 1 : 1 + self.count][:, stay] = odds[:, None]

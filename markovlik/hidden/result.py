@@ -1,8 +1,9 @@
 """What the fits of classes and of regimes share: their support, their intervals and their report.
 
 Every probability is a parameter, so each law's sum to 1 and the covariance is singular. A default
-interval is Wilson's, at the number of trials that the wider of its two margins is worth. For an
-estimate of 0 that number is the slope of log L away from it, as it is for a plain count of zero.
+interval is Clopper and Pearson's, at the number of trials that the wider of its two margins is
+worth; Wilson's would miss a rare switch too often. For an estimate of 0 that number is the slope of
+log L away from it, as it is for a plain count of zero.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from typing import Generic
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import betaincinv, ndtri
 
 from markovlik.common import Array, Progress, silent, tail
 from markovlik.data.dataset import Data
@@ -19,7 +20,6 @@ from markovlik.engine import nested
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.sandwich import Sandwich
-from markovlik.engine.wilson import wilson
 from markovlik.errors import LimitError, ModelError, NoEstimateError
 from markovlik.hidden.search import Model, Peak
 from markovlik.limits import MAX_PROFILED_PARAMETERS
@@ -205,12 +205,12 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         return Interest(lambda theta: self.model.cells_at(theta)[..., places], lambda *_: 0.0)
 
     def default_kind(self, is_parameter: bool) -> str:
-        return "wilson" if is_parameter else "robust"
+        return "binomial" if is_parameter else "robust"
 
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
-        if kind == "wilson":
+        if kind == "binomial":
             at = slice(None) if interest is None else [self.parameters.index(interest)]
-            return self._wilson(level)[at], False
+            return self._binomial(level)[at], False
         if interest is not None:
             return super().limits(interest, kind, level)
         if kind != "wald" and self.n_parameters > MAX_PROFILED_PARAMETERS:
@@ -220,7 +220,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
             )
         return super().limits(None, kind, level)[0] + 0 * self.theta[:, None], False
 
-    def _wilson(self, level: float) -> Array:
+    def _binomial(self, level: float) -> Array:
         p, z, law = self.theta, -ndtri(tail(level)), self.model.law.ravel()
         error = self.sandwich.widen(z * self.se.to_numpy(), self.robust_se.to_numpy(), level) / z
         gradient = self.model.slopes_at(self.sandwich.theta[0]).gradient
@@ -230,8 +230,11 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         rest = np.bincount(law, 1 / cost)[law]
         with np.errstate(all="ignore"):
             trials = np.select([p == 0, p == 1], [cost, 1 / rest], p * (1 - p) / error**2)
-            ends = np.column_stack(wilson(p * trials, trials, level))
-        return np.where(np.isinf(trials)[:, None], 1.0, ends) + 0 * p[:, None]  # a law of one cell
+            hits, misses = p * trials, (1 - p) * trials
+        low = np.where(p > 0, betaincinv(hits, misses + 1, tail(level)), 0)
+        high = np.where(p < 1, betaincinv(hits + 1, misses, 1 - tail(level)), 1)
+        low[np.isinf(trials)] = 1  # a law with one cell
+        return np.column_stack([low, high]) + 0 * p[:, None]
 
     def frames(self, law: pd.Index) -> list[pd.DataFrame]:
         """Each hidden state's chances of what is seen. A row that is never left is NaN."""
@@ -256,8 +259,8 @@ class LatentFit(LikelihoodFit, Generic[Model]):
             )
         if self.hits < 2:
             cautions.append(
-                f"Only one of {self.tries} starts reached this peak, so a higher one may exist. "
-                "Try another seed."
+                f"The likelihood has many peaks: {self.hits} of {self.tries} starts led straight "
+                "to this one, so a higher one may exist. Try more starts, or another seed."
             )
         return cautions
 
@@ -267,7 +270,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
 
     @property
     def about_search(self) -> str:
-        reached = f"{self.hits} of {self.tries} starts reached it"
+        reached = f"{self.hits} of {self.tries} starts led straight to it"
         return f"The log-likelihood is {number(self.loglik)}; {reached}."
 
     @property

@@ -18,9 +18,12 @@ from markovlik.hidden.latent import Latent
 
 Model = TypeVar("Model", bound=Latent)
 
-FEWEST_TRIES, MOST_TRIES, FINALISTS = 24, 100, 3
+FEWEST_TRIES, MOST_TRIES, FINALISTS = 24, 100, 8
 FIRST_PART, GROWTH = 1 << 14, 8
-MOST_ROUNDS = 60
+PART_PER_PARAMETER = 200
+MOST_ROUNDS, MOST_BATCHES = 60, 8
+AGREEMENT = 0.25
+"""The share of starts at the best peak from which no more are tried."""
 SETTLED = 0.003
 """The gain of log L in one round under which a start has arrived."""
 SAME_PEAK = 0.2
@@ -151,20 +154,46 @@ def search(
     """The best of random starts, and of each way to split a state of the peak with one `fewer`."""
     if model.count == 1:
         return Peak(model, Climbs(*model.expected(model.pooled(1)), np.ones(1, int)), 1)
-    tries = tries or int(np.clip(FEWEST_TRIES * FIRST_PART // model.size, FEWEST_TRIES, MOST_TRIES))
-    sizes = FIRST_PART * GROWTH ** np.arange(8)
-    levels = [*(model.part(size) for size in sizes[sizes < model.size / 2].tolist()), model]
-    points = model.starts(tries, rng)
+    usual = np.clip(FEWEST_TRIES * FIRST_PART // model.size, FEWEST_TRIES, MOST_TRIES)
+    sizes = max(FIRST_PART, PART_PER_PARAMETER * len(model.free)) * GROWTH ** np.arange(8)
+    first, *later = *(model.part(size) for size in sizes[sizes < model.size / 2].tolist()), model
+    share = 0.5 if later else 0.9
+    found, tried = _explore(first, tries or int(usual), rng, stage(progress, 0, share))
     late = model.coarse_starts(rng)
     if fewer is not None and fewer.model.count > 1:
         late = np.concatenate([late, _splits(model, fewer.point, rng)])
-    starts = np.ones(tries, int)
-    for level, report in stages(progress, levels):
-        if level is model:
-            points, starts = np.concatenate([points, late]), np.append(starts, [1] * len(late))
-        found = race(level, points, starts.astype(int), report).peaks(FINALISTS)
-        points, starts = model.normalised(found.counts + 0.5), found.starts  # none is ruled out
-    return Peak(model, found, tries + len(late))
+    for level, report in stages(stage(progress, share, 1), later or [model]):
+        # Half a count more in each cell, so that nothing is ruled out by a part.
+        points = model.normalised(found.counts + (0.5 if later else 0))
+        found = _joined(level, points, found.starts, late if level is model else late[:0], report)
+        found = found.peaks(3)
+    return Peak(model, found, tried + len(late))
+
+
+def _explore(
+    model: Latent, tries: int, rng: np.random.Generator, progress: Progress
+) -> tuple[Climbs, int]:
+    """The best peaks, and the number of starts. If few agree, more are tried, and variants too.
+
+    A variant of a peak that climbs back to it is no evidence, and so stands for no start.
+    """
+    first = race(model, model.starts(tries, rng), progress=stage(progress, 0, 0.3))
+    found, tried, in_vain = first.peaks(FINALISTS), tries, 0
+    for _, report in stages(stage(progress, 0.3, 1), range(MOST_BATCHES)):
+        if tries < FEWEST_TRIES or found.starts[0] >= AGREEMENT * tried or in_vain == 2:
+            break
+        peaks = model.normalised(found.counts)
+        variants = model.variants(np.resize(found.counts, (tries, *model.law.shape)), rng)
+        known = np.concatenate([peaks, variants]), np.append(found.starts, np.zeros(tries, int))
+        height, found = found.values[0], _joined(model, *known, model.starts(tries, rng), report)
+        tried, in_vain = tried + tries, 0 if found.values[0] > height + SAME_PEAK else in_vain + 1
+    return found, tried
+
+
+def _joined(model: Latent, known: Array, starts: Array, new: Array, progress: Progress) -> Climbs:
+    """The best peaks from points that stand for so many `starts`, and from some new starts."""
+    starts = np.append(starts, np.ones(len(new), int))
+    return race(model, np.concatenate([known, new]), starts, progress).peaks(FINALISTS)
 
 
 def by_share(model: Latent, counts: Array) -> Array:

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
+from scipy.stats import binomtest
 from support import DATA, public, reference
 
 import markovlik as mk
 from markovlik import chain
-from markovlik.engine.wilson import wilson
 from markovlik.errors import DataError, LimitError, ModelError, NoEstimateError
 from markovlik.hidden import search
 from markovlik.hidden.fitting import _classes, _regimes
@@ -43,6 +43,10 @@ def mixed(sizes=(60, 30), n=12):
 @cache
 def phage(regimes):
     return mk.fit_hidden(mk.read(DATA / "lambda_phage.fasta"), regimes)
+
+
+def exact(count, total):
+    return tuple(binomtest(count, total).proportion_ci())
 
 
 def looped(model, point, data):
@@ -149,9 +153,9 @@ def test_classes_that_cannot_be_confused_are_two_plain_chains():
     fit = mk.fit_mixture([list(x) for x in stayers + movers])
     assert fit.shares.tolist() == pytest.approx([0.75, 0.25])
     assert fit.se["share(1)"] == pytest.approx((0.75 * 0.25 / 40) ** 0.5, rel=1e-4)
-    assert fit.interval("P(1, a, b)") == pytest.approx(np.array(wilson(30, 600)), rel=1e-4)
-    assert fit.interval("P(1, b, a)") == pytest.approx(np.array(wilson(0, 570)), rel=1e-3)
-    assert fit.interval("P(1, b, b)") == pytest.approx(np.array(wilson(570, 570)), rel=1e-5)
+    assert fit.interval("P(1, a, b)") == pytest.approx(exact(30, 600), rel=1e-4)
+    assert fit.interval("P(1, b, a)") == pytest.approx(exact(0, 570), rel=1e-3)
+    assert fit.interval("P(1, b, b)") == pytest.approx(exact(570, 570), rel=1e-5)
     assert fit.separation.tolist() == pytest.approx([1, 1], abs=1e-4)
 
 
@@ -171,7 +175,8 @@ def test_formulas_tests_and_profiles_come_from_the_engine():
         1 / np.flip(ends), rel=1e-4
     )
     assert abs(fit.test("switch(1, 2)", ends[1]).r) == pytest.approx(1.96, abs=1e-3)
-    assert ends == pytest.approx(fit.interval("switch(1, 2)"), rel=0.2)
+    low, high = fit.interval("switch(1, 2)")
+    assert low < ends[0] < SWITCHES[0, 1] < ends[1] < high
     assert np.diag(fit.covariance) == pytest.approx(fit.se**2)
     assert fit.emissions.to_numpy() == pytest.approx(CHAINS.reshape(6, 3), abs=0.1)
     assert list(json.loads(fit.to_json())) == ["Regimes", "Estimates", "Comparison"]
@@ -208,6 +213,13 @@ def test_a_fit_that_did_not_converge_has_no_estimate(monkeypatch):
     fit = mk.fit_mixture(mixed())
     assert fit.supported and not fit.converged and fit.estimate.isna().all()
     assert "did not converge" in str(fit)
+
+
+def test_a_peak_that_few_starts_reach_is_found():
+    """The three places of a codon, which are 290 higher than any regimes that last."""
+    fit = mk.fit_hidden(mk.examples.mitochondrion(), 3, rng=1)
+    assert fit.loglik == pytest.approx(-21743.27, abs=0.01)
+    assert (fit.switches.max(axis=1) > 0.9).all() and np.trace(fit.switches) < 0.1
 
 
 def test_one_faint_change_in_a_long_sequence_is_found():
