@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from markovlik.ui import controls, kit, server, turns
+from markovlik.ui import kit, server, turns, visits
 
 PAGES = {
     "": {"start": "Start"},
@@ -38,9 +38,9 @@ def main() -> None:
         for section, titles in PAGES.items()
     }
     page = st.navigation(pages, position="top")
-    controls.enter(page.url_path)
     st.html(server.STYLE)
-    with turns.turn(), kit.guard():
+    visits.enter(page.url_path, [each.url_path for section in pages.values() for each in section])
+    with turns.turn(), visits.mirror(), kit.guard():
         page.run()
 
 

@@ -134,6 +134,10 @@ MAX_PAGE_TRUTH_CHARACTERS = 4000
 MAX_PAGE_TRUTH_STATES = 12
 MAX_PAGE_WALK_STATES = 100
 MAX_PAGE_METHOD_ORDER = 100
+MAX_PAGE_PL_ORDER = 10
+"""A surface costs about as many times more."""
+MAX_FRAME_REQUEST = 10_000
+"""Bytes in which a browser says where a held slider is."""
 MAX_SMALL_SAMPLE_PARAMETERS = 132
 """The general model on 12 states."""
 MAX_SMALL_SAMPLE_FORMULA = 200

@@ -7,7 +7,7 @@ from markovlik.chains.result import Fit
 from markovlik.errors import LimitError
 from markovlik.formula import is_name
 from markovlik.limits import MAX_SMALL_SAMPLE_PARAMETERS
-from markovlik.ui import controls, kit
+from markovlik.ui import kit
 from markovlik.ui.screens import small_samples as views
 from markovlik.ui.screens.fit import choose_model
 from markovlik.ui.upload import load_data
@@ -15,7 +15,7 @@ from markovlik.ui.upload import load_data
 
 def forget() -> None:
     """A quantity of one model, and its values, mean nothing in the next."""
-    stale = (key for key in controls.url() if key.startswith("theta."))
+    stale = (key for key in kit.url() if key.startswith("theta."))
     kit.go(dict.fromkeys(["interest", "value", *stale]))
 
 

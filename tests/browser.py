@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from urllib.parse import parse_qsl
 
 import pytest
 from support import ROOT
@@ -25,7 +26,22 @@ def app_test(page, **settings):
     from streamlit.testing.v1 import AppTest
     from streamlit.util import calc_hash
 
-    app = AppTest.from_file(ROOT / "tests" / "entry.py", default_timeout=120)
+    class Tab(AppTest):
+        """Stands in for browser/address.js: `query_params` is the address bar."""
+
+        address = None
+
+        def _run(self, *given, **options):
+            if self.address not in (None, self.query_params) and not self._page_hash:
+                visit = self.session_state["_visit"]
+                visit.settings, visit.shown = dict(self.query_params), dict.fromkeys(visit.shown)
+            super()._run(*given, **options)
+            told = max(components(self, "write"), key=lambda data: data["messages"])
+            self.address = dict(parse_qsl(told["query"], keep_blank_values=True))
+            self.query_params = dict(self.address)
+            return self
+
+    app = Tab(ROOT / "tests" / "entry.py", default_timeout=120)
     app._page_hash = calc_hash(page)  # a deep link; switch_page would run the start page first
     app.query_params.update({key: str(value) for key, value in settings.items()})
     return app.run()
@@ -46,8 +62,13 @@ def errors(app):
 
 def figures(app):
     """The figures on an AppTest page, by key, as dicts with `data` and `layout`."""
-    shown = [json.loads(element.proto.json) for element in app.get("bidi_component")]
-    return {data["name"]: json.loads(data["figure"]) for data in shown}
+    return {data["name"]: json.loads(data["figure"]) for data in components(app, "plot")}
+
+
+def components(app, name):
+    """The data of each of our components of one kind on an AppTest page."""
+    protos = (element.proto for element in app.get("bidi_component"))
+    return [json.loads(proto.json) for proto in protos if proto.component_name == name]
 
 
 @contextmanager
@@ -163,3 +184,14 @@ def visit(chromium, server):
 
 def leaves(request, server):
     return not request.startswith((f"{server}/", "data:", "blob:"))
+
+
+def hold(page, key, *shares):
+    """Take a slider's first thumb, and drag it to these shares of its track without letting go."""
+    track = page.locator(f".st-key-{key} [role=group]").bounding_box()
+    thumb = slider(page, key).first.locator("xpath=../..").bounding_box()
+    level = thumb["y"] + thumb["height"] / 2
+    page.mouse.move(thumb["x"] + thumb["width"] / 2, level)
+    page.mouse.down()
+    for share in shares:
+        page.mouse.move(track["x"] + share * track["width"], level, steps=2)

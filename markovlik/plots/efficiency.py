@@ -10,9 +10,9 @@ from markovlik.models.base import symbol
 from markovlik.plots import style
 from markovlik.plots.style import COLOURS, Figure, Spec, axis, text
 from markovlik.theory.comparison import Comparison
-from markovlik.theory.surface import RIVALS, Surface
+from markovlik.theory.surface import ORDERS, RIVALS, Surface
 
-COUNTED = {"k": "number of states k", "ql_order": "order of QL"}
+COUNTED = {"k": "number of states k", **ORDERS}
 """Axes of whole numbers, which are drawn on a log scale."""
 _INK = "#1d1733"
 # Plotly flattens its own circle on a log axis.
@@ -70,9 +70,10 @@ def contours(
         if point is not None:
             value = here.efficiency(method)[here.model.parameters.index(name)] if here else np.nan
             dot, label = _mark(point, 1 / value if ratio else value, (across, up), i)
-            layout["shapes"].append(dot | {"fillcolor": COLOURS[method]})
+            layout["shapes"].append(dot | {"fillcolor": COLOURS[method], "legendgroup": method})
             layout["annotations"].append(label)
     rows = layout["grid"]["rows"]
+    layout["meta"] = {"levels": True}  # the dashboard places the contours' labels itself
     return style.figure(traces, **layout, height=height if rows == 1 else 300 * rows)
 
 
@@ -218,7 +219,7 @@ def _axis(surface: Surface, name: str) -> Spec:
     ends = [float(surface.axes[name].min()), float(surface.axes[name].max())]
     if not _counted(surface, name):
         return {"title": {"text": text(symbol(name))}, "range": ends}
-    ticks = [2, 3, 4, 6, 10, 15, 25, 50, 100] if ends[1] > 2 * ends[0] else surface.axes[name]
+    ticks = [1, 2, 3, 4, 6, 10, 15, 25, 50, 100] if ends[1] > 2 * ends[0] else surface.axes[name]
     scale = {"type": "log", "range": np.log10(ends).tolist(), "tickvals": ticks}
     return {"title": {"text": COUNTED[name]}} | scale
 

@@ -1,24 +1,23 @@
-"""Controls whose values live in the URL. Pages reach them through `kit`.
+"""Controls that show and change the visitor's settings (visits.py). Pages reach them through `kit`.
 
-A control's `key` is its name in the URL and in `st.session_state`. It takes the URL's value
-whenever that has changed (a link, a preset), and otherwise writes its own there.
-Defaults are left out of the URL, and a value that makes no sense gives the default. A page starts
-from its own URL, so nothing leaks between pages unless a control asks for it with `keep=True`.
+A control's `key` is its name in the URL and in `st.session_state`. Defaults are left out of the
+URL, and a value that makes no sense gives the default. A page starts from its own URL, so nothing
+leaks between pages unless a control asks for it with `keep=True`.
 
 Streamlit's `bind=` is not used: it shares values between pages, writes labels and not values into
 the URL, and cannot be set from a preset while its control is hidden.
 """
 
-import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import streamlit as st
 
+from markovlik.ui import frames, visits
+from markovlik.ui.visits import as_text
+
 T = TypeVar("T")
 N = TypeVar("N", int, float)
-LAG = 3.0
-"""Seconds by which a browser's URL may trail the server's."""
 
 
 def slider(
@@ -84,14 +83,14 @@ def choice(
         {"options": list(labels), "format_func": lambda v: labels.get(v, str(v))} | own | options
     )
     first = default if default is not None and default in labels else next(iter(labels))
-    return bound(widget, label, first, {_write(v): v for v in labels}.__getitem__, key, options)
+    return bound(widget, label, first, {as_text(v): v for v in labels}.__getitem__, key, options)
 
 
 def choices(
     label: str, values: Iterable[T], default: Iterable[T] = (), *, key: str, **options: Any
 ) -> list[T]:
     """Any number of `values`, written with commas between them in the URL."""
-    known = {_write([value]): value for value in values}
+    known = {as_text([value]): value for value in values}
 
     def parse(written: str) -> list[T]:
         parts = list(dict.fromkeys(filter(None, written.split(","))))
@@ -114,58 +113,21 @@ def text(label: str, default: str = "", *, key: str, area: bool = False, **optio
     return bound(st.text_area if area else st.text_input, label, default, str, key, options)
 
 
+def ladder(label: str, rungs: list[int], default: int, *, key: str, **options: Any) -> int:
+    """A slider over round numbers, which also takes a number between them from a link."""
+    visit = visits.current()
+    linked = visit.settings.get(key, "")
+    if linked.isdecimal() and len(linked) < 10 and int(linked) not in rungs:
+        visit.kept[f"rung.{key}"] = linked
+    extra = min(max(int(visit.kept.get(f"rung.{key}", default)), rungs[0]), rungs[-1])
+    return choice(label, sorted({*rungs, extra}), default, key=key, kind="slider", **options)
+
+
 def tabs(labels: Mapping[str, str], *, key: str) -> str:
-    """A row of views. Returns the chosen one, so that the page computes no other."""
-    return choice("View", labels, key=key, kind="buttons", label_visibility="collapsed")
-
-
-def go(settings: Mapping[str, object], *, clear: bool = False) -> None:
-    """Set controls by key, from a callback or before they are drawn. None means the default.
-
-    With `clear`, every other control returns to its default, which makes a preset.
-    """
-    old = url()
-    merged = ({} if clear else old) | query(settings)
-    new = {key: value for key, value in merged.items() if settings.get(key, value) is not None}
-    for key in old.keys() - new.keys():
-        st.session_state.get("_kept", {}).pop(key, None)
-    now = time.monotonic()
-    past = [(t, was) for t, was in st.session_state.get("_past", []) if t > now - LAG]
-    st.session_state.update(_past=[*past, (now, old)], _latest=new)
-    st.query_params.from_dict(new)
-
-
-def url() -> dict[str, str]:
-    """The settings in the URL.
-
-    Each rerun brings the browser's URL, which after quick moves is one that was just replaced.
-    """
-    found, state = st.query_params.to_dict(), st.session_state
-    replaced = (was for t, was in state.get("_past", []) if t > time.monotonic() - LAG)
-    if found != state.get("_latest") and found in replaced:
-        found = state["_latest"]
-        st.query_params.from_dict(found)
-    return found
-
-
-def enter(page: str) -> None:
-    """Note which page is running: a new one reads every control afresh from its own URL."""
-    state = st.session_state
-    if state.get("_page") != page:
-        if "_page" in state:
-            left()[state["_page"]] = state.get("_latest", {})
-        state.update(_page=page, _past=[], _url={}, _latest=st.query_params.to_dict())
-
-
-def left() -> dict[str, dict[str, str]]:
-    """By page, its settings when the visitor left it."""
-    found: dict[str, dict[str, str]] = st.session_state.setdefault("_left", {})
-    return found
-
-
-def query(settings: Mapping[str, object]) -> dict[str, str]:
-    """Settings as they are written in a URL, for `st.page_link(query_params=...)`."""
-    return {key: _write(value) for key, value in settings.items() if value is not None}
+    """A row of views, each a step for Back. Only the chosen one is returned, and so computed."""
+    chosen = choice("View", labels, key=key, kind="buttons", label_visibility="collapsed")
+    visits.current().views.add(key)
+    return chosen
 
 
 def bound(
@@ -176,19 +138,24 @@ def bound(
     key: str,
     options: dict[str, Any],
 ) -> T:
-    """Draw any widget bound to the URL. `parse` raises ValueError or KeyError on nonsense."""
-    last = st.session_state.setdefault("_url", {})
-    kept = st.session_state.setdefault("_kept", {}) if options.pop("keep", False) else {}
-    shape = [label, default, *(options.get(name) for name in ("options", "min_value", "max_value"))]
-    written = url().get(key)
-    if key not in st.session_state or last.get(key) != (written, shape):
+    """Draw any widget bound to a setting. `parse` raises ValueError or KeyError on nonsense."""
+    visit = visits.current()
+    kept = visit.kept if options.pop("keep", False) else {}
+    written = visit.settings.get(key)
+    try:
         source = kept.get(key) if written is None else written
-        try:
-            st.session_state[key] = default if source is None else parse(source)
-        except (ValueError, KeyError):
-            st.session_state[key] = default
-            if written is not None and key not in last:
-                st.toast(f"This link's `{key}` cannot be used here, so it has its default.")
+        value = default if source is None else parse(source)
+    except (ValueError, KeyError):
+        value = default
+        if written is not None and key not in visit.shown and not frames.held():
+            st.toast(f"This link's `{key}` cannot be used here, so it has its default.")
+    if frames.held():
+        return value
+
+    if widget in (st.slider, st.select_slider):
+        frames.offer(key, label, options.get("options"), options.get("on_change"))
+    shape = [label, default, *(options.get(name) for name in ("options", "min_value", "max_value"))]
+    _set(key, value, anew=visit.shown.get(key) != (written, shape))
     # A browser that has lost a control, as after st.stop(), mounts it again at its initial value.
     initial = st.session_state[key]
     if widget in (st.selectbox, st.radio):
@@ -198,11 +165,25 @@ def bound(
             initial
         )
     value = widget(label, key=key, **options)
-    wanted = kept[key] = None if value == default else _write(value)
+    wanted = None if value == default else as_text(value)
+    kept.pop(key, None)
+    kept.update(visits.query({key: wanted}))
+    visit.shown[key] = (wanted, shape)
     if wanted != written:
-        go({key: wanted})
-    last[key] = (wanted, shape)
+        visits.write({key: wanted})
     return value
+
+
+def _set(key: str, value: object, *, anew: bool) -> None:
+    """Send the browser a control's value, unless the visitor has just given it one."""
+    state, replaced = st.session_state, visits.current().replaced
+    if anew or key not in state:
+        replaced[key] = state.get(key)
+        state[key] = value
+    elif state[key] != value and replaced.pop(key, None) == state[key]:
+        # The visitor went back, or this request left before the last value arrived. Sending it
+        # again makes the browser agree in either case.
+        state[key] = state[key]
 
 
 def _ranged(
@@ -229,11 +210,3 @@ def _within(written: str, low: float, high: float) -> float:
 
 def _label(value: object) -> str:
     return f"{value:,}" if type(value) is int else str(value)
-
-
-def _write(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return ",".join(_write(part).replace(",", "%2C") for part in value)
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return str(value).lower() if isinstance(value, bool) else str(value)

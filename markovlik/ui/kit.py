@@ -3,11 +3,10 @@
 The controls (`slider`, `choice`, `toggle`, ...) are described in controls.py.
 """
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext
+from functools import wraps
 from html import escape
 from typing import Any, Literal, TypeVar
 
@@ -16,28 +15,34 @@ import streamlit as st
 from markovlik.common import Progress
 from markovlik.errors import MarkovlikError
 from markovlik.summary import Result, Section
-from markovlik.ui import turns
+from markovlik.ui import frames, turns, visits
 from markovlik.ui.controls import (
     choice,
     choices,
-    go,
     interval,
+    ladder,
     number,
-    query,
     slider,
     tabs,
     text,
     toggle,
 )
+from markovlik.ui.frames import follow, held
+from markovlik.ui.visits import go, query, url
 
 __all__ = [
     "choice",
     "choices",
+    "container",
+    "follow",
+    "forget",
     "fragment",
     "go",
     "guard",
     "header",
+    "held",
     "interval",
+    "ladder",
     "link",
     "literal",
     "number",
@@ -51,6 +56,8 @@ __all__ = [
     "tabs",
     "text",
     "toggle",
+    "url",
+    "word",
 ]
 
 T = TypeVar("T")
@@ -58,9 +65,8 @@ Kind = Literal["text", "answer", "note", "info", "success", "warning", "error"]
 
 REMEMBERED = 12
 """Results kept for each visitor."""
-SLICE = 0.25
-"""Seconds that a long job runs before it gives way."""
-_TURN = threading.RLock()
+TICK = 0.25
+"""Seconds between the steps of a progress bar."""
 
 
 def header(title: str, question: str) -> None:
@@ -70,19 +76,32 @@ def header(title: str, question: str) -> None:
 
 def say(words: str, kind: Kind = "text") -> None:
     """A paragraph: plain, the page's "answer" in large type, a small "note", or a tinted box."""
-    role = ' role="alert"' if kind == "error" else ' role="status"' if kind == "answer" else ""
+    if held():
+        return frames.headline(words, kind)
+    roles = {"answer": "status", "error": "alert"}
+    # The count makes the paragraph new to Streamlit, which then replaces what frames wrote in it.
+    role = f' data-frames="{visits.current().frames}" role="{roles[kind]}"' if kind in roles else ""
     st.html(f'<p class="mk-say {kind}"{role}>{escape(words)}</p>')
+
+
+def word(markdown: str, help: str | None = None) -> None:
+    """A word, or only a sign for help, between the controls of a row."""
+    if not held():
+        st.markdown(markdown, width="content", help=help)
 
 
 def literal(words: str) -> str:
     """Users' text made safe for a label or a help text, which Streamlit reads as Markdown."""
     # The word joiner keeps addresses and :emoji: from being recognised after unescaping.
     signs = set("\\`*_{}[]()<>#+-!|~$&=")
-    return "".join(f"\\{c}" if c in signs else c + "\u2060" * (c in ":.@") for c in words)
+    safe = {c: f"\\{c}" for c in signs} | {c: f"{c}\u2060" for c in ":.@"}
+    return "".join(safe.get(c, c) for c in words)
 
 
 def show(what: Section | Result | Iterable[Section]) -> None:
     """Sections with their tables as HTML, which scroll sideways where they do not fit."""
+    if held():
+        return
     if isinstance(what, Result):
         what = what.sections()
     for section in [what] if isinstance(what, Section) else what:
@@ -106,9 +125,20 @@ def link(page: str, label: str, settings: dict[str, Any] | None = None, **option
     st.page_link(script, label=label, query_params=query(settings or {}), **options)
 
 
+def container(**options: Any) -> Any:
+    """`st.container` for a `with`, which a followed part may use."""
+    return nullcontext() if held() else st.container(**options)
+
+
 def fragment(part: Callable[..., None]) -> Callable[..., None]:
     """A part of a page that reruns alone, in its turn, when one of its controls changes."""
-    return st.fragment(turns.turn()(part))
+
+    @wraps(part)
+    def alone(followed: object, *given: Any) -> None:
+        with turns.turn(), visits.holding(frames.PART, followed), visits.mirror():
+            part(*given)
+
+    return lambda *given: part(*given) if held() else st.fragment(alone)(frames.PART.get(), *given)
 
 
 @contextmanager
@@ -127,34 +157,24 @@ def guard() -> Iterator[None]:
 def progress(label: str) -> Iterator[Progress]:
     """Yield the `progress` for a job that may be long. Nothing shows if it is quick.
 
-    Long jobs of all visitors take turns, a slice at a time, at their calls of `progress`. So they
-    load one core between them, quick jobs never wait, and a changed setting stops a stale job.
+    At its calls of `progress` a job gives way to others, and stops if a setting has changed.
     """
-    bar, shown, worked, holding = st.empty(), time.monotonic(), time.thread_time(), False
+    if held():
+        yield lambda done: turns.give_way()
+        return
+    bar, shown = st.empty(), time.monotonic()
 
     def report(done: float) -> None:
-        nonlocal shown, worked, holding
+        nonlocal shown
         turns.give_way()
-        if time.monotonic() < shown + SLICE:
-            return
-        draw = partial(bar.progress, min(max(float(done), 0.0), 1.0))
-        draw()
-        if time.thread_time() > worked + SLICE:  # a job that has only been waiting is not long
-            if holding:
-                holding = False
-                _TURN.release()
-                time.sleep(SLICE / 25)
-            while not (holding := _TURN.acquire(timeout=SLICE)):
-                draw()
-            worked = time.thread_time()
-        shown = time.monotonic()
+        if time.monotonic() >= shown + TICK:
+            bar.progress(min(max(float(done), 0.0), 1.0))
+            shown = time.monotonic()
 
     try:
         with st.spinner(literal(label)):
             yield report
     finally:
-        if holding:
-            _TURN.release()
         bar.empty()
 
 
@@ -163,7 +183,7 @@ def remember(key: str, settings: object, compute: Callable[[], T]) -> T:
 
     One result is kept for each key. `settings` is compared with ==, so give tuples and not arrays.
     """
-    kept = st.session_state.setdefault("_remembered", {})
+    kept = visits.current().remembered
     entry = kept.pop(key, None)
     if entry is None or entry[0] != settings:
         del entry  # frees the stale result before the new one is made
@@ -171,7 +191,14 @@ def remember(key: str, settings: object, compute: Callable[[], T]) -> T:
     kept[key] = entry
     if len(kept) > REMEMBERED:
         del kept[next(iter(kept))]
-    return entry[1]
+    result: T = entry[1]
+    return result
+
+
+def forget() -> None:
+    """Drop all that is kept of this visitor's results."""
+    visit = visits.current()
+    visit.remembered, visit.followed = {}, {}
 
 
 def _table(columns: list[Any], rows: list[list[str]]) -> str:
@@ -179,7 +206,8 @@ def _table(columns: list[Any], rows: list[list[str]]) -> str:
     looks: list[str] = []
     for cells in zip(*rows, strict=True):
         words = not looks or any(cell[:1].isalpha() for cell in cells)
-        looks.append("words" * words + " long" * (max(map(len, cells)) > 40))
+        look = "words" if words else ""
+        looks.append(f"{look} long" if max(map(len, cells)) > 40 else look)
 
     def row(tag: str, cells: list[Any]) -> str:
         pairs = zip(cells, looks, strict=True)

@@ -1,25 +1,20 @@
 """The one way to show a figure: redrawn in place, in the visitor's theme, with its numbers.
 
 `st.plotly_chart` builds its plot anew at every change, which is slow and loses the zoom, and it
-reports no clicks on a contour. live.js redraws a plot that stays mounted.
+reports no clicks on a contour. browser/plot.js redraws a plot that stays mounted.
 """
 
 import html
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import plotly
 import streamlit as st
 
 from markovlik.plots.style import Figure, to_json
 from markovlik.summary import Section, to_csv
-from markovlik.ui import kit
-
-PLOTLY_JS = f"plotly-{plotly.__version__}.js"
-_SCRIPT = Path(__file__).with_name("live.js").read_text(encoding="utf-8")
+from markovlik.ui import assets, kit, visits
 
 
 def plot(
@@ -43,11 +38,15 @@ def plot(
         from the traces.
     on_pick : function of (x, y), optional
         Called before the rerun when the visitor clicks in the plot or ends a drag. The point that
-        `plots.efficiency.contours` marks follows the pointer meanwhile.
+        `plots.efficiency.contours` marks follows the pointer meanwhile. If `layout.meta.keys` names
+        the sliders of the two axes, so does the headline, and those sliders move the point.
 
     A zoom lasts until the title or the given range of an axis changes.
     """
-    name = re.sub(r"[\W_]+", "_", key)
+    name, visit = re.sub(r"[\W_]+", "_", key), visits.current()
+    if visit.frame is not None:
+        visit.frame["figures"][name] = to_json(figure)
+        return
 
     def picked() -> None:
         if on_pick and (point := st.session_state[f"plot_{name}"].get("pick")):
@@ -57,8 +56,9 @@ def plot(
         st.session_state[f"numbers_{name}"] = not opened
 
     opened = st.session_state.get(f"numbers_{name}", False)
-    data = {"figure": to_json(figure), "alt": alt, "name": name, "script": PLOTLY_JS}
-    st.components.v2.component("live", js=_SCRIPT, isolate_styles=False)(
+    # The count makes the figure new to Streamlit, so that it replaces what frames have drawn.
+    data = {"figure": to_json(figure), "alt": alt, "name": name, "frames": visit.frames}
+    assets.component("plot", "plot")(
         key=f"plot_{name}",
         data=data | {"picks": bool(on_pick), "opened": opened},
         on_pick_change=picked,

@@ -7,11 +7,10 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import streamlit as st
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.limits import MAX_PAGE_WALK_STATES
+from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_PL_ORDER, MAX_PAGE_WALK_STATES
 from markovlik.models import Model
 from markovlik.ui import kit
 from markovlik.ui.explorer.views import PLAIN_KEY, built, slider_range, theta_key
@@ -45,7 +44,7 @@ def choose_model(
     def forget() -> None:
         """α of one model is not α of the next."""
         ours = re.compile(re.escape(prefix) + rf"(k|known|theta\..*|{PLAIN_KEY})")
-        kit.go(dict.fromkeys(filter(ours.fullmatch, st.query_params)))
+        kit.go(dict.fromkeys(filter(ours.fullmatch, kit.url())))
 
     name = kit.choice(
         label,
@@ -110,6 +109,22 @@ def equicorrelation(*, prefix: str = "") -> Model:
             "Lower one, so that they add up to less than 1."
         )
     return built("equicorrelation", p=(*shares, rest))
+
+
+def ql_slider(most: int = MAX_PAGE_METHOD_ORDER) -> int:
+    about = "QL multiplies the joint laws of all windows of m neighbours."
+    return kit.slider("m · order of QL", 2, most, 2, key="order", help=about)
+
+
+def pl_slider(most: int = MAX_PAGE_PL_ORDER) -> int:
+    about = "PL predicts each block of b symbols from its two neighbours."
+    return kit.slider("b · order of PL", 1, most, 1, key="pl_order", help=about)
+
+
+def order_sliders() -> tuple[int, int]:
+    """The orders of QL and of PL, side by side."""
+    with kit.container(horizontal=True, key="orders"):
+        return ql_slider(), pl_slider()
 
 
 def theta_sliders(

@@ -4,12 +4,11 @@ The controls are found on the page, so a new one is swept as soon as it is added
 """
 
 import base64
-import json
 import re
 
 import numpy as np
 import pytest
-from browser import app_test, errors, figures, words
+from browser import app_test, components, errors, figures, words
 
 from app import PAGES
 from markovlik.ui.lessons import LESSONS
@@ -45,7 +44,7 @@ def has_points(trace):
 
 def sound(app):
     """No traceback and no "nan", and every figure has a description, and points or a reason."""
-    alts = [json.loads(element.proto.json)["alt"] for element in app.get("bidi_component")]
+    alts = [data["alt"] for data in components(app, "plot")]
     assert not re.search(r"\bnan\b", " ".join([words(app), *alts]), re.IGNORECASE)
     assert all(alts)
     for name, figure in figures(app).items():
@@ -74,7 +73,7 @@ def test_a_page_stays_sound(page, view):
     path = "" if page == "start" else page
     app = sound(app_test(path, **view))
     assert not errors(app) and (figures(app) or page == "methods")
-    settings = set(app.session_state["_url"]) - set(view)
+    settings = set(app.session_state["_visit"].shown) - set(view)
     typed = settings & {box.key for box in [*app.text_input, *app.text_area]}
 
     for side in (0, -1):

@@ -79,12 +79,13 @@ def test_a_link_gives_the_librarys_numbers_and_the_url_follows_the_sliders():
     assert app.query_params == {"order": "3", "of": "delta", "n": "400", "beta": "0.1"}
 
 
-def test_a_url_that_lags_does_not_undo_a_move():
-    app = app_test("two_state")
+def test_a_request_that_left_before_a_preset_arrived_cannot_split_slider_and_url():
+    app = app_test("two_state", alpha=0.4)
+    next(button for button in app.button if button.label == "Start over").click().run()
     app.slider(key="alpha").set_value(0.4).run()
-    app.query_params.clear()
-    app.slider(key="beta").set_value(0.6).run()
-    assert app.query_params == {"alpha": "0.4", "beta": "0.6"}
+    assert app.query_params == {"alpha": "0.4"} and app.slider(key="alpha").proto.set_value
+    app.slider(key="alpha").set_value(0.5).run()  # an ordinary move is never sent back
+    assert app.query_params == {"alpha": "0.5"} and not app.slider(key="alpha").proto.set_value
 
 
 def test_an_invalid_point_names_its_constraint_and_keeps_the_plot():
@@ -137,7 +138,7 @@ def test_the_model_menu_forgets_the_last_models_parameters():
     app.run()
     for label in reversed(app.selectbox[0].options):
         assert app.selectbox[0].set_value(label).run().text[0].value == "True"
-        assert "alpha" not in app.query_params
+        assert "alpha" not in app.session_state["_visit"].settings
 
 
 def test_the_kit_keeps_text_literal_and_its_memory_bounded():

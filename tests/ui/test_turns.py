@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -16,12 +17,11 @@ def visit():
         pass
 
 
-@pytest.mark.parametrize("later", [visit, turns.give_way])
-def test_a_run_waits_for_the_one_ahead_even_if_that_fails(monkeypatch, later):
+def test_a_run_waits_for_the_one_ahead_even_if_that_fails(monkeypatch):
     monkeypatch.setattr(turns, "HEAD_START", 600)
     with pytest.raises(KeyError), turns.turn():
         visit()  # nested, so it must not wait for itself
-        thread = started(later)
+        thread = started(visit)
         thread.join(0.1)
         assert thread.is_alive()
         raise KeyError
@@ -51,3 +51,44 @@ def test_a_slow_run_holds_nobody_beyond_its_head_start():
         thread = started(visit)
         thread.join(30)
         assert not thread.is_alive()
+
+
+def queued(count):
+    while len(turns._waiting) < count:
+        time.sleep(0.001)
+
+
+def test_a_move_goes_before_the_frames_that_were_waiting(monkeypatch):
+    monkeypatch.setattr(turns, "HEAD_START", 600)
+    order, threads = [], []
+
+    def run(name):
+        with turns.turn(urgent=name == "move"):
+            order.append(name)
+
+    with turns.turn():
+        for name in ("first frame", "second frame", "move"):
+            threads.append(started(lambda name=name: run(name)))
+            queued(len(threads))
+    for thread in threads:
+        thread.join(30)
+    assert order == ["move", "first frame", "second frame"]
+
+
+def test_long_jobs_take_turns_while_a_move_waits_for_none(monkeypatch):
+    monkeypatch.setattr(turns, "HEAD_START", 0)
+    monkeypatch.setattr(turns, "_WORKING", -1)
+    resumed = threading.Event()
+
+    def job():
+        with turns.turn():
+            turns.give_way()
+            resumed.set()
+
+    with turns.turn():
+        turns.give_way()
+        started(job)
+        move = started(visit)
+        move.join(30)
+        assert not move.is_alive() and not resumed.wait(0.1)
+    assert resumed.wait(30)

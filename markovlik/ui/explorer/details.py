@@ -47,7 +47,7 @@ def curves_of(view: View, here: Comparison | None) -> Surface:
         key="curves",
         alt=f"Each method's efficiency against {view.x.label}. "
         + (here.sentence(view.estimated) if here else ""),
-        table=lambda: surface.table(ratio=view.ratio),
+        table=lambda: view.table(surface),
     )
     return surface
 
@@ -92,7 +92,9 @@ def details(frame: View, *, curves: bool) -> Callable[[View, Comparison | None],
 
 def python(view: View, here: Comparison) -> list[str]:
     """The lines that reproduce the table, the contours and the curves."""
-    options = f"n={here.n}, margin={here.margin!r}, ql_order={view.ql_order}"
+    options = (
+        f"n={here.n}, margin={here.margin!r}, ql_order={view.ql_order}, pl_order={view.pl_order}"
+    )
     return [
         "import numpy as np",
         "import markovlik as mk",

@@ -1,21 +1,21 @@
 """The efficiency explorer: sliders beside live contours, for any model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from markovlik.errors import MarkovlikError
-from markovlik.limits import MAX_PAGE_METHOD_ORDER
 from markovlik.models import Model
 from markovlik.plots import efficiency
-from markovlik.theory.comparison import Comparison, compare_methods
-from markovlik.ui import controls, kit, live
+from markovlik.theory.comparison import Comparison
+from markovlik.ui import kit, live
 from markovlik.ui.explorer import details
 from markovlik.ui.explorer.details import NOTHING, curves_of, surface_of
 from markovlik.ui.explorer.presets import PRESETS
 from markovlik.ui.explorer.views import Dial, Subject, View
-from markovlik.ui.models import theta_sliders
+from markovlik.ui.models import order_sliders, theta_sliders
 
 MOST_CURVES = 8
 
@@ -37,60 +37,74 @@ def explore(
     extra : function of the view and the comparison, optional
         Draws under the sliders. The comparison is None where θ is not valid.
 
-    Its keys in the URL, beside the parameters', are order, x, y, range.*, of, measure, plot, at,
-    more, n, margin, steps and seed.
+    Its keys in the URL, beside the parameters', are order, pl_order, x, y, range.*, of, measure,
+    plot, at, more, n, margin, steps and seed.
     """
-    side, stage = st.columns([1, 3.1], gap="medium")
+    side, stage = st.container(key="explorer").columns([1, 3.1], gap="medium")
     sliders = side.container(gap="xxsmall", key="sliders")
     extras = side.container() if extra else side
     below = st.container(key="details")
     with side:
         _presets(page)
-    with stage, st.container(gap="xsmall", key="stage"), kit.guard():
-        with sliders:
-            subject = Subject(source) if isinstance(source, Model) else source()
+    with stage, st.container(gap="xsmall", key="stage"):
         answer, tools = st.container(), st.container(horizontal=True, vertical_alignment="center")
         picture = st.container(gap="xxsmall")
-        frame = _axes(subject)
+        cells, rest = st.columns([1, 1.25, 1, 1.25]), st.container()
+
+    def whole() -> None:
+        with sliders:
+            subject = Subject(source) if isinstance(source, Model) else source()
+        frame = _axes(subject, cells)
         with tools:
             frame, plot = _tools(frame)
         if plot == "curves":
             frame = _lines(frame)
-        with below:
-            show_details = details.details(frame, curves=plot == "contours")
+        if not kit.held():
+            with below:
+                show_details = details.details(frame, curves=plot == "contours")
 
         @kit.fragment
-        def follow() -> None:
-            """All that depends on the point, which is all that a slider move reruns."""
+        def point() -> None:
+            """All that depends on the point, which is all that a move of it reruns."""
             with sliders:
                 view = _point(frame)
             with answer:
                 here = _answer(view)
             with picture, kit.guard():
                 (_contours if plot == "contours" else _curves)(view, here)
+            if kit.held():
+                return
             show_details(view, here)
             if extra:
                 with extras, st.container(), kit.guard():
                     extra(view, here)
 
-        follow()
+        point()
+
+    with rest, kit.guard():
+        kit.follow(whole)
 
 
 def _point(frame: View) -> View:
     subject = frame.subject
     theta = theta_sliders(subject.model, subject.start, bounds=subject.bounds).tolist()
-    about = "QL multiplies the joint laws of all windows of m neighbours."
-    label = "m · order of QL"
-    order = kit.slider(label, 2, MAX_PAGE_METHOD_ORDER, 2, key="order", help=about)
-    dials = subject.dials(theta, order)
+    ql_order, pl_order = order_sliders()
+    dials = subject.dials(theta, ql_order, pl_order)
+    view = replace(frame, theta=tuple(theta), ql_order=ql_order, pl_order=pl_order)
     x, y = dials[frame.x.key], dials[frame.y.key]
-    for dial, (low, high) in ((x, frame.x_range), (y, frame.y_range)):
-        key = f"range.{dial.key}"
-        close_up = (low, high) != dial.span and key not in controls.url()
-        if close_up and not low <= dial.value <= high:
-            kit.go({key: dial.span})  # the point has left the range that the page opens on
-            st.rerun()
-    return replace(frame, theta=tuple(theta), ql_order=order, x=x, y=y)
+    x_range, y_range = _widened(x, frame.x_range), _widened(y, frame.y_range)
+    return replace(view, x=x, y=y, x_range=x_range, y_range=y_range)
+
+
+def _widened(dial: Dial, ends: Sequence[float]) -> Sequence[float]:
+    """The close range that a page opens on gives way to the whole one when the point leaves it."""
+    key = f"range.{dial.key}"
+    if ends == dial.span or key in kit.url() or ends[0] <= dial.value <= ends[1]:
+        return ends
+    if not kit.held():
+        kit.go({key: dial.span})
+        st.rerun()
+    return dial.span
 
 
 def _presets(page: str) -> None:
@@ -116,11 +130,10 @@ def _presets(page: str) -> None:
             )
 
 
-def _axes(subject: Subject) -> View:
+def _axes(subject: Subject, cells: Sequence[DeltaGenerator]) -> View:
     view = subject.view()
-    dials = subject.dials(view.theta, view.ql_order)
+    dials = view.dials
     labels = {key: dial.label for key, dial in dials.items()}
-    cells = st.columns([1, 1.25, 1, 1.25])
 
     def forget() -> None:
         kit.go({"at": None})
@@ -166,12 +179,11 @@ def _tools(view: View) -> tuple[View, str]:
     )
     estimated = next(iter(estimands))
     if len(estimands) > 1:
-        st.markdown("for", width="content")
+        kit.word("for")
         about = "The parameter being estimated. The others are unknown too."
         estimated = kit.choice("Estimating", estimands, key="of", help=about, **hidden)
-    st.markdown(
+    kit.word(
         "",
-        width="content",
         help="**Efficiency** (ARE) is ML's limiting variance over the method's, for the chosen "
         "parameter. At 0.25 the method needs four times as much data: that is the **variance "
         "ratio**.",
@@ -183,7 +195,7 @@ def _tools(view: View) -> tuple[View, str]:
 def _answer(view: View) -> Comparison | None:
     """Say what the methods cost at the point. Off the valid region the plot stays, to click on."""
     try:
-        here = compare_methods(view.subject.model, view.theta, ql_order=view.ql_order)
+        here = view.compare()
     except MarkovlikError as error:
         kit.say(str(error), "error")
         return None
@@ -207,7 +219,7 @@ def _contours(view: View, here: Comparison | None) -> None:
             key="contours",
             alt=f"Contours over {x.label} and {y.label}. "
             + (here.sentence(view.estimated) if here else "The marked point has no value."),
-            table=lambda: surface.table(ratio=view.ratio),
+            table=lambda: view.table(surface),
             on_pick=pick,
         )
         hints = ["Click or drag to move the point. Darker is less efficient."]

@@ -11,16 +11,17 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from markovlik import models
 from markovlik.common import Array, Progress, silent
-from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_WALK_STATES
+from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_PL_ORDER, MAX_PAGE_WALK_STATES
 from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.plots import efficiency, style
 from markovlik.plots.style import Figure
-from markovlik.theory.comparison import Comparison
-from markovlik.theory.surface import Surface, surfaces_by_order
+from markovlik.theory.comparison import Comparison, compare_methods
+from markovlik.theory.surface import ORDERS, Surface, surfaces_by_order
 
 PLAIN_KEY = r"(alpha|beta|gamma|delta|rho|p)\d*"
 
@@ -45,7 +46,7 @@ def built(name: str, *given: Any, **options: Any) -> Model:
 
 @dataclass(frozen=True)
 class Dial:
-    """Something that can be an axis: a parameter, the order of QL, or a setting of the model.
+    """Something that can be an axis: a parameter, an order, or a setting of the model.
 
     `key` is its name in the URL. A setting of the model has `family`, which makes the model from
     its value, and `code`, the same in Python.
@@ -95,8 +96,8 @@ class Subject:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     shared: bool = False
 
-    def dials(self, theta: Sequence[float], ql_order: int) -> dict[str, Dial]:
-        """The parameters, then the model's settings, then the order of QL, by URL key."""
+    def dials(self, theta: Sequence[float], ql_order: int, pl_order: int) -> dict[str, Dial]:
+        """The parameters, then the model's settings, then the orders of QL and PL, by URL key."""
         model = self.model
         bounds = model.bounds.tolist() if self.bounds is None else self.bounds
         dials = [
@@ -106,10 +107,11 @@ class Subject:
             )
         ]
         dials += self.settings
-        if "ql_order" not in model.parameters:
-            dials.append(
-                Dial("ql_order", "order", "order of QL", ql_order, 2, MAX_PAGE_METHOD_ORDER, 1)
-            )
+        orders = [
+            Dial("ql_order", "order", ORDERS["ql_order"], ql_order, 2, MAX_PAGE_METHOD_ORDER, 1),
+            Dial("pl_order", "pl_order", ORDERS["pl_order"], pl_order, 1, MAX_PAGE_PL_ORDER, 1),
+        ]
+        dials += [dial for dial in orders if dial.name not in model.parameters]
         return {dial.key: dial for dial in dials}
 
     def view(self, **settings: Any) -> "View":
@@ -117,8 +119,8 @@ class Subject:
         names = self.model.parameters
         start = self.model.example.tolist() if self.start is None else self.start
         theta = [settings.get(theta_key(n), v) for n, v in zip(names, start, strict=True)]
-        order = settings.get("order", 2)
-        dials = self.dials(theta, order)
+        orders = settings.get("order", 2), settings.get("pl_order", 1)
+        dials = self.dials(theta, *orders)
         x = dials[settings.get("x", next(iter(dials)))]
         y = dials[settings.get("y", next(key for key in dials if key != x.key))]
         across, up = (
@@ -127,7 +129,7 @@ class Subject:
         estimated = settings.get("of", next(iter(self.estimands())))
         chosen = names if estimated == "*" else [estimated]
         ratio, at = settings.get("measure") == "ratio", tuple(settings.get("at", ()))
-        return View(self, tuple(theta), order, x, y, across, up, chosen, ratio, at)
+        return View(self, tuple(theta), *orders, x, y, across, up, chosen, ratio, at)
 
     def estimands(self) -> dict[str, str]:
         """What can be estimated, the default first. Where QL's panel is free, two fit at once."""
@@ -145,6 +147,7 @@ class View:
     subject: Subject
     theta: tuple[float, ...]
     ql_order: int
+    pl_order: int
     x: Dial
     y: Dial
     x_range: Sequence[float]
@@ -152,6 +155,14 @@ class View:
     estimated: Sequence[str]
     ratio: bool = False
     at: tuple[float, ...] = ()
+
+    @property
+    def dials(self) -> dict[str, Dial]:
+        return self.subject.dials(self.theta, self.ql_order, self.pl_order)
+
+    def compare(self) -> Comparison:
+        orders: dict[str, Any] = {"ql_order": self.ql_order, "pl_order": self.pl_order}
+        return compare_methods(self.subject.model, self.theta, **orders)
 
     def plane(self) -> "Job":
         """The grid of the contours: as fine as can be recomputed while a slider moves."""
@@ -173,20 +184,27 @@ class View:
             surface, self.estimated, ratio=self.ratio, point=point, here=here, **options
         )
         steps = [[d.low, d.high, d.step] for d in (self.x, self.y)]
-        return style.amend(figure, meta={"steps": steps, "caption": self._caption(self.x, self.y)})
+        meta = {"steps": steps, "keys": [self.x.key, self.y.key], "caption": self._caption(surface)}
+        return style.amend(figure, meta=meta)
 
     def curves(self, surface: Surface, here: Comparison | None, **options: Any) -> Figure:
         figure = efficiency.curves(surface, self.estimated, ratio=self.ratio, here=here, **options)
-        caption = self._caption(self.x, *[self.y] * bool(self.at))
-        return style.amend(figure, meta={"caption": caption})
+        return style.amend(figure, meta={"keys": [self.x.key], "caption": self._caption(surface)})
 
-    def _caption(self, *axes: Dial) -> str:
+    def table(self, surface: Surface) -> pd.DataFrame:
+        """The surface's numbers, and then a column for each setting that it holds fixed."""
+        fixed = {dial.name: dial.value for dial in self._fixed(surface)}
+        table = surface.table(ratio=self.ratio)
+        return table.join(
+            pd.DataFrame(fixed | {"model name": self.subject.model.name}, table.index)
+        )
+
+    def _fixed(self, surface: Surface) -> list[Dial]:
+        return [dial for dial in self.dials.values() if dial.name not in surface.axes]
+
+    def _caption(self, surface: Surface) -> str:
         """What a saved figure says of the settings that are on no axis."""
-        dials = self.subject.dials(self.theta, self.ql_order)
-        varied = {dial.key for dial in axes}
-        fixed = [
-            f"{dial.label} = {dial.value:g}" for key, dial in dials.items() if key not in varied
-        ]
+        fixed = [f"{dial.label} = {dial.value:g}" for dial in self._fixed(surface)]
         return style.text("; ".join([f"Model: {self.subject.model.name}", *fixed]))
 
     def _job(self, axes: dict[Dial, Array]) -> "Job":
@@ -199,6 +217,7 @@ class View:
             tuple(0.0 if name in names else value for name, value in pairs),
             tuple((dial.name, tuple(ticks.tolist())) for dial, ticks in axes.items()),
             2 if any(dial.key == "order" for dial in axes) else self.ql_order,
+            1 if any(dial.key == "pl_order" for dial in axes) else self.pl_order,
             family or model,
         )
 
@@ -211,6 +230,7 @@ class Job:
     theta: tuple[float, ...]
     axes: tuple[tuple[str, tuple[float, ...]], ...]
     ql_order: int
+    pl_order: int
     model: Model | Callable[..., Model] = field(compare=False)
 
     def run(self, progress: Progress = silent) -> Surface:
@@ -218,7 +238,9 @@ class Job:
 
     def by_order(self, progress: Progress = silent) -> Callable[[int], Surface]:
         """The surface at any order of QL, which remembers the last few."""
-        made = surfaces_by_order(self.model, self.theta, dict(self.axes), progress=progress)
+        made = surfaces_by_order(
+            self.model, self.theta, dict(self.axes), pl_order=self.pl_order, progress=progress
+        )
         return lru_cache(maxsize=4)(made)
 
     @property
@@ -243,7 +265,8 @@ class Job:
 
         axes = ", ".join(f"{axis!r}: {written(ticks)}" for axis, ticks in self.axes)
         model = self.code if callable(self.model) else "model"
-        call = f"mk.efficiency_surface({model}, theta, axes, ql_order={self.ql_order})"
+        orders = f"ql_order={self.ql_order}, pl_order={self.pl_order}"
+        call = f"mk.efficiency_surface({model}, theta, axes, {orders})"
         return [f"axes = {{{axes}}}", f"{name} = {call}"]
 
 

@@ -11,7 +11,7 @@ from markovlik.models import Model
 from markovlik.plots import study as plots
 from markovlik.simulation.result import Study
 from markovlik.simulation.studies import affordable, study
-from markovlik.ui import controls, kit, live
+from markovlik.ui import kit, live
 
 LENGTHS = [20, 30, 50, *(x * 10**e for e in (2, 3, 4) for x in (1, 2, 5)), 100_000]
 REPLICATES = [1, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
@@ -45,20 +45,10 @@ def label(sign: str, words: str) -> str:
     return f"{sign} · {words}"
 
 
-def ladder(title: str, rungs: list[int], default: int, *, key: str, about: str) -> int:
-    """A slider over round numbers, which also takes a number between them from a link."""
-    linked = controls.url().get(key, "")
-    if linked.isdecimal() and len(linked) < 10 and int(linked) not in rungs:
-        st.session_state[f"_linked_{key}"] = int(linked)
-    extra = min(max(st.session_state.get(f"_linked_{key}", default), rungs[0]), rungs[-1])
-    values = sorted({*rungs, extra})
-    return kit.choice(title, values, default, key=key, kind="slider", help=about)
-
-
 def length(default: int, least: int = 20) -> int:
     about = "n: the number of symbols in each chain."
     rungs = [n for n in LENGTHS if n >= least]
-    return ladder(label("n", "length of a chain"), rungs, default, key="n", about=about)
+    return kit.ladder(label("n", "length of a chain"), rungs, default, key="n", help=about)
 
 
 def at_least(n: float) -> int:
@@ -76,7 +66,7 @@ def ql_order() -> int:
 def draws() -> Draws:
     about = "How many chains are simulated. Four times as many halve the Monte Carlo error."
     title = label("Replicates", "number of chains")
-    return Draws(ladder(title, REPLICATES, 1000, key="replicates", about=about), seed())
+    return Draws(kit.ladder(title, REPLICATES, 1000, key="replicates", help=about), seed())
 
 
 def seed() -> int:

@@ -115,7 +115,7 @@ def _allowed(panel: Panel, default: list[Move]) -> list[Move]:
         "visits a subject may make several moves. A row with no tick is an absorbing state."
     )
     widget = _grid(panel.states) if len(panel.states) <= GRID else st.multiselect
-    in_url = {controls.query({"": [x]})[""]: x for x in known}
+    in_url = {kit.query({"": [x]})[""]: x for x in known}
     chosen = controls.bound(
         widget,
         "Allowed moves",

@@ -13,7 +13,7 @@ from typing import Any
 
 import streamlit as st
 
-from markovlik.ui import controls, kit
+from markovlik.ui import kit, visits
 
 File = tuple[str, bytes]
 Settings = dict[str, str]
@@ -130,7 +130,7 @@ def apply_link(upload: Upload) -> None:
 def forget() -> None:
     """Drop the files, and all that was typed or computed for them."""
     _turn({})
-    controls.left().clear()
+    visits.current().left.clear()
     st.session_state["_desk"] = Desk(serial=desk().serial + 1)
     _free()
 
@@ -139,7 +139,7 @@ def show(source: Upload | str, given: Settings | None = None) -> None:
     """Turn the page to an upload or an example, with the `given` settings or else its own."""
     mine = desk()
     mine.chosen, mine.refusal = source, ""
-    _file(_page(), controls.url())
+    _file(_page(), kit.url())
     if isinstance(source, Upload):
         _turn((given or source.settings.get(_page(), {})) | naming(source))
     else:
@@ -157,9 +157,9 @@ def naming(source: Upload | str) -> Settings:
 
 def current(examples: list[str], default: str) -> Upload | str | None:
     """The page's data, which its URL is made to name. None if they are a file that is not here."""
-    mine, url = desk(), controls.url()
-    while controls.left():
-        _file(*controls.left().popitem())
+    mine, url = desk(), kit.url()
+    while visits.current().left:
+        _file(*visits.current().left.popitem())
         mine.refusal = ""
     named, uploads = url.get("data"), mine.uploads
     latest = mine.chosen if isinstance(mine.chosen, Upload) else mine.held or mine.new
@@ -192,7 +192,7 @@ def python(files: list[File]) -> str:
 
 
 def _page() -> str:
-    return str(st.session_state["_page"])
+    return str(visits.current().page)
 
 
 def _names_data(key: str) -> bool:
@@ -226,15 +226,15 @@ def _file(page: str, url: Settings) -> None:
 
 
 def _turn(settings: Settings) -> None:
-    kit.go({key: None for key in controls.url() if not _lasts(key)} | settings)
+    kit.go({key: None for key in kit.url() if not _lasts(key)} | settings)
 
 
 def _rename(source: Upload | str) -> None:
-    old = {key: text for key, text in controls.url().items() if _names_data(key)}
+    old = {key: text for key, text in kit.url().items() if _names_data(key)}
     if old != naming(source):
         kit.go(dict.fromkeys(old) | naming(source))
 
 
 def _free() -> None:
-    st.session_state.pop("_remembered", None)
+    kit.forget()
     gc.collect()  # results refer to one another, and would else hold the data until a later sweep

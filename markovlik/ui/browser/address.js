@@ -1,0 +1,51 @@
+// Keeps the URL in step with the server's settings, and tells it of Back and Forward. See visits.py.
+
+import { visit } from "./drag.js";
+
+let listener; // the component through which the server is told
+let last = null; // the server's last message that was written
+let arrival = 0; // a message from before the server heard of the last arrival is out of date
+
+const pageAt = (path) => listener.data.find((page) => page && path.endsWith(`/${page}`)) ?? "";
+
+function arrive() {
+  const [page, query] = [pageAt(location.pathname), location.search.slice(1)];
+  listener.setStateValue("arrived", { count: ++arrival, page, query });
+}
+
+// Streamlit tells the server of another page, but not that a rerun of this one comes from Back.
+addEventListener("popstate", () => pageAt(location.pathname) === last?.page && arrive());
+
+// Streamlit stores the theme under the path that the tab was opened on, so give it to every page.
+addEventListener("pagehide", () => {
+  const opened = new URL(performance.getEntriesByType("navigation")[0].name).pathname;
+  const base = opened.slice(0, opened.length - pageAt(opened).length);
+  const prefix = `stActiveTheme-${opened}-`;
+  for (const key of Object.keys(localStorage).filter((name) => name.startsWith(prefix))) {
+    for (const page of listener.data) {
+      localStorage[`stActiveTheme-${base}${page}-${key.slice(prefix.length)}`] = localStorage[key];
+    }
+  }
+});
+
+export function listen(component) {
+  listener = component;
+}
+
+export function write({ data }) {
+  visit.token = data.token;
+  if (last && last.token !== data.token) {
+    // The server has lost the visit, and began another from the URL that the page was opened on.
+    last = { ...data, messages: 0 };
+    return arrive();
+  }
+  const stale = data.messages <= last?.messages || data.arrival !== arrival;
+  if (stale || data.page !== pageAt(location.pathname)) return;
+  if (data.query !== location.search.slice(1)) {
+    const step = data.page === last?.page && data.steps !== last.steps;
+    const address = location.pathname + (data.query && `?${data.query}`);
+    history[step ? "pushState" : "replaceState"](null, "", address);
+  }
+  if (last && data.tops !== last.tops) document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
+  last = data;
+}

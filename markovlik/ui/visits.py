@@ -1,0 +1,167 @@
+"""One visitor's settings, which are the only truth: the controls and the URL show them.
+
+The URL is read when the visitor arrives: by a link, a reload, Back or Forward. From then on
+browser/address.js keeps it in step. `st.query_params` is never written, since each write would add
+a step to Back, and is not read again, since each rerun brings a URL that may be out of date.
+"""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+from weakref import WeakValueDictionary
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from markovlik.ui import assets
+
+Settings = dict[str, str]
+
+
+@dataclass(eq=False)
+class Visit:
+    """What is known of one browser tab.
+
+    Attributes
+    ----------
+    settings : those of `page` that differ from their defaults, as a URL writes them.
+    kept : those that follow the visitor from page to page.
+    left : by page, its settings when the visitor left it.
+    shown : by key, what a control was last drawn from; None if it must be set anew.
+    replaced : by key, what a control had in the browser when the server last set it.
+    views : the keys whose every change is a step for Back.
+    followed : by key, the sliders that figures follow while they are held (frames.py).
+    remembered : results, by `kit.remember`.
+    frame : what a held slider has drawn, in the copy of a visit that draws it; else None.
+    """
+
+    token: str = field(default_factory=secrets.token_urlsafe)
+    page: str | None = None
+    settings: Settings = field(default_factory=dict)
+    kept: Settings = field(default_factory=dict)
+    left: dict[str, Settings] = field(default_factory=dict)
+    shown: dict[str, object] = field(default_factory=dict)
+    replaced: dict[str, object] = field(default_factory=dict)
+    views: set[str] = field(default_factory=set)
+    followed: dict[str, Any] = field(default_factory=dict)
+    remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    frame: dict[str, Any] | None = None
+    # These count up, so that the browser can tell what is new.
+    arrival: int = 0
+    messages: int = 0
+    steps: int = 0
+    tops: int = 0
+    frames: int = 0
+
+
+BY_TOKEN: WeakValueDictionary[str, Visit] = WeakValueDictionary()
+"""The open visits. Each ends with its Streamlit session."""
+STAND_IN: ContextVar[Visit | None] = ContextVar("stand_in", default=None)
+_PLACE: ContextVar[DeltaGenerator | None] = ContextVar("place", default=None)
+
+
+def current() -> Visit:
+    if stand_in := STAND_IN.get():
+        return stand_in
+    if "_visit" not in st.session_state:
+        st.session_state["_visit"] = visit = Visit(settings=st.query_params.to_dict())
+        BY_TOKEN[visit.token] = visit
+    found: Visit = st.session_state["_visit"]
+    return found
+
+
+def enter(page: str, pages: list[str]) -> None:
+    """Begin a run of `page`, one of `pages`, and take the URL's settings if the visitor arrives."""
+    visit = current()
+    listener = assets.component("address", "listen")
+    arrived = listener(key="address", data=pages, on_arrived_change=lambda: None).get("arrived")
+    if page != visit.page:
+        if visit.page is not None:
+            visit.left[visit.page] = visit.settings
+        visit.page, visit.tops = page, visit.tops + 1
+        _arrive(visit, st.query_params.to_dict())
+    if arrived and arrived["count"] != visit.arrival:
+        visit.arrival = arrived["count"]
+        if arrived["page"] == page:
+            _arrive(visit, dict(parse_qsl(arrived["query"], keep_blank_values=True)))
+
+
+def url() -> Settings:
+    """The page's settings, as its URL shows them."""
+    return dict(current().settings)
+
+
+def go(settings: Mapping[str, object], *, clear: bool = False, top: bool = False) -> None:
+    """Set controls by key, from a callback or before they are drawn. None means the default.
+
+    With `clear`, the page's other controls return to their defaults, which makes a preset; those
+    that follow the visitor from page to page stay. `top` scrolls to the top of the page.
+    """
+    visit, written = current(), query(settings)
+    changes = dict.fromkeys([*visit.settings, *visit.shown] if clear else []) | {
+        key: written.get(key) for key in settings
+    }
+    for key in settings.keys() - written.keys():
+        visit.kept.pop(key, None)
+    visit.shown.update(dict.fromkeys(changes.keys() & visit.shown.keys()))
+    visit.tops += top
+    write(changes)
+
+
+def write(changes: Mapping[str, str | None]) -> None:
+    """Change the settings, and the URL with them."""
+    visit = current()
+    old = visit.settings
+    visit.settings = {key: text for key, text in {**old, **changes}.items() if text is not None}
+    visit.steps += any(old.get(key) != visit.settings.get(key) for key in visit.views)
+    _tell()
+
+
+def query(settings: Mapping[str, object]) -> Settings:
+    """Settings as they are written in a URL."""
+    return {key: as_text(value) for key, value in settings.items() if value is not None}
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(as_text(part).replace(",", "%2C") for part in value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@contextmanager
+def holding(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    before = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(before)
+
+
+@contextmanager
+def mirror() -> Iterator[None]:
+    """Give a page, or a part that can rerun alone, a place from which to tell the browser."""
+    with holding(_PLACE, st.empty()):
+        _tell()
+        yield
+
+
+def _arrive(visit: Visit, settings: Settings) -> None:
+    visit.settings, visit.shown, visit.views, visit.followed = settings, {}, set(), {}
+
+
+def _tell() -> None:
+    """A callback has no place: its changes are told when the run begins."""
+    if (place := _PLACE.get()) is None:
+        return
+    visit = current()
+    visit.messages += 1
+    told = ("token", "page", "arrival", "messages", "steps", "tops")
+    data = {name: getattr(visit, name) for name in told} | {"query": urlencode(visit.settings)}
+    with place:
+        assets.component("address", "write")(key=f"address_{visit.messages}", data=data)
