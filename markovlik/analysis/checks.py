@@ -9,7 +9,8 @@ Each check is a stack of two-way tables whose rows and columns are independent u
 
 Degrees of freedom count the rows and columns that are not empty. The p-value is the moment test's,
 which holds its level on sparse tables, where the χ² law of G² and X² does not. For the last two
-checks of a chain with few long stays in a state, see homogeneity.py.
+checks of a chain with few long stays in a state, see homogeneity.py, and where records may differ,
+records.py.
 """
 
 from collections.abc import Callable, Mapping
@@ -18,31 +19,36 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from markovlik.analysis import records
 from markovlik.analysis.homogeneity import Split, shared_matrix_pvalue
 from markovlik.common import Array, Seed, whole
 from markovlik.data import Data
-from markovlik.data.dataset import FEW_STATES
-from markovlik.data.words import count_words, words_of
+from markovlik.data.store import FEW_STATES
+from markovlik.data.words import words_of
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.io import as_data
 from markovlik.limits import MAX_CONSTANCY_BLOCKS
+from markovlik.linalg import divide
 from markovlik.order.contingency import Tables
+from markovlik.order.gains import Cells, record_steps
 from markovlik.summary import Result, Section
+from markovlik.text import listed
 
 LEVEL, FAILS = 0.05, 0.01
 _BLOCKS = 4
 _WAVES = 20
+_LONE = 1.5
+"""Effective records, below which a group is little more than one record."""
+_NOTHING = "The data are too few or too regular to leave anything to compare."
 
-_INDEPENDENCE = "Independence"
-_FIRST_ORDER = "First against second order"
-_CONSTANCY = "Constancy along the sequence"
-_GROUPS = "Equality between groups"
-_FINDINGS = {
-    _INDEPENDENCE: "the next state depends on the current one",
-    _FIRST_ORDER: "the state before the current one matters too",
-    _CONSTANCY: "the transition probabilities change along the sequence",
-    _GROUPS: "the groups have different transition probabilities",
-}
+
+def p_text(pvalue: float) -> str:
+    """A p-value as it is written in a sentence.
+
+    >>> p_text(0.0312), p_text(1e-9)
+    ('p = 0.031', 'p < 0.0001')
+    """
+    return "p < 0.0001" if pvalue < 1e-4 else f"p = {pvalue:.2g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +56,7 @@ class Check(Result):
     """One test. If it could not be made, its numbers are NaN and `reason` says why."""
 
     name: str
+    finding: str
     g2: float = np.nan
     x2: float = np.nan
     df: float = np.nan
@@ -57,6 +64,8 @@ class Check(Result):
     compared: str = ""
     reason: str = ""
     note: str = ""
+    scope: str = ""
+    """Where the test cannot speak for other records of the same kind, a sentence that says so."""
 
     @property
     def rejected(self) -> bool:
@@ -67,13 +76,26 @@ class Check(Result):
         """The finding in plain words."""
         if self.reason:
             return f"{self.name} was not tested. {self.reason}"
-        p = "p < 0.0001" if self.pvalue < 1e-4 else f"p = {self.pvalue:.2g}"
         evidence = "evidence" if self.pvalue <= FAILS else "weak evidence"
         evidence = evidence if self.rejected else "no evidence"
-        return f"There is {evidence} that {_FINDINGS[self.name]} ({p})."
+        return (
+            f"There is {evidence} that {self.finding} ({p_text(self.pvalue)}). {self.scope}".strip()
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{self.name}: {self.note}."] if self.note else []
 
     def sections(self) -> list[Section]:
-        return [Section(self.name, self.sentence, _table([self]), [self.note] * bool(self.note))]
+        return [Section(self.name, self.sentence, _table([self]), self.notes)]
+
+
+_INDEPENDENCE = Check("Independence", "the next state depends on the current one")
+_FIRST_ORDER = Check("First against second order", "the state before the current one matters too")
+_CONSTANCY = Check(
+    "Constancy along the sequence", "the transition probabilities change along the sequence"
+)
+_GROUPS = Check("Equality between groups", "the groups have different transition probabilities")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,14 +118,10 @@ class Checks(Result):
     def sections(self) -> list[Section]:
         text = " ".join(check.sentence for check in self.all if not check.reason)
         notes = [check.sentence for check in self.all if check.reason]
-        notes += [check.note for check in self.all if check.note]
-        if self.first_order.rejected and (self.constancy.rejected or self.groups.rejected):
-            notes.append(
-                "Constancy and equality are tested as if the chain were of first order. A longer "
-                "memory, or records that differ, can also make them fail."
-            )
+        notes += [note for check in self.all for note in check.notes]
         notes.append(
-            "p-values refer X² to its exact mean and variance, so they suit sparse tables."
+            "Each p is for its test alone. Unless a note says otherwise, it refers X² to its exact "
+            "mean and variance, which suits sparse tables."
         )
         if any(check.pvalue == 0 for check in self.all):
             notes.append("A p-value of 0 is below 1e-300.")
@@ -120,8 +138,8 @@ def check_chain(
     """Test independence, first order, constancy and equality between groups.
 
     A test that the data do not allow carries its reason. For `blocks` see `check_constancy`,
-    and for `groups` see `check_groups`. Those two simulate when visits to a state come in few
-    clumps; `rng` seeds that, and by default the same data always give the same p-values.
+    and for `groups` see `check_groups`. Those two may simulate or permute;
+    `rng` seeds that, and by default the same data always give the same p-values.
 
     Examples
     --------
@@ -133,11 +151,11 @@ def check_chain(
     """
     data = as_data(data)
 
-    def attempt(name: str, check: Callable[[], Check]) -> Check:
+    def attempt(blank: Check, check: Callable[[], Check]) -> Check:
         try:
             return check()
         except (NoEstimateError, LimitError) as error:
-            return Check(name, reason=str(error))
+            return replace(blank, reason=str(error))
 
     return Checks(
         attempt(_INDEPENDENCE, lambda: check_independence(data)),
@@ -175,7 +193,8 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
 
     Transitions are grouped by their position in their record, into `blocks` stretches that hold
     about equally many. The default is 4, but 20 or more records of at most 21 symbols are
-    compared wave by wave. An alignment read down the sites is cut along the alignment.
+    compared wave by wave. An alignment read down the sites is cut along the alignment. Where the
+    records differ, they are the units, and the question is whether their average changes.
 
     >>> check_constancy("AB" * 50 + "AAABBB" * 20, blocks=2).rejected
     True
@@ -190,22 +209,35 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
     if steps.max() < 2:
         raise NoEstimateError("Each record holds at most one transition.")
     if blocks is None and steps.max() <= _WAVES <= len(starts):
-        edges, unit = np.arange(steps.max()), "waves"
+        edges, noun = np.arange(steps.max()), "waves"
     else:
-        edges, unit = _equal_shares(steps, int(blocks or _BLOCKS)), "blocks"
+        edges, noun = _equal_shares(steps, int(blocks or _BLOCKS)), "blocks"
     # A record has an offset for each block that it reaches.
     reached = np.maximum(np.searchsorted(edges, steps), 1)
     block = np.arange(reached.sum()) - np.repeat(np.cumsum(reached) - reached, reached)
-    offsets, codes, k = np.repeat(starts, reached) + edges[block], data.codes, len(data.states)
-    words = count_words(codes, k, 2, parts=(offsets, block)).complete()
-    part, current, following = words.symbols()
+    offsets, k = np.repeat(starts, reached) + edges[block], len(data.states)
+    cells = Cells.along(data, offsets, block)
+    tables = Tables(*cells)
+    check = _check(_CONSTANCY, tables, f"{len(np.unique(cells.part))} {noun}")
+    if not records.differ(data):
 
-    def parts() -> Array:
-        pairs = np.flatnonzero((codes[:-1] != k) & (codes[1:] != k))
-        return block[np.searchsorted(offsets, pairs, side="right") - 1]
+        def parts(run: Array, place: Array) -> Array:
+            begin = _run_ends(data)[0]
+            begin = begin - starts[np.searchsorted(starts, begin, side="right") - 1]
+            return np.searchsorted(edges, begin[run] + place, side="right") - 1
 
-    split = Split(k, (current, part, following, words.counts), data.runs, parts, len(edges))
-    return _check_split(_CONSTANCY, split, f"{len(np.unique(part))} {unit}", rng)
+        split = Split(k, cells, data.runs, lambda: _last_states(data), parts, len(edges))
+        pvalue, note = shared_matrix_pvalue(split, tables, rng)
+        return replace(check, pvalue=pvalue, note=note)
+    if records.effective(steps) < records.FEWEST_RECORDS:
+        check = check_constancy(data.take(steps.argmax(keepdims=True)), blocks=blocks, rng=rng)
+        return replace(check, scope="The records differ and are few: that is of the longest alone.")
+    P = _rows(cells.pooled(k))
+    unit = records.units_of(data, len(edges) * np.count_nonzero(P))
+    by_unit = Cells.along(data, offsets, np.repeat(unit, reached) * len(edges) + block)
+    counts = records.Counts.of(by_unit, P, (unit.max() + 1) * len(edges))
+    note = "the records differ, so p takes them, and not their steps, as independent"
+    return replace(check, pvalue=records.constancy_pvalue(counts, len(edges), rng), note=note)
 
 
 def _equal_shares(steps: Array, blocks: int) -> Array:
@@ -220,47 +252,74 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
     """Test whether groups share one transition matrix. States are matched by label.
 
     `groups` maps names to data, or is data loaded from several files or with a group column.
+    Records may differ within a group, so they are the units: the question is whether the groups'
+    records come from one population. Where a group is one record, it is about those records alone.
 
     >>> check_groups({"calm": "AAAAABBBBB" * 10, "restless": "AABB" * 25}).rejected
     True
     """
     named = groups if isinstance(groups, Mapping) else as_data(groups).groups
-    parts: list[Data] = [as_data(part) for part in named.values()]
+    parts = {name: as_data(part) for name, part in named.items()}
     if len(parts) < 2:
         raise NoEstimateError("It needs two groups: load several files, or name a group column.")
-    places: dict[str, int] = {}
-    cells, runs = [], []
-    for group, part in enumerate(parts):
-        place = np.array([places.setdefault(state, len(places)) for state in part.states])
-        pairs = part.counts(2)
-        i, j = np.nonzero(pairs)
-        cells.append([place[i], np.full(len(i), group), place[j], pairs[i, j]])
-        if part.runs is not None:
-            runs.append([place[part.runs[0]], part.runs[1]])
-    split = Split(
-        len(places),
-        _joined(cells),
-        _joined(runs) if len(runs) == len(parts) else None,
-        lambda: np.repeat(np.arange(len(parts)), [part.n_pairs for part in parts]),
-    )
-    return _check_split(_GROUPS, split, f"{len(parts):,} groups", rng)
+    states = list(dict.fromkeys(state for part in parts.values() for state in part.states))
+    names = [name for name, part in parts.items() if part.n_pairs]
+    members = [parts[name].with_states(states) for name in names]
+    if not members:
+        raise NoEstimateError(_NOTHING)
+    cells = Cells.joined([Cells.of_table(member.counts(2), i) for i, member in enumerate(members)])
+    tables, k = Tables(*cells), len(states)
+    check = _check(_GROUPS, tables, f"{len(members):,} groups")
+    runs = [member.runs for member in members if member.runs is not None]
+    if len(runs) < len(members):
+        return replace(check, scope="A table of counts has no records, so they are taken as alike.")
+    steps = [record_steps(member) for member in members]
+    if lone := [name for name, x in zip(names, steps, strict=True) if records.effective(x) < _LONE]:
+        scope = f"One record holds nearly all of {listed(lone, 3)}, and speaks for itself alone."
+        check = replace(check, scope=scope)
+    if sum(records.effective(x) - 1 for x in steps) < records.FEWEST_RECORDS - 2:
+        group = np.repeat(np.arange(len(runs)), [len(first) for first, _ in runs])
+        split = Split(
+            k,
+            cells,
+            (np.concatenate([x[0] for x in runs]), np.concatenate([x[1] for x in runs])),
+            lambda: np.concatenate([_last_states(member) for member in members]),
+            lambda run, _: group[run],
+        )
+        pvalue, note = shared_matrix_pvalue(split, tables, rng)
+        return replace(check, pvalue=pvalue, note=note)
+    P, total, by_unit, sizes = _rows(cells.pooled(k)), sum(map(np.count_nonzero, steps)), [], [0]
+    for member in members:
+        unit = records.units_of(member, np.count_nonzero(P), total)
+        by_unit.append(Cells.along(member, member.starts, sum(sizes) + unit))
+        sizes.append(unit.max() + 1)
+    counts = records.Counts.of(Cells.joined(by_unit), P, sum(sizes))
+    pvalue = records.groups_pvalue(counts, np.repeat(np.arange(len(members)), sizes[1:]), rng)
+    return replace(check, pvalue=pvalue, note="p comes from permuting whole records")
 
 
-def _joined(pieces: list[list[Array]]) -> tuple:
-    return tuple(np.concatenate(column) for column in zip(*pieces, strict=True))
+def _rows(pairs: Array) -> Array:
+    return divide(pairs, pairs.sum(axis=1, keepdims=True))
 
 
-def _check_split(name: str, split: Split, compared: str, rng: Seed) -> Check:
-    tables = Tables(*split.cells)
-    check = _check(name, tables, compared)
-    pvalue, note = shared_matrix_pvalue(split, tables, rng)
-    return replace(check, pvalue=pvalue, note=note and f"{name}: {note}.")
+def _run_ends(data: Data) -> Array:
+    """Where each unbroken stretch begins, and where the break after it is."""
+    assert data.codes is not None
+    return np.flatnonzero(np.diff(data.codes < len(data.states), prepend=False)).reshape(-1, 2).T
 
 
-def _check(name: str, tables: Tables, compared: str) -> Check:
+def _last_states(data: Data) -> Array:
+    assert data.codes is not None
+    return data.codes[_run_ends(data)[1] - 1]
+
+
+def _check(blank: Check, tables: Tables, compared: str) -> Check:
     if not tables.moment_test.tables:
-        raise NoEstimateError("The data are too few or too regular to leave anything to compare.")
-    return Check(name, tables.g2, tables.x2, tables.df, tables.moment_test.pvalue, compared)
+        raise NoEstimateError(_NOTHING)
+    pvalue = tables.moment_test.pvalue
+    return replace(
+        blank, g2=tables.g2, x2=tables.x2, df=tables.df, pvalue=pvalue, compared=compared
+    )
 
 
 def _table(checks: list[Check]) -> pd.DataFrame:

@@ -79,6 +79,11 @@ def evolutionary_distance(fit: Fit) -> Distance:
             "sites=[first, second]), mk.models.k80()). Along one sequence, the model only "
             "describes neighbouring letters."
         )
+    if fit.model.memoryless:
+        raise NoEstimateError(
+            f"There is no distance under the {fit.model.name} model, which takes the two records "
+            "as unrelated whatever the data say. Use K80 or JC69."
+        )
     P, states = fit.matrix.to_numpy(), fit.data.states
     if blank := [states[i] for i in np.flatnonzero(np.isnan(P).any(axis=1))]:
         raise NoEstimateError(

@@ -14,6 +14,9 @@ is then mostly the wait for a change: at the 5% level it rejects a true JC69 mod
 with 200 bases and α = 0.01. It is used only once there are thousands of changes or of runs.
 
 For independence the margins are sufficient, and the moment test of `contingency` is used.
+
+Where the records differ, they are the units, and the question is whether their average follows the
+model; see records.py.
 """
 
 from dataclasses import dataclass
@@ -22,7 +25,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, gammaln, xlogy
 
-from markovlik.analysis.checks import LEVEL, check_independence
+from markovlik.analysis import records
+from markovlik.analysis.checks import LEVEL, check_independence, p_text
 from markovlik.chains.counts import Counts
 from markovlik.chains.methods import ML
 from markovlik.chains.objectives import ChainObjective
@@ -32,6 +36,7 @@ from markovlik.common import Array, Seed
 from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.linalg import divide
+from markovlik.order.gains import Cells, record_steps
 from markovlik.summary import Result, Section, number
 
 FULL = 10
@@ -39,15 +44,6 @@ DRAWS, ENOUGH = 999, 40
 MOST_FOLLOWED = 4000
 """Changes of state plus runs, up to which whole runs are simulated."""
 _CELLS_AT_ONCE = 10**6
-
-
-def p_text(pvalue: float) -> str:
-    """A p-value as it is written in a sentence.
-
-    >>> p_text(0.0312), p_text(1e-9)
-    ('p = 0.031', 'p < 0.0001')
-    """
-    return "p < 0.0001" if pvalue < 1e-4 else f"p = {pvalue:.2g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +80,9 @@ class Goodness(Result):
         table = pd.DataFrame([{"G²": self.g2, "X²": self.x2, "df": self.df, "p": self.pvalue}])
         note = f"The p-value is from {self.law}. It assumes a chain of first order."
         text = "(observed − expected)/√expected. Few should pass ±2 if the model holds."
-        blank = ["A dash: no such move is expected."] * bool(self.residuals.isna().any(axis=None))
+        blank = (
+            ["A dash: no such move is expected."] if self.residuals.isna().any(axis=None) else []
+        )
         return [
             Section("Goodness of fit", self.sentence, table, [note]),
             Section("Residuals", text, self.residuals, blank),
@@ -124,7 +122,14 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     df = int((cells - 1)[left > 0].sum() - round(np.trace(sandwich.bread[0] @ sandwich.J[0])))
     if df < 1:
         raise saturated
-    if fit.model.memoryless:
+    data = fit.data
+    if records.differ(data) and records.effective(record_steps(data)) >= records.FEWEST_RECORDS:
+        unit = records.units_of(data, int(cells.sum()))
+        counts = records.Counts.of(Cells.along(data, data.starts, unit), P, unit.max() + 1)
+        slopes = fit.model.derivative(sandwich.theta)[0][:, P > 0]
+        pvalue = records.goodness_pvalue(counts, slopes, rng)
+        law = "the spread of the records, since they differ"
+    elif fit.model.memoryless:
         pvalue, law = check_independence(fit.data).pvalue, "X²'s exact mean and variance"
     elif expected[P > 0].min() >= FULL:
         pvalue, law = float(chdtrc(df, g2)), "the χ² law of G²"

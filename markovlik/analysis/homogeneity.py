@@ -18,54 +18,60 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovlik import chain
+from markovlik.analysis.resampling import resampled_pvalue
 from markovlik.common import Array, Seed
+from markovlik.data.counting import rank
 from markovlik.errors import NoEstimateError
-from markovlik.order.contingency import Tables, monte_carlo_pvalue, rank
+from markovlik.order.contingency import Tables
+from markovlik.order.gains import Cells
 
 MAX_SIMULATED_PAIRS = 100_000
 _HARMLESS = 0.1
 """A shift of this many standard deviations turns a level of 5% into about 6%."""
+_CALM = 0.25
+"""Clumps only raise X², so a p-value above this stands: the true one is no smaller."""
 _STEPS = 2_000_000
 _STEPS_AT_ONCE = 500_000
+_LONGEST_LIFE = 5
+"""Times the mean length, which under 1% of geometric lives pass."""
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
     """Transitions in parts.
 
-    `cells` is (state, part, next state, count). `runs` is the first state and the length of each
-    unbroken stretch, or None if the transitions are independent draws. `parts()` gives the part
-    of each transition, run after run, and is called only for a simulation.
+    `runs` is the first state and the length of each unbroken stretch, or None if the transitions
+    are independent draws. Only a simulation calls `last()`, for the last state of each run, and
+    `parts(run, place)`, for the part of the transition at each place in each run.
     """
 
     k: int
-    cells: tuple[Array, Array, Array, Array]
+    cells: Cells
     runs: tuple[Array, Array] | None
-    parts: Callable[[], Array]
+    last: Callable[[], Array]
+    parts: Callable[[Array, Array], Array]
     per_run: int = 1
     """How many parts a run passes through."""
 
 
 def shared_matrix_pvalue(split: Split, tables: Tables, rng: Seed) -> tuple[float, str]:
     """The p-value, and a note if it is not the plain moment test's."""
-    test, (state, _, following, count), k = tables.moment_test, split.cells, split.k
-    if split.runs is None:
+    test = tables.moment_test
+    if split.runs is None or test.pvalue > _CALM:
         return test.pvalue, ""
-    pooled = np.bincount(state * k + following, count, k * k).reshape(k, k)
+    pooled = split.cells.pooled(split.k)
     rise = _rise(split, pooled, split.runs[1] - 1)[tables.labels]
+    why = "visits to some states come in few clumps"
     if rise.sum() <= _HARMLESS * test.variance**0.5:
         return test.pvalue, ""
-    why = "visits to some states come in few clumps"
     if tables.n <= MAX_SIMULATED_PAIRS:
-        draws = int(np.clip(_STEPS // tables.n, 100, 1000)) - 1
-        null = _simulated(split, pooled, split.runs, draws, np.random.default_rng(rng))
-        note = f"{why}, so p comes from {draws} simulations and is at least {1 / (draws + 1):.2g}"
-        return monte_carlo_pvalue(test.statistic / test.mean, null), note
+        pvalue = _simulated(split, pooled, test.statistic / test.mean, np.random.default_rng(rng))
+        return pvalue, f"{why}, so p comes from simulations"
     variance = tables.moments[2]
     mildest = np.argsort(rise / np.maximum(variance, 1e-9))
     fine = np.cumsum(rise[mildest]) <= _HARMLESS * np.cumsum(variance[mildest]) ** 0.5
     kept = tables.labels[mildest[: np.flatnonzero(fine).max(initial=-1) + 1]]
-    chosen = np.isin(state, kept)
+    chosen = np.isin(split.cells.state, kept)
     if (
         not chosen.any()
         or not (rest := Tables(*(x[chosen] for x in split.cells))).moment_test.tables
@@ -86,36 +92,46 @@ def _rise(split: Split, pooled: Array, steps: Array) -> Array:
     absorbed = (pooled.sum(axis=0)[visits == 0] > 1).any()
     usual = 0 if absorbed else visits / n * goes_on / (1 - goes_on)
     excess = np.maximum(returns - usual, 0)
-    shares = np.bincount(split.cells[1], split.cells[3]) / n
+    shares = np.bincount(split.cells.part, split.cells.times) / n
     expected = np.outer(np.maximum(visits, 1), shares[shares > 0])
     columns = np.maximum(np.count_nonzero(pooled, axis=1) - 1, 0)
     return columns * np.minimum(excess[:, None] / expected, 1).sum(axis=1)
 
 
-def _simulated(
-    split: Split, pooled: Array, runs: tuple[Array, Array], draws: int, rng: np.random.Generator
-) -> Array:
-    """X² over its mean given the margins, for data drawn from the pooled chain."""
-    k, first, steps = split.k, runs[0], runs[1] - 1
+def _simulated(split: Split, pooled: Array, observed: float, rng: np.random.Generator) -> float:
+    """The p-value of X² over its mean given the margins, among data from the pooled chain."""
+    assert split.runs is not None
+    k, first, steps = split.k, split.runs[0], split.runs[1] - 1
     # A path that reaches a state never seen to be left ends there, in an extra state k.
     P = np.pad(pooled, (0, 1))
     P[~P.any(axis=1), k] = 1
-    parts = split.parts()
-    state, following = np.empty((2, draws, len(parts)), np.min_scalar_type(k))
-    for length in np.unique(steps[steps > 0]):
-        which = np.flatnonzero(steps == length)
-        begin = np.tile(first[which], draws)
-        paths = np.column_stack([begin, chain.follow(P, begin, rng.random((len(begin), length)))])
-        where = ((np.cumsum(steps) - steps)[which, None] + np.arange(length)).ravel()
-        state[:, where] = paths[:, :-1].reshape(draws, -1)
-        following[:, where] = paths[:, 1:].reshape(draws, -1)
-    sums, size, step = np.zeros((3, draws)), int(parts.max()) + 1, _STEPS_AT_ONCE // len(parts)
-    for start in range(0, draws, step):
-        i, j = state[start : start + step], following[start : start + step]
-        table = np.arange(start, start + len(i))[:, None] * k + i
-        keys, place = rank(((table * size + parts) * k + j)[j < k])
-        tables = Tables(keys // (size * k), keys // k % size, keys % k, np.bincount(place))
-        sums += [np.bincount(tables.labels // k, x, draws) for x in tables.moments]
-    x2, mean, _ = sums
-    # Like the data, a draw counts only if it leaves something to test.
-    return x2[mean > 0] / mean[mean > 0]
+    # The length of a run that ended so is an outcome: drawn again, it may last longer.
+    life = min(steps.max(), int(_LONGEST_LIFE * steps.mean()))
+    steps = np.where((P[split.last(), k] > 0) & (steps > 0), np.maximum(steps, life), steps)
+    before = np.cumsum(steps) - steps
+    run = np.repeat(np.arange(len(steps)), steps)
+    parts = split.parts(run, np.arange(len(run)) - before[run])
+    size = int(parts.max()) + 1
+
+    def draw(count: int) -> Array:
+        i, j = np.empty((2, count, len(parts)), np.min_scalar_type(k))
+        for length in np.unique(steps[steps > 0]):
+            which = np.flatnonzero(steps == length)
+            begin = np.tile(first[which], count)
+            after = chain.follow(P, begin, rng.random((len(begin), length)))
+            where = (before[which, None] + np.arange(length)).ravel()
+            i[:, where] = np.column_stack([begin, after[:, :-1]]).reshape(count, -1)
+            j[:, where] = after.reshape(count, -1)
+        sums, step = np.zeros((3, count)), 1 + _STEPS_AT_ONCE // len(parts)
+        for start in range(0, count, step):
+            some = slice(start, start + step)
+            table = np.arange(count)[some, None] * k + i[some]
+            keys, place = rank(((table * size + parts) * k + j[some])[j[some] < k])
+            tables = Tables(keys // (size * k), keys // k % size, keys % k, np.bincount(place))
+            sums += [np.bincount(tables.labels // k, x, count) for x in tables.moments]
+        x2, mean, _ = sums
+        # Like the data, a draw counts only if it leaves something to test.
+        return x2[mean > 0] / mean[mean > 0]
+
+    most = _STEPS // len(parts)
+    return resampled_pvalue(observed, draw, most=most, at_once=5 * most)

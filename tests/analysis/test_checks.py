@@ -84,7 +84,7 @@ def test_a_simulated_pvalue_repeats_and_finds_a_change():
     rng = np.random.default_rng(1)
     before, after = (chain.sample(sticky(6, stay, rng), 300, rng=rng)[0] for stay in (0.9, 0.5))
     same_chain = check_constancy([*before[:100], None, *before[100:]])
-    assert "999 simulations" in same_chain.note and same_chain.pvalue > 0.05
+    assert same_chain.pvalue > 0.05
     assert check_constancy(before).pvalue == check_constancy(before).pvalue
     changed = check_constancy(np.r_[before, after])
     assert changed.note and changed.rejected
@@ -93,13 +93,14 @@ def test_a_simulated_pvalue_repeats_and_finds_a_change():
 def test_records_that_end_in_a_state_never_left_are_simulated():
     rng = np.random.default_rng(1)
     lives = [["well"] * rng.geometric(0.1) + ["dead"] for _ in range(12)]
-    check = check_groups({"a": lives[:5], "b": lives[5:]})
+    check = check_groups({i: [life] for i, life in enumerate(lives)})
     assert "simulations" in check.note and check.pvalue > 0.05
 
 
 def test_data_too_long_to_simulate_leave_out_the_clumped_states(monkeypatch):
     monkeypatch.setattr(homogeneity, "MAX_SIMULATED_PAIRS", 0)
     P = np.array([[0.5, 0.4995, 0.0005], [0.5, 0.4995, 0.0005], [0.01, 0.01, 0.98]])
+    monkeypatch.setattr(homogeneity, "_CALM", 1)
     checks = [check_constancy(x) for x in chain.sample(P, 10_000, 400, rng=1)]
     assert np.mean(["2 of 3 states" in check.note for check in checks]) > 0.7
     assert near_five_percent([check.rejected for check in checks])
