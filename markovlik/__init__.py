@@ -10,6 +10,7 @@ from markovlik.analysis.checks import (
 )
 from markovlik.analysis.distance import evolutionary_distance
 from markovlik.analysis.goodness import goodness_of_fit
+from markovlik.analysis.groups import compare_groups
 from markovlik.analysis.ranking import compare_models, suitable_models
 from markovlik.analysis.result import analyse
 from markovlik.chains.confidence import confidence
@@ -47,6 +48,7 @@ __all__ = [
     "check_first_order",
     "check_groups",
     "check_independence",
+    "compare_groups",
     "compare_methods",
     "compare_models",
     "compare_orders",

@@ -43,6 +43,8 @@ MAX_FORECAST_STEPS = 1000
 MAX_DERIVED_WORK = 10**10
 """Quantities times states squared, for the intervals of one table of a fitted chain."""
 MAX_CONSTANCY_BLOCKS = 1000
+MAX_GROUP_CELLS = 10_000_000
+"""Groups times states squared, for a matrix of each group."""
 MAX_LIKELIHOOD_PARAMETERS = 100
 MAX_LIKELIHOOD_DRAWS = 10**6
 

@@ -102,8 +102,11 @@ class Result:
     def sections(self) -> list[Section]:
         raise NotImplementedError
 
-    def __str__(self) -> str:
+    def to_text(self) -> str:
         return "\n\n".join(section.to_text() for section in self.sections())
+
+    def __str__(self) -> str:
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         return "".join(section.to_html() for section in self.sections())

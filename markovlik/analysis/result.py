@@ -1,23 +1,24 @@
 """`analyse`: one model fitted by ML, PL and QL, checked, and compared with the others."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
+from markovlik.analysis.brief import FEW_PARAMETERS, largest, moves_seen, side_by_side
 from markovlik.analysis.checks import Checks, check_chain
 from markovlik.analysis.distance import Distance, evolutionary_distance
 from markovlik.analysis.goodness import Goodness, goodness_of_fit
+from markovlik.analysis.groups import GroupComparison, compare_groups
 from markovlik.analysis.ranking import Ranking, compare_models, suitable_models
 from markovlik.analysis.verdict import Verdict, verdict
 from markovlik.chains.dynamics import FittedChain, fitted_chain
 from markovlik.chains.fitting import fit
 from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.chains.result import Fit
-from markovlik.common import Progress, silent, stage, tail
+from markovlik.common import Progress, silent, stages, tail
 from markovlik.data import Data
 from markovlik.engine.fit import IntervalTable
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
@@ -65,6 +66,9 @@ def analyse(
         "wald" or "profile" in place of the default intervals.
     absorbing : labels
         States that were never left because they cannot be.
+    progress
+        If it is given, PL and QL are fitted at once and report to it. Otherwise they wait until
+        they are asked for.
 
     Examples
     --------
@@ -77,6 +81,7 @@ def analyse(
     """
     data, asked = as_data(data), methods_named(as_labels(methods), ql_order, pl_order)
     tail(confidence_level)
+    absorbing = as_labels(absorbing)
     if kind not in (None, *KINDS):
         raise MarkovlikError(f"kind must be 'wald' or 'profile', or left out, not {kind!r}.")
     ml = fit(data, k80() if model is None and default_model(data) == "k80" else model)
@@ -85,54 +90,74 @@ def analyse(
             f"Profile intervals are found for up to {MAX_PROFILED_PARAMETERS} parameters at once, "
             f"not {len(ml.model.parameters):,}. Use the default intervals."
         )
-    fits, tables, withheld = {}, {}, {}
-    wanted = methods_named([ML.name, *asked])
-    for i, method in enumerate(wanted):
-        report = stage(progress, i / len(wanted), (i + 1) / len(wanted))
-        options: dict[str, Any] = {
-            "ql_order": ql_order,
-            "pl_order": pl_order,
-            "progress": stage(report, 0, 0.8),
-        }
-        try:
-            fits[method] = ml if i == 0 else fit(ml.data, ml.model, method, **options)
-        except (NoEstimateError, LimitError) as error:
-            withheld[method] = str(error)
-            continue
-        report(0.8)
-        tables[method] = fits[method].interval_table(kind=kind, confidence_level=confidence_level)
-        report(1.0)
-    chain = fitted_chain(ml, absorbing=absorbing)
-    return Analysis(data, ql_order, pl_order, fits, tables, withheld, chain)
+    methods = list(methods_named([ML.name, *asked]))
+    result = Analysis(data, ml, methods, ql_order, pl_order, kind, confidence_level, absorbing)
+    if absorbing:
+        _ = result.chain  # refuses a state that cannot be absorbing
+    if progress is not silent:
+        result.fit_all(progress=progress)
+    return result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Result):
-    """The result of `analyse`. Checks and comparisons are computed when first asked for.
+    """The result of `analyse`. All but the fit `ml` is computed when it is first asked for.
 
-    Attributes
-    ----------
-    fits, interval_tables : by method, the `Fit` and its table of estimates, errors and intervals.
-    withheld : by method, the reason why it has no fit.
-    chain : the chain fitted by ML.
+    Printing it gives the short answer. `to_text()` and the other formats hold everything.
     """
 
     data: Data
+    ml: Fit
+    methods: list[str]
     ql_order: int
     pl_order: int
-    fits: dict[str, Fit]
-    interval_tables: dict[str, IntervalTable]
-    withheld: dict[str, str]
-    chain: FittedChain
+    kind: str | None
+    confidence_level: float
+    absorbing: list[str]
+    _outcomes: dict[str, Fit | str] = field(default_factory=dict)
     _rankings: dict[str, Ranking] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:
-        return self.fits["ML"].model
+        return self.ml.model
+
+    def fit_all(self, *, progress: Progress = silent) -> dict[str, Fit | str]:
+        """By method, its fit or the reason why it has none."""
+        self._outcomes[ML.name] = self.ml
+        orders: dict[str, Any] = {"ql_order": self.ql_order, "pl_order": self.pl_order}
+        for method, report in stages(
+            progress, [x for x in self.methods if x not in self._outcomes]
+        ):
+            job = partial(fit, self.ml.data, self.model, method, **orders, progress=report)
+            self._outcomes[method] = _or_reason(job)
+            report(1.0)
+        return self._outcomes
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        return {method: x for method, x in self.fit_all().items() if isinstance(x, Fit)}
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """By method, the reason why it has no fit."""
+        return {method: x for method, x in self.fit_all().items() if isinstance(x, str)}
+
+    @cached_property
+    def interval_tables(self) -> dict[str, IntervalTable]:
+        """By method. Past `MOST_LISTED` states they hold only the moves that were seen."""
+        if self.model.free_rows and len(self.data.states) > MOST_LISTED:
+            return {ML.name: moves_seen(self.ml, self.kind, self.confidence_level)}
+        options: dict[str, Any] = {"kind": self.kind, "confidence_level": self.confidence_level}
+        return {method: x.interval_table(**options) for method, x in self.fits.items()}
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         return {method: found.table for method, found in self.interval_tables.items()}
+
+    @cached_property
+    def chain(self) -> FittedChain:
+        """The chain fitted by ML."""
+        return fitted_chain(self.ml, absorbing=self.absorbing)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -151,19 +176,26 @@ class Analysis(Result):
     @cached_property
     def goodness(self) -> Goodness | str:
         """The test against the general chain, or the reason why there is none."""
-        return _or_reason(lambda: goodness_of_fit(self.fits["ML"]))
+        return _or_reason(lambda: goodness_of_fit(self.ml))
+
+    @cached_property
+    def groups(self) -> GroupComparison | str | None:
+        """For data in groups, their matrices and the moves that differ, or why there are none."""
+        if len(self.data.groups) < 2:
+            return None
+        return _or_reason(lambda: compare_groups(self.data))
 
     @cached_property
     def distance(self) -> Distance | str | None:
         """For data read down the sites, the evolutionary distance or why there is none."""
         if not self.data.sites:
             return None
-        return _or_reason(lambda: evolutionary_distance(self.fits["ML"]))
+        return _or_reason(lambda: evolutionary_distance(self.ml))
 
     @cached_property
     def verdict(self) -> Verdict:
         goodness = None if isinstance(self.goodness, str) else self.goodness
-        return verdict(self.fits["ML"], self.checks, goodness)
+        return verdict(self.ml, self.checks, goodness)
 
     def ranking(self, method: str = "ML", *, progress: Progress = silent) -> Ranking:
         """This model among all that suit the data."""
@@ -187,10 +219,7 @@ class Analysis(Result):
     def rankings(self, *, progress: Progress = silent) -> list[Ranking]:
         """The rankings that a summary holds: one for each method, or past 20 states ML's alone."""
         methods = list(self.fits) if len(self.data.states) <= MOST_COMPOSITE else ["ML"]
-        return [
-            self.ranking(method, progress=stage(progress, i / len(methods), (i + 1) / len(methods)))
-            for i, method in enumerate(methods)
-        ]
+        return [self.ranking(x, progress=report) for x, report in stages(progress, methods)]
 
     def estimates_section(self) -> Section:
         text = f"The {self.model.name} model. SE assumes that it holds"
@@ -223,18 +252,44 @@ class Analysis(Result):
         return Section("Intervals", text, self.intervals, self._shared_notes(notes))
 
     def matrix_section(self) -> Section:
-        matrix = self.fits["ML"].matrix
+        matrix = self.ml.matrix
         blank = ["A dash could not be estimated; the notes on the estimates say why."]
-        notes = blank * bool(matrix.isna().any(axis=None))
+        notes = blank if matrix.isna().any(axis=None) else []
         return Section("Fitted matrix", "By ML, from the row's state.", matrix, notes)
 
+    def verdict_section(self) -> Section:
+        lead = self.distance.sentence if isinstance(self.distance, Distance) else ""
+        parts = lead, str(self.verdict), self.verdict.next_step
+        return Section("Verdict", " ".join(filter(None, parts)))
+
+    def brief(self) -> list[Section]:
+        """One screen: the verdict, what was read, and the estimates with their intervals."""
+        found = [self.verdict_section(), replace(self.data.sections()[0], table=None)]
+        if isinstance(self.distance, str):
+            found.append(Section("Evolutionary distance", self.distance))
+        if len(self.model.parameters) <= FEW_PARAMETERS:
+            text, notes = self.intervals_section().text, self.estimates_section().notes
+            table = side_by_side(self.tables)
+            notes = [*notes, *self.intervals_section().notes]
+        else:
+            text, table, notes = largest(self.ml, self.kind, self.confidence_level)
+        found.append(Section("Estimates", f"The {self.model.name} model. {text}", table, notes))
+        if isinstance(self.groups, GroupComparison):
+            groups = self.groups.sections()[0]
+            fitting = len(self.groups.fits) * len(self.data.states) <= FEW_PARAMETERS
+            found.append(groups if fitting else replace(groups, table=None, notes=()))
+        return found
+
+    def __str__(self) -> str:
+        rest = "For the rest, print result.to_text(), or add --all to `markovlik fit`."
+        return "\n\n".join([*(section.to_text() for section in self.brief()), rest])
+
     def sections(self) -> list[Section]:
-        advice = " The order page, `markovlik order` and mk.select_order show the evidence."
-        lead = f"{self.distance.sentence} " if isinstance(self.distance, Distance) else ""
-        found = [Section("Verdict", f"{lead}{self.verdict}{advice * self.verdict.longer_memory}")]
+        found = [self.verdict_section()]
         found += self.data.sections()
         found += _sections("Evolutionary distance", self.distance)
         found += [self.estimates_section(), self.intervals_section(), self.matrix_section()]
+        found += _sections("Matrices by group", self.groups)
         found += [*self.checks.sections(), *_sections("Goodness of fit", self.goodness)]
         found += [section for ranking in self.rankings() for section in ranking.sections()]
         return found + self.chain.sections()
@@ -248,11 +303,7 @@ class Analysis(Result):
             for method, table in self.tables.items()
             for column, suffix in columns.items()
         }
-        table = pd.DataFrame(parts, self.tables["ML"].index)
-        pairs = self.fits["ML"].data.counts(2)
-        if self.model.free_rows and len(pairs) > MOST_LISTED:
-            return table[pairs[~np.eye(len(pairs), dtype=bool)] > 0]
-        return table
+        return pd.DataFrame(parts, self.tables[ML.name].index)
 
     def _shared_notes(self, by_method: dict[str, list[str]]) -> list[str]:
         """Each note once, with the methods that it is about unless it is about all."""

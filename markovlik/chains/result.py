@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 from markovlik.chains import derived
 from markovlik.chains.interest import chain_interest, entries, lone_call
 from markovlik.chains.longrun import LongRun
-from markovlik.chains.methods import ML, Method
+from markovlik.chains.methods import Method
 from markovlik.chains.objectives import SHORT
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, tail
@@ -283,8 +283,7 @@ class Fit(LikelihoodFit):
 
 def as_fit(given: object) -> Fit:
     """A fit, or the ML fit of what `mk.analyse` gives."""
-    fits = getattr(given, "fits", None)
-    fit = fits.get(ML.name) if isinstance(fits, dict) else given
+    fit = getattr(given, "ml", given)
     if not isinstance(fit, Fit):
         raise MarkovlikError(f"Give what mk.fit or mk.analyse returns, not {given!r:.60}.")
     return fit

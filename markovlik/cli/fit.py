@@ -28,16 +28,20 @@ from markovlik.models.typed import parameters_in
     help="For a parameter of --matrix. Default: 0 1.",
 )
 @click.option("--ql-order", default=2, show_default=True, help="Symbols in each of QL's windows.")
+@click.option("--pl-order", default=1, show_default=True, help="Symbols that PL judges together.")
 @click.option("--interval", type=click.Choice(KINDS), help="In place of the default intervals.")
 @click.option("--confidence-level", default=0.95, show_default=True)
 @listing("--absorbing", help="States that were never left because they cannot be.")
+@click.option("--all", "whole", is_flag=True, help="Print every table, not the short answer.")
 @OUTPUT
-def fit(files: tuple[str, ...], form: str | None, report: str | None, **options: Any) -> None:
+def fit(
+    files: tuple[str, ...], form: str | None, report: str | None, whole: bool, **options: Any
+) -> None:
     """Fit a chain by ML, PL and QL, and check it."""
     name, matrix, ranges = (options.pop(key) for key in ("model", "matrix", "ranges"))
     if (name and matrix) or (ranges and not matrix):
         raise click.ClickException("Give either --model, or --matrix with any --range.")
-    settings = take(options, "ql_order", "confidence_level")
+    settings = take(options, "ql_order", "pl_order", "confidence_level")
     settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
     data = read_sequences(files, options)
     model = REGISTRY[name].build(data.states) if name else None
@@ -45,10 +49,13 @@ def fit(files: tuple[str, ...], form: str | None, report: str | None, **options:
         matrix = matrix.replace(";", "\n")
         bounds = dict.fromkeys(parameters_in(matrix), (0, 1)) | {x: (a, b) for x, a, b in ranges}
         model = models.custom(matrix, bounds)
-    with percentages("Fitting") as progress:
-        result = analyse(data, model, **settings, progress=progress)
-    with percentages("Comparing models") as progress:
-        result.rankings(progress=progress)
+    result = analyse(data, model, **settings)
+    form = form or ("text" if whole else None)
+    if form or report:
+        with percentages("Fitting") as progress:
+            result.fit_all(progress=progress)
+        with percentages("Comparing models") as progress:
+            result.rankings(progress=progress)
 
     def figures() -> Mapping[str, Any]:
         from markovlik.plots.fit import overview

@@ -209,10 +209,14 @@ class BaseFit(Result):
             notes.append(f"No interval for {listed(lacking)}: {self._no_interval(kind)}")
         columns = {x.name: x.to_numpy() for x in (self.estimate, self.se, self.robust_se)}
         table = pd.DataFrame(columns | {"low": ends[:, 0], "high": ends[:, 1]}, self.index)
-        description = f"{100 * confidence_level:g}% {KINDS[kind]} intervals"
+        return IntervalTable(table, self.describe(kind, confidence_level), notes)
+
+    def describe(self, kind: str, level: float) -> str:
+        """Intervals of this kind, in words."""
+        description = f"{100 * level:g}% {KINDS[kind]} intervals"
         if kind not in MODEL_BASED and self.widened:
             description += ", widened where the robust error is the larger"
-        return IntervalTable(table, description, notes)
+        return description
 
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
         """The ends for one interest or for all parameters, and whether r stood in for r*."""

@@ -25,7 +25,7 @@ AWKWARD = [
 
 def complete(result):
     """Every format can be written, and none shows a raw missing value."""
-    text = str(result)
+    text = f"{result}\n{result.to_text()}"
     assert not {"nan", "NaN", "None", "<NA>"} & set(text.replace("'None'", "").split()) - set(
         result.data.states
     )
@@ -81,13 +81,13 @@ def test_a_true_chain_seldom_fails():
 def test_life_histories_lose_ql_with_its_reason():
     result = mk.analyse(mk.read(public("holson.csv")))
     assert "equilibrium" in result.withheld["QL"] and "QL" not in result.estimates
-    assert result.verdict.longer_memory
+    assert result.verdict.explainable
 
 
 def test_many_states_keep_ml_and_list_only_the_moves_seen():
     result = mk.analyse(np.random.default_rng(1).integers(250, size=3000))
     assert set(result.withheld) == {"PL", "QL"}
-    assert (result.estimates["ML"] > 0).all() and "Only moves that were seen" in str(result)
+    assert (result.estimates["ML"] > 0).all() and "Only moves that were seen" in result.to_text()
 
 
 def test_hostile_labels_stay_text_in_every_format():
@@ -109,14 +109,39 @@ def test_progress_moves_while_pl_and_ql_climb():
     assert min(np.histogram(list(set(shares)), [1 / 3, 2 / 3, 1])[0]) > 5
 
 
-def test_the_verdict_says_when_a_doubt_does_not_survive_the_search_over_orders():
-    data = mk.read(public("rain.csv"))
-    result, found = mk.analyse(data), mk.select_order(data)
-    assert result.verdict.grade == "doubtful" and found.order == 1
-    assert f"Once the {found.max_order} orders" in result.verdict.reasons
-    assert "weak evidence" in result.checks.first_order.sentence
+def test_the_short_answer_fits_a_screen_and_agrees_with_the_tables():
+    result = mk.analyse(np.random.default_rng(1).integers(3, size=500), confidence_level=0.9)
+    row = result.tables["PL"].loc["1→2"]
+    assert f"{row['estimate']:.4g} ({row['low']:.4g} to {row['high']:.4g})" in str(result)
+    assert len(str(result).splitlines()) <= 30 < len(result.to_text().splitlines())
 
 
-def test_the_verdict_gives_the_order_that_the_order_page_finds():
-    data = mk.read(DATA / "lambda_phage.fasta")
-    assert f"finds order {mk.select_order(data).order}" in mk.analyse(data).verdict.reasons
+@pytest.mark.parametrize("kind", [None, "wald"])
+def test_the_short_answer_of_many_states_fits_ml_alone(kind, monkeypatch):
+    result = mk.analyse(np.random.default_rng(1).integers(7, size=900), kind=kind)
+    monkeypatch.setattr("markovlik.analysis.result.fit", None)
+    table, whole = result.brief()[-1].table, result.ml.intervals(kind=kind)
+    assert len(table) == 15 and len(str(result).splitlines()) <= 36
+    for name, row in whole.loc[table.index].iterrows():
+        assert table["ML"][name] == f"{row['estimate']:.4g} ({row['low']:.4g} to {row['high']:.4g})"
+
+
+def test_advice_names_no_method_that_is_withheld():
+    result = mk.analyse(
+        [list("aaaabbbbaaaabbbbcccc"), list("aaabbbbbbaaacc"), list("aaaaabbbcccc")]
+    )
+    assert set(result.withheld) == {"PL", "QL"}
+    assert "QL" not in result.withheld["PL"] and "PL" not in result.withheld["QL"]
+
+
+def test_the_verdict_says_when_it_describes_one_record_alone():
+    long, short = chain.sample([[0.8, 0.2], [0.4, 0.6]], 2000, 2, rng=1)
+    assert "that record alone" in str(mk.analyse([long, short[:20]]).verdict)
+    assert not mk.analyse([long, short, long[::-1]]).verdict.scope
+
+
+def test_close_records_are_not_called_saturated_under_independence():
+    bases = "".join(np.random.default_rng(1).choice(list("ACGT"), 300))
+    data = mk.read(f">a\n{bases}\n>b\n{bases[:-4]}AAAA\n".encode(), sites=["a", "b"])
+    reason = mk.analyse(data, mk.models.independence(data.states)).distance
+    assert "saturated" not in reason and "independence model" in reason

@@ -1,0 +1,91 @@
+"""Tests and verdicts on records that differ from one another. All the data are simulated."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import markovlik as mk
+from benchmarks.levels import lives, pvalues, ragged, subjects
+
+
+def grouped(**groups):
+    """Data read from a long table with a group column."""
+    frames = [
+        pd.DataFrame({"id": np.repeat([f"{name}{i}" for i in range(len(x))], x.shape[1])}).assign(
+            arm=name, state=np.array(["off", "on"])[x.ravel()]
+        )
+        for name, x in groups.items()
+    ]
+    return mk.read(pd.concat(frames, ignore_index=True), subject="id", state="state", group="arm")
+
+
+NULLS = {
+    "equal": lambda rng: [subjects(rng, 25, 40, 0.6), subjects(rng, 25, 40, 0.6)],
+    "uneven": lambda rng: [subjects(rng, 5, 100, 0.6), ragged(rng, subjects(rng, 40, 100, 0.6))],
+    "absorbed": lambda rng: [lives(rng, 4) for _ in range(6)],
+}
+
+
+@pytest.mark.parametrize("name", NULLS)
+def test_groups_from_one_population_are_rejected_one_time_in_twenty(name):
+    found = pvalues(lambda rng: mk.check_groups(dict(enumerate(NULLS[name](rng)))).pvalue, 250)
+    assert len(found) == 250 and stats.binomtest((found <= 0.05).sum(), 250, 0.05).pvalue > 0.01
+
+
+def test_alike_records_keep_the_power_of_chi_square():
+    def both(rng):
+        check = mk.check_groups({1: subjects(rng, 25, 60, 0), 2: subjects(rng, 25, 60, 0, 0.35)})
+        return check.pvalue, stats.chi2.sf(check.x2, check.df)
+
+    ours, plain = (pvalues(both, 100) <= 0.05).mean(axis=0)
+    assert ours > 0.9 * plain > 0.5
+
+
+def test_a_clear_difference_has_a_tiny_p_and_names_its_groups_and_move():
+    rng = np.random.default_rng(1)
+    arms = {"drug": subjects(rng, 25, 100, 0.3, 1.5), "placebo": subjects(rng, 25, 100, 0.3)}
+    result = mk.analyse(grouped(**arms))
+    assert result.groups.check.pvalue < 1e-10 and result.groups.differing == ["off→on"]
+    before, after = arms["drug"][:, :-1], arms["drug"][:, 1:]
+    assert result.groups.matrices.loc[("drug", "off"), "on"] == pytest.approx(
+        after[before == 0].mean()
+    )
+    assert "'drug' against" in str(result).replace("\n", " ")
+    assert len(json.loads(result.to_json())["Matrices by group"]["rows"]) == 4
+
+
+def test_a_move_that_is_the_same_in_both_groups_is_seldom_named():
+    def other_move(rng):
+        data = grouped(a=subjects(rng, 8, 150, 0.5, 2), b=subjects(rng, 8, 150, 0.5))
+        return mk.compare_groups(data).pvalues["on→off"]
+
+    assert np.mean(pvalues(other_move, 60) <= 0.05) < 0.12
+
+
+def test_a_group_of_one_record_speaks_for_itself_alone():
+    rng = np.random.default_rng(1)
+    check = mk.check_groups({"one": subjects(rng, 1, 600, 1), "many": subjects(rng, 20, 30, 1)})
+    assert "nearly all of 'one'" in check.sentence
+
+
+def test_records_that_differ_are_not_blamed_on_memory():
+    verdict = mk.analyse(subjects(np.random.default_rng(1), 100, 60, 1.2)).verdict
+    assert verdict.pvalues["memory"] < 0.01 and verdict.cause == "classes"
+    assert not verdict.longer_memory and "explain" in verdict.next_step
+
+
+def test_a_season_is_not_blamed_on_memory():
+    days = pd.date_range("2000-01-01", periods=5000)
+    season = 2 * np.cos(2 * np.pi * np.arange(len(days)) / 365.2425)
+    [wet] = subjects(np.random.default_rng(1), 1, len(days), 0, season)
+    verdict = mk.analyse(mk.read(pd.DataFrame({"date": days, "state": wet}))).verdict
+    assert verdict.pvalues["memory"] < 0.01 and verdict.cause == "season"
+    assert "steps back" not in str(verdict)
+
+
+def test_the_verdict_doubts_a_true_model_one_time_in_twenty():
+    found = pvalues(lambda rng: mk.analyse(subjects(rng, 10, 60, 0)).verdict.pvalue, 200)
+    assert stats.binomtest((found <= 0.05).sum(), 200, 0.05).pvalue > 0.01
