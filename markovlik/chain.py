@@ -6,6 +6,8 @@ chain with one closed class, periodic or not. A chain of order r is an array of 
 """
 
 import math
+from bisect import bisect_left
+from itertools import accumulate
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
@@ -132,6 +134,13 @@ def follow(P: Array, first: Array, uniforms: Array) -> Array:
                 out[t] = position
         return position
 
+    if paths <= 6 and words > 8:  # too few to go side by side, and too many words for two passes
+        ends, nexts = edges.tolist(), after.tolist()
+        walks = (
+            accumulate(row.data, lambda at, u: nexts[bisect_left(ends, at + u)], initial=2 * word)
+            for word, row in zip(first.tolist(), uniforms, strict=True)
+        )
+        return np.array([np.fromiter(walk, np.int32, steps + 1)[1:] // 2 for walk in walks])
     parts = max(1, math.isqrt(steps)) if paths * words <= 64 else 1
     padded = np.zeros((paths, parts * -(-steps // parts)))
     padded[:, :steps] = uniforms

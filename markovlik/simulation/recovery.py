@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from markovlik.chain import follow
 from markovlik.common import Array, Progress, Seed, generator, silent, whole
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_RECOVERY_CELLS, MAX_RECOVERY_SYMBOLS
@@ -20,7 +21,6 @@ from markovlik.summary import Result, Section
 CHAINS = {"random": "Random rows", "weak": "Weak dependence", "lag": "One lag only"}
 
 _BURN_IN = 200
-_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,14 +104,15 @@ def order_recovery(
         )
     # Separate streams keep the sequences the same with and without surrogates.
     for_paths, for_surrogates = generator(rng).spawn(2)
-    slow, step = surrogates is not None, max(_AT_ONCE // max(n, k ** (order + 1)), 1)
+    slow, found = surrogates is not None, []
     options = {"confirm": slow, "randomise": slow, "surrogates": surrogates, "rng": for_surrogates}
-    found: list[pd.Series] = []
-    while len(found) < replicates:
-        rows = _draw_rows(chain, min(step, replicates - len(found)), k, order, for_paths)
-        for path in _sample_each(rows, n, for_paths):
-            found.append(select_order(path, max_order, **options).comparison["order"])
-            progress(len(found) / replicates)
+    for i in range(replicates):
+        P = _draw_rows(chain, k, order, for_paths)
+        P = P if order else np.tile(P, (k, 1))  # a word is then the last symbol
+        first = for_paths.integers(len(P), size=1)
+        path = follow(P, first, for_paths.random((1, _BURN_IN + n)))[0, _BURN_IN:] % k
+        found.append(select_order(path, max_order, **options).comparison["order"])
+        progress((i + 1) / replicates)
     design = (
         f"Simulated: {replicates:,} sequences of {n:,} symbols, {k} states, order {order}, "
         f"{CHAINS[chain].lower()}; orders up to {max_order} tried."
@@ -119,23 +120,11 @@ def order_recovery(
     return OrderRecovery(order, pd.DataFrame(found).reset_index(drop=True), design)
 
 
-def _draw_rows(chain: str, count: int, k: int, order: int, rng: np.random.Generator) -> Array:
-    """Next-symbol laws, (count, contexts, k), a context's oldest symbol being its top digit."""
-    shape = count, k**order, k
+def _draw_rows(chain: str, k: int, order: int, rng: np.random.Generator) -> Array:
+    """Next-symbol laws, (contexts, k), a context's oldest symbol being its top digit."""
     if chain == "lag" and order:
         oldest = np.arange(k**order) // k ** (order - 1)
-        return np.broadcast_to(np.where(np.eye(k)[oldest], 0.8, 0.2 / (k - 1)), shape)
-    rows = rng.random(shape)
+        return np.where(np.eye(k)[oldest], 0.8, 0.2 / (k - 1))
+    rows = rng.random((k**order, k))
     rows /= rows.sum(axis=-1, keepdims=True)
     return 0.25 * rows + 0.75 / k if chain == "weak" else rows
-
-
-def _sample_each(rows: Array, n: int, rng: np.random.Generator) -> Array:
-    """One path from each of many chains, side by side, where `chain.sample` takes one chain."""
-    count, contexts, k = rows.shape
-    below, each = rows.cumsum(axis=-1)[..., :-1], np.arange(count)
-    context, paths = rng.integers(contexts, size=count), np.empty((_BURN_IN + n, count), np.uint16)
-    for t, uniforms in enumerate(rng.random((len(paths), count, 1))):
-        paths[t] = (uniforms >= below[each, context]).sum(axis=1)
-        context = (context * k + paths[t]) % contexts
-    return paths[_BURN_IN:].T

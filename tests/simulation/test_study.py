@@ -192,6 +192,12 @@ def test_more_or_longer_chains_extend_the_earlier_ones():
     assert len({"".join(path) for path in many}) == 600
 
 
+def test_a_path_on_many_states_is_the_same_alone_as_among_others():
+    model = mk.models.general(12)
+    many = mk.simulate(model, model.example, 500, 20, rng=3)
+    assert_array_equal(mk.simulate(model, model.example, 500, 2, rng=3), many[:2])
+
+
 def test_paths_follow_the_chain_from_its_equilibrium():
     truth = np.random.default_rng(0).dirichlet([3, 3], (2, 2))
     x = mk.simulate(TWO, None, 3, 20_000, rng=1, truth=truth).astype(int)
