@@ -20,7 +20,7 @@ from markovlik.covariates import fit_covariates
 from markovlik.data import Data
 from markovlik.errors import MarkovlikError
 from markovlik.hidden.fitting import fit_hidden, fit_mixture
-from markovlik.io import ChoiceError, UnevenTimesError, as_data, counts, read
+from markovlik.io import ChoiceError, ProbabilitiesError, UnevenTimesError, as_data, counts, read
 from markovlik.order import compare_orders, context_table, fit_order, order_by_length, select_order
 from markovlik.own_likelihood import likelihood
 from markovlik.panel import compare_panels, fit_panel, read_panel, simulate_panel
@@ -40,6 +40,7 @@ __all__ = [
     "ChoiceError",
     "Data",
     "MarkovlikError",
+    "ProbabilitiesError",
     "UnevenTimesError",
     "analyse",
     "as_data",

@@ -1,7 +1,9 @@
 """`FittedChain`: all that a fitted matrix implies, with intervals, and the score of new data."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from markovlik.chains.longrun import LongRun
 from markovlik.chains.result import Fit, as_fit
 from markovlik.common import Array
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
-from markovlik.io import as_data
+from markovlik.io import ProbabilitiesError, as_data, read
+from markovlik.io.objects import row_total
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_DERIVED_WORK
 from markovlik.summary import Result, Section
@@ -23,13 +26,17 @@ MOST_SUMMARISED, MOST_PASSAGE_INTERVALS = 200, 20
 """States whose passage times a summary holds, and those for which it has their intervals too."""
 SUMMARY_WORK = 1.5e8
 """Quantities times states squared in one table of a summary: about a second."""
+MANY_UNABSORBED = 0.1
+"""The share of records past which their ending early is pointed out."""
 _LEVEL = "Low and high are the limits of 95% intervals."
 
 Limits = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain":
-    """The chain of a fit, of an analysis, or of a labelled transition matrix.
+    """The chain of a fit, of an analysis, or of a transition matrix.
+
+    A matrix may be a table, an array or a file, of probabilities or percentages rounded as printed.
 
     Parameters
     ----------
@@ -43,13 +50,16 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
     >>> fitted.absorption["mean steps"].round(2).to_dict()
     {'A': 9.0, 'B': 6.0}
     """
+    notes: list[str] = []
     if isinstance(getattr(fit, "chain", None), FittedChain):
         given, source = fit.chain, fit.chain.fit
     elif isinstance(fit, Result):
         source = as_fit(fit)
         given = LongRun(source.data.states, source.solution.P)
     else:
-        given, source = _from_matrix(fit), None
+        (given, notes), source = _from_matrix(fit), None
+    ends = [x for x in source.data.absorbing if x in given.states] if source else []
+    absorbing = [*as_labels(absorbing), *ends]
     P = given.P.copy()
     for i in map(given.place, as_labels(absorbing)):
         if P[i, i] < 1 - 1e-12:
@@ -57,10 +67,18 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
         P[i] = np.arange(len(P)) == i
     P[np.isnan(P).any(axis=1)] = np.nan
     declared = {*getattr(given, "absorbing", ()), *as_labels(absorbing)}
-    return FittedChain(given.states, np.where(P < 1e-15, 0, P), source, frozenset(declared))
+    return FittedChain(given.states, np.where(P < 1e-15, 0, P), source, frozenset(declared), notes)
 
 
-def _from_matrix(given: Any) -> LongRun:
+def _from_matrix(given: Any) -> tuple[LongRun, list[str]]:
+    if isinstance(given, str | bytes | os.PathLike):
+        try:
+            read(given, layout="probabilities")
+        except ProbabilitiesError as error:
+            given = error
+    notes = []
+    if isinstance(given, ProbabilitiesError):
+        given, notes = given.matrix, list(given.notes)
     try:
         matrix = pd.DataFrame(given if hasattr(given, "keys") else np.array(given, float))
         states, P = list(map(str, matrix.index)), np.array(matrix, float)
@@ -70,13 +88,21 @@ def _from_matrix(given: Any) -> LongRun:
         ) from None
     if not states or states != list(map(str, matrix.columns)):
         raise DataError("A transition matrix needs the same labels on its rows and columns.")
-    valid = np.isnan(P).all(axis=1) | (P >= 0).all(axis=1) & (abs(P.sum(axis=1) - 1) <= 1e-8)
-    if not valid.all():
+    sums, total = P.sum(axis=1), row_total(np.nan_to_num(P))
+    valid = np.isnan(P).all(axis=1) | (P >= 0).all(axis=1) & (abs(sums - (total or 1)) <= 1e-8)
+    if total and (sums > 0).sum() + np.isnan(P).all(axis=1).sum() == len(P):
+        if not valid.all():
+            off = np.nanmax(abs(sums - total))
+            notes.append(
+                f"The rows miss {total} by up to {off:.2g}, as rounded, and were rescaled."
+            )
+    elif not valid.all():
         raise DataError(
             f"Row {states[valid.argmin()]!r} needs {len(P)} entries, none negative, that sum to 1. "
             "For counts, use mk.fit(mk.counts(...)) first."
         )
-    return LongRun(states, P)
+    notes.append("A matrix does not say how much was observed, so there are no standard errors.")
+    return LongRun(states, P / sums[:, None]), notes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +111,43 @@ class FittedChain(LongRun, Result):
 
     fit: Fit | None = None
     absorbing: frozenset[str] = frozenset()
+    notes: Sequence[str] = ()
+
+    @cached_property
+    def unabsorbed(self) -> tuple[int, int]:
+        """How many of the fit's records end in a state that can be left, and of how many."""
+        if self.fit is None:
+            return 0, 0
+        last = self.fit.data.last_states()
+        return int(last[~np.isin(self.fit.data.states, self._final)].sum()), int(last.sum())
+
+    @property
+    def ending(self) -> dict[str, Any]:
+        """Where many records end unabsorbed, the keywords of `mk.read` that count it as leaving."""
+        if self.fit is None or not 0 < len(self._final) < len(self.states):
+            return {}
+        count, records = self.unabsorbed
+        if count < max(2, MANY_UNABSORBED * records):
+            return {}
+        end = next(x for x in ("left", "ended", "(end)") if x not in self.states)
+        return {"until": self._final, "end": end}
+
+    @property
+    def censoring(self) -> str:
+        """What absorption assumes of the records that end unabsorbed; "" if few do."""
+        if not (ending := self.ending):
+            return ""
+        count, records = self.unabsorbed
+        return (
+            f"{count:,} of {records:,} records end before reaching {listed(ending['until'])}. "
+            "Absorption takes them to carry on unseen. If they stopped for good, as visitors who "
+            f"leave do, read the data with until set to {listed(ending['until'])} and end to "
+            f"'{ending['end']}'."
+        )
+
+    @property
+    def _final(self) -> list[str]:
+        return [x for x, stay in zip(self.states, np.diag(self.P), strict=True) if not stay < 1]
 
     def interval(self, table: str, *, confidence_level: float = 0.95) -> Limits:
         """The lower and upper limits of "staying", "stationary", "absorption" or "passage".
@@ -170,10 +233,14 @@ class FittedChain(LongRun, Result):
     def sections(self) -> list[Section]:
         classes = self.classes.assign(states=[listed(x, 12) for x in self.classes["states"]])
         found = [Section("Classes", self.sentence, classes), self._section("Staying", "staying")]
+        if self.fit is None:
+            matrix = pd.DataFrame(self.P, pd.Index(self.states, name="from"), self.states)
+            found.insert(0, Section("Transition matrix", "", matrix, self.notes))
         if self.closed:
             found.append(self._section("Stationary law", "stationary"))
         if self.closed and len(self.absorption):
             text = "The chance of ending in each closed class, and the mean steps until then."
+            text = f"{text} {self.censoring}".strip()
             found.append(self._section("Absorption", "absorption", text))
         if len(self.states) > MOST_SUMMARISED:
             text = f"Past {MOST_SUMMARISED} states they are left to mk.fitted_chain(fit).passage."

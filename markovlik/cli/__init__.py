@@ -7,7 +7,11 @@ import click
 
 from markovlik.cli import fit, order, panel
 from markovlik.errors import MarkovlikError
-from markovlik.io import ChoiceError, UnevenTimesError
+from markovlik.io import ChoiceError
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 class _Commands(click.Group):
@@ -21,9 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ChoiceError as error:
-            message = str(error).replace(f" Set {error.option} to ", f" Set --{error.option} to ")
-        except UnevenTimesError as error:
-            message = f"{error} On the command line, that is `markovlik panel FILE`."
+            message = error.sentence(_flag, "run `markovlik panel FILE`")
         except MarkovlikError as error:
             message = str(error)
         raise click.ClickException(message)

@@ -7,8 +7,10 @@ import click
 
 from markovlik import models
 from markovlik.analysis.result import KINDS, analyse
+from markovlik.chains.dynamics import fitted_chain
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
+from markovlik.io import ProbabilitiesError
 from markovlik.models.registry import REGISTRY
 from markovlik.models.typed import parameters_in
 
@@ -43,7 +45,12 @@ def fit(
         raise click.ClickException("Give either --model, or --matrix with any --range.")
     settings = take(options, "ql_order", "pl_order", "confidence_level")
     settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
-    data = read_sequences(files, options)
+    try:
+        data = read_sequences(files, options)
+    except ProbabilitiesError as error:
+        if name or matrix or len(files) > 1:
+            raise
+        return write(fitted_chain(error, absorbing=settings["absorbing"]), form, report, dict)
     model = REGISTRY[name].build(data.states) if name else None
     if matrix:
         matrix = matrix.replace(";", "\n")

@@ -8,6 +8,8 @@ import click
 from markovlik.cli.shared import listing, percentages, together
 from markovlik.data import Data
 from markovlik.io import CODINGS, LAYOUTS, read
+from markovlik.io.layouts.tallies import TOTALS
+from markovlik.io.times import ORDERS
 from markovlik.text import split
 
 TABLE = together(
@@ -26,7 +28,7 @@ TABLE = together(
     click.option("--encoding", help="Of the text, such as cp1251. Default: UTF-8, or else cp1252."),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--header", type=int, metavar="LINE", help="Of the column names; 0 for none."),
-    click.option("--dates", type=click.Choice(["day first", "month first", "year first"])),
+    click.option("--dates", type=click.Choice(list(ORDERS))),
 )
 SEQUENCES = together(
     click.argument("files", nargs=-1, required=True),
@@ -35,7 +37,13 @@ SEQUENCES = together(
     TABLE,
     click.option("--group", metavar="COLUMN", help="Groups to test for equal matrices."),
     click.option("--cut", metavar="A,B", help="Where to cut measurements into classes."),
-    click.option("--step", type=float, help="The gap in time that is one step."),
+    click.option("--step", metavar="GAP", help="The time that is one step; 'event' or 'weekday'."),
+    click.option("--weight", metavar="COLUMN", help="How many times each row was seen."),
+    click.option("--stop", metavar="COLUMN", help="When each row's spell ends."),
+    click.option("--duration", metavar="COLUMN", help="How long each row's spell lasts."),
+    listing("--until", help="Stop each record at the first of these states."),
+    click.option("--end", metavar="STATE", help="Any other record ends with a step to this."),
+    click.option("--totals", type=click.Choice(list(TOTALS)), help="For the margins of counts."),
     click.option("--coding", type=click.Choice(CODINGS), help="What one symbol is."),
     listing("--records", help="The records to read, by name."),
     listing("--sites", help="Two aligned records, to read down the sites."),

@@ -23,6 +23,7 @@ class Times:
     dates : whether the values are days since 1970-01-01, and so have a place in the year.
     step : the usual length of one step, in the units of the values; None for events.
     name : the column that held them; "" if they were the names of a wide table's columns.
+    period : the length of the cycle, for a clock or for dates that were written with no year.
     """
 
     values: Array
@@ -30,6 +31,7 @@ class Times:
     dates: bool = False
     step: float | None = None
     name: str = ""
+    period: int | None = None
 
     def at(self, positions: Array) -> "Times":
         """The times at these positions. Position -1 has none."""

@@ -7,6 +7,7 @@ each missing value is one, and one follows every record. No window that holds a 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ class Data(Result):
     groups, regions : parts of the data by file or group, and by GenBank annotation.
     sites : the two records compared, when an alignment was read down its sites.
     detected, choices : by option of `mk.read`, the value in force and the values it could take.
+    head : the first rows of the table that was read, as text.
+    absorbing : the states that `until` and `end` declared.
 
     Examples
     --------
@@ -69,6 +72,10 @@ class Data(Result):
     sites: tuple[str, str] | None = None
     detected: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, list[str]] = field(default_factory=dict)
+    head: pd.DataFrame | None = None
+    absorbing: tuple[str, ...] = ()
+    record_kind: str = "record"
+    """The word before a record's name, as in "user 17"."""
 
     @cached_property
     def codes(self) -> Array | None:
@@ -127,6 +134,44 @@ class Data(Result):
             return f"{several(self.n_pairs, 'site')} from {' to '.join(self.sites)}{missing}"
         records, symbols = several(len(self.starts), "record"), several(self.n_symbols, "symbol")
         return f"{records}, {symbols}{missing}"
+
+    def reading(self, records: int = 3, symbols: int = 8) -> list[str]:
+        """How the first records were read, a line for each. A bar is a break.
+
+        >>> from markovlik.io import read
+        >>> read(b"user,page\\n17,home\\n17,cart\\n17,buy\\n18,home\\n18,home\\n").reading(1)
+        ['user 17: home → cart → buy']
+        """
+        codes, k = self.store.codes, self.store.k
+        if codes is None:
+            table = self.counts(2)
+            cells = np.argwhere(table)[:records]
+            return [
+                f"{self.states[a]} → {self.states[b]}: {several(table[a, b], 'time')}"
+                for a, b in cells
+            ]
+        labels = self.states if self.position is None else [self.states[i] for i in self.position]
+        ends = np.append(self.starts[1 : records + 1], len(codes)) - 1
+        lines = []
+        for i, begin in enumerate(self.starts[:records]):
+            part = codes[begin : min(ends[i], begin + symbols)].tolist()
+            runs = (
+                " → ".join(labels[x] for x in run) for seen, run in groupby(part, k.__gt__) if seen
+            )
+            name = i + 1 if self.record_names is None else self.record_names[i]
+            more = " → …" if ends[i] > begin + symbols else ""
+            lines.append(f"{self.record_kind} {name}: {' | '.join(runs)}{more}".lstrip())
+        return lines
+
+    def last_states(self) -> Array:
+        """For each state, how many records were last seen in it. A table has no records."""
+        if (codes := self.codes) is None:
+            return np.zeros(len(self.states), np.int64)
+        last = np.append(self.starts[1:], len(codes)) - 2
+        if (codes[last] == len(self.states)).any():
+            seen = np.append(-1, np.flatnonzero(codes < len(self.states)))
+            last = seen[np.searchsorted(seen, last, "right") - 1]
+        return np.bincount(codes[last[last >= self.starts]], minlength=len(self.states))
 
     def counts(self, width: int) -> Array:
         """Counts of single states, pairs or triples: a read-only array of shape (k,) * width."""
@@ -303,7 +348,7 @@ class Data(Result):
     def sections(self) -> list[Section]:
         text = f"Layout: {self.layout}. {self.description[0].upper()}{self.description[1:]}."
         text += f" {several(len(self.states), 'state')}: {listed(self.states, 12)}."
-        return [Section("Data", text, self.pairs, self.notes)]
+        return [Section("Data", text, self.pairs, self.reading(1) + self.notes)]
 
     def __repr__(self) -> str:
         return f"<Data: {self.description}; states {listed(self.states)}>"

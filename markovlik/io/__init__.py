@@ -1,16 +1,21 @@
 """Files and Python objects become data."""
 
 from markovlik.io.objects import as_data, counts
-from markovlik.io.options import CODINGS, LAYOUTS
-from markovlik.io.questions import ChoiceError, UnevenTimesError
+from markovlik.io.options import CODINGS, LAYOUTS, ROLES, options_for, roles_of
+from markovlik.io.questions import Answer, ChoiceError, ProbabilitiesError, UnevenTimesError
 from markovlik.io.reading import read
 
 __all__ = [
     "CODINGS",
     "LAYOUTS",
+    "ROLES",
+    "Answer",
     "ChoiceError",
+    "ProbabilitiesError",
     "UnevenTimesError",
     "as_data",
     "counts",
+    "options_for",
     "read",
+    "roles_of",
 ]

@@ -17,6 +17,8 @@ from markovlik.text import listed, several
 
 FEW_VALUES = 12
 """Up to this many different numbers are states even with fractions, as half-point scores are."""
+FEW_WHOLE = 30
+"""Likewise for whole numbers, in a column whose name does not say that it holds states."""
 SENTINEL = re.compile(r"-9+(\.9+)?|999+(\.9+)?")
 """What instruments write for a missing measurement."""
 
@@ -91,14 +93,30 @@ def _sentinels(rising: Array) -> Any:
     return sorted({x for x in odd if x < 0 <= low or x < low - span or x > high + span})
 
 
-def refuse_measurements(
-    distinct: Sequence[Any] | Array, codes: Array, where: str, parse: Callable[[Array], Array]
-) -> None:
-    """Ask for classes where many different values are numbers with fractions."""
+def are_measurements(distinct: Sequence[Any] | Array, whole: bool = False) -> bool:
+    """Whether many different values are numbers with fractions.
+
+    With `whole`, so are many whole numbers, unless they count up from 0 or 1 as states do.
+    """
     if len(distinct) <= FEW_VALUES:
-        return
-    some = parse(np.asarray(distinct[:200], object))
-    if np.mean(np.isfinite(some)) < 0.8 or np.mean(some[np.isfinite(some)] % 1 > 0) < 0.25:
+        return False
+    texts = [str(x).replace(",", ".") for x in distinct[: 2_000 if whole else 200]]
+    some = plain_numbers(np.array(texts, object))
+    if len(some := some[np.isfinite(some)]) < 0.8 * len(texts):
+        return False
+    counting = some.min() in (0, 1) and some.max() < 1.25 * len(distinct)
+    return np.mean(some % 1 > 0) >= 0.25 or (whole and len(distinct) > FEW_WHOLE and not counting)
+
+
+def refuse_measurements(
+    distinct: Sequence[Any] | Array,
+    codes: Array,
+    where: str,
+    parse: Callable[[Array], Array],
+    whole: bool = False,
+) -> None:
+    """Ask for classes where the values are measurements."""
+    if not are_measurements(distinct, whole):
         return
     codes = codes[:: 1 + len(codes) // 10_000]
     numbers = parse(np.asarray(distinct, object)[codes[codes >= 0]])
@@ -113,8 +131,8 @@ def refuse_measurements(
             offers.setdefault(", ".join(cuts), meaning)
     raise ChoiceError(
         f"{where} has {len(distinct):,} different numbers, from {numbers.min():.4g} to "
-        f"{numbers.max():.4g}, which look like measurements and not states. Where should mk.read "
-        "cut them into classes? Any rising numbers will do.",
+        f"{numbers.max():.4g}, which look like measurements and not states. Where should "
+        "mk.read cut them into classes? Any rising numbers will do.",
         "cut",
         offers | {NONE: "keep each number as a state"},
     )

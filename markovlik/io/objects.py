@@ -156,11 +156,13 @@ def encode(
     classes: Classes | None = None,
     notes: list[str] | None = None,
     parse: Callable[[Array], Array] = plain_numbers,
+    whole: bool = False,
 ) -> tuple[Array, list[str]]:
     """Codes and their states in natural order. A missing value gets the code `len(states)`.
 
     Whole numbers or characters in a narrow range are coded by subtraction, with no search, so the
-    states may include some that do not occur. `parse` reads measurements, for `classes`.
+    states may include some that do not occur. `parse` reads measurements, for `classes`, and
+    `whole` says that whole numbers may be measurements too.
     """
     if classes and classes.cuts:
         codes, cells = _factorize(values)
@@ -174,7 +176,7 @@ def encode(
     else:
         codes, distinct = _factorize(values)
         if classes is None:
-            refuse_measurements(distinct, codes, where, parse)
+            refuse_measurements(distinct, codes, where, parse, whole)
         check_states(len(distinct), where)
     labels = [None if value == "\0" else label(value) for value in distinct]
     states = natural({name for name in labels if name is not None})
@@ -271,6 +273,25 @@ def counts(pairs: Any, triples: Any = None, states: Iterable[object] | None = No
     return replace(data, ordered=states is not None or data.states != natural(data.states))
 
 
+def row_total(table: Array) -> int | None:
+    """1, 100 or 1,000 if each row that is not all zero adds up to that, but for rounding.
+
+    Each entry may be off by half a unit of the last decimal place that the table uses, and a
+    row by 3% at most.
+
+    >>> [row_total(np.array(x)) for x in ([[0.33, 0.66], [0, 1]], [[0.31, 0.66], [0, 1]])]
+    [1, None]
+    """
+    places = next((n for n in range(8) if np.allclose(table, table.round(n), 0, 1e-11)), 8)
+    sums, slack = table.sum(axis=-1), table.shape[-1] * 0.5 * 10.0**-places
+    for total in (1, 100, 1000) if sums.any() and (table >= 0).all() else ():
+        if (
+            np.abs(sums[sums > 0] - total) <= min(max(slack, total / 1e3), 0.03 * total) + 1e-9
+        ).all():
+            return total
+    return None
+
+
 def _checked(given: Any, what: str, width: int, states: list[str] | None) -> Array:
     try:
         table = np.asarray(given, float)
@@ -283,14 +304,12 @@ def _checked(given: Any, what: str, width: int, states: list[str] | None) -> Arr
             f"For {k} states the {what} must have shape {(k,) * width}, not {table.shape}."
         )
     fine = (table >= 0) & (table < 2**53 / max(table.size, 1))
-    sums = table.sum(axis=-1) if fine.all() else np.zeros(1)
-    fractions = (np.abs(table[fine] - table[fine].round()) > 1e-9).any()
-    for total in (1, 100):
-        if sums.any() and np.allclose(sums[sums > 0], total, rtol=0.03) and fractions:
-            raise DataError(
-                f"Each row of the {what} adds up to {total}, so these are probabilities, not "
-                "counts. They do not say how much was observed: give the counts behind them."
-            )
+    if fine.all() and (np.abs(table - table.round()) > 1e-9).any() and (total := row_total(table)):
+        raise DataError(
+            f"Each row of the {what} adds up to {total}, so these are probabilities, not counts. "
+            "They do not say how much was observed: give the counts behind them, or explore the "
+            "chain with mk.fitted_chain."
+        )
     fine[fine] = np.abs(table[fine] - table[fine].round()) <= 1e-9
     if not fine.all():
         cell = np.argwhere(~fine)[0]

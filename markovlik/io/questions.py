@@ -1,6 +1,9 @@
-"""Errors of reading that a page can act on, and the options that answer them."""
+"""Errors of reading that a page can act on. They hold facts, and each interface words them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 from markovlik.errors import DataError
 from markovlik.text import listed
@@ -11,40 +14,94 @@ ALL = "(all)"
 """As `state`: every column that could hold states does."""
 FILE_ORDER = "(file order)"
 """As `time`: take the rows as they stand, even against a column of times."""
+EVENT, WEEKDAY = "event", "weekday"
+"""As `step`: each row follows the last, whatever the gap; Monday follows Friday."""
 SPELLED_OUT = 12
-"""Choices in a message. The error itself holds them all."""
+"""Answers in a message. The error itself holds them all."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One way to read a file: its name, its meaning, some values, and the keywords that it sets.
+
+    An answer with `panel` sets none: the file is for `mk.read_panel`.
+    """
+
+    value: str
+    meaning: str = ""
+    sample: tuple[str, ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+    panel: bool = False
+
+    @property
+    def about(self) -> str:
+        values = ", ".join(x if len(x) <= 24 else f"{x[:23]}…" for x in self.sample)
+        return ": ".join(filter(None, [self.meaning, values]))
+
+
+def answer(option: str, value: str, meaning: str = "", **others: str) -> Answer:
+    return Answer(value, meaning, (), {option: value, **others})
 
 
 class ChoiceError(DataError):
-    """The file can be read in several ways: read it again with `option` set to one of `choices`.
+    """The file can be read in several ways: read it again with the `options` of one of `answers`.
 
-    The likeliest choice comes first. `about` describes each, by its meaning or by sample values.
+    The likeliest comes first. `choices` are the values that the answers give to `option`, and
+    `head` is the table's first rows, if it has been split into cells.
 
     >>> print(ChoiceError("Which holds the states?", "state", {"sky": "sun, fog", "wind": ""}))
     Which holds the states? Set state to one of 'sky' (sun, fog), 'wind'.
     """
 
-    def __init__(
-        self, question: str, option: str, choices: Sequence[str] | Mapping[str, str]
-    ) -> None:
-        super().__init__(question, option, choices)
-        self.question, self.option, self.choices = question, option, list(choices)
-        self.about = dict(choices) if isinstance(choices, Mapping) else dict.fromkeys(choices, "")
+    head: pd.DataFrame | None = None
 
-    def offer(self) -> str:
-        """The choices with their descriptions, as part of a sentence."""
-        shown = self.choices
+    def __init__(
+        self, question: str, option: str, answers: Sequence[str | Answer] | Mapping[str, str]
+    ) -> None:
+        super().__init__(question, option, answers)
+        meanings = answers if isinstance(answers, Mapping) else {}
+        self.question, self.option = question, option
+        self.answers = [
+            x if isinstance(x, Answer) else answer(option, x, meanings.get(x, "")) for x in answers
+        ]
+        self.choices = [x.options[option] for x in self.answers if option in x.options]
+
+    def sentence(self, name: Callable[[str], str] = str, panel: str = "use mk.read_panel") -> str:
+        """The question and its answers, given an interface's names for options and for panels."""
+        shown = self.answers
         if len(shown) > SPELLED_OUT:
             shown = [*shown[: SPELLED_OUT - 1], shown[-1]]  # the last is often "(none)"
-        text = ", ".join(
-            listed([x]) + (f" ({self.about[x]})" if self.about[x] else "") for x in shown
+        rest = len(self.answers) - len(shown)
+        more = f" and {rest:,} more" if rest else ""
+        abouts = [f" ({x.about})" if x.about else "" for x in shown]
+        if all(x.options == {self.option: x.value} for x in shown):
+            offers = ", ".join(f"'{x.value}'{y}" for x, y in zip(shown, abouts, strict=True))
+            return f"{self.question} Set {name(self.option)} to one of {offers}{more}."
+        settings = (
+            " and ".join(f"{name(k)} to '{v}'" for k, v in x.options.items()) for x in shown
         )
-        rest = len(self.choices) - len(shown)
-        return f"{text} and {rest:,} more" if rest else text
+        actions = [panel if x.panel else f"set {y}" for x, y in zip(shown, settings, strict=True)]
+        offers = "; or ".join(x + y for x, y in zip(actions, abouts, strict=True))
+        return f"{self.question} You can {offers}{more}."
 
     def __str__(self) -> str:
-        return f"{self.question} Set {self.option} to one of {self.offer()}."
+        return self.sentence()
 
 
-class UnevenTimesError(DataError):
-    """The observations are not one step apart, so they need a continuous-time model."""
+class UnevenTimesError(ChoiceError):
+    """The observations are not one step apart: they are events, or visits for a panel."""
+
+
+class ProbabilitiesError(DataError):
+    """The table holds probabilities, so nothing can be fitted. `matrix` is for `fitted_chain`."""
+
+    def __init__(self, name: str, matrix: pd.DataFrame, notes: Sequence[str] = ()) -> None:
+        super().__init__(name, matrix, notes)
+        self.name, self.matrix, self.notes = name, matrix, list(notes)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name} holds probabilities for {listed(list(self.matrix.index))}, not counts. "
+            "They do not say how much was observed, so nothing can be fitted or tested. Open it "
+            "with mk.fitted_chain to explore the chain, or give the counts behind it."
+        )

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -12,18 +12,27 @@ import pandas as pd
 from markovlik.common import Progress, silent
 from markovlik.data.columns import joined_columns, joined_times
 from markovlik.data.dataset import Data, Store
+from markovlik.data.endings import ended
 from markovlik.data.labels import check_states, declared, natural
 from markovlik.errors import DataError, LimitError
 from markovlik.io import grid, prose, table
 from markovlik.io.classes import classes_from
-from markovlik.io.guess import formats, layouts
+from markovlik.io.guess import formats, headers, layouts
 from markovlik.io.layouts import long, tallies, wide
 from markovlik.io.molecules import formats as molecules
 from markovlik.io.molecules.formats import Molecules
 from markovlik.io.molecules.residues import read_molecules
 from markovlik.io.objects import from_labels
-from markovlik.io.options import LAYOUTS, MOLECULE_LAYOUTS, TABLE_LAYOUTS, TEXT_LAYOUTS, Options
-from markovlik.io.questions import ChoiceError
+from markovlik.io.options import (
+    LAYOUTS,
+    MOLECULE_LAYOUTS,
+    TABLE_LAYOUTS,
+    TEXT_LAYOUTS,
+    Options,
+    checked_step,
+    joined,
+)
+from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError
 from markovlik.io.source import Source, decode, opened
 from markovlik.io.states import as_declared, as_labels, tidy
 from markovlik.limits import MAX_RECORDS
@@ -36,6 +45,7 @@ READERS = {
     "columns": wide.read_columns,
     "pairs": tallies.read_pairs,
     "counts": tallies.read_matrix,
+    "probabilities": tallies.read_matrix,
 }
 
 
@@ -43,10 +53,15 @@ def read(
     source: Source | Sequence[Source],
     *,
     layout: str | None = None,
-    subject: str | None = None,
-    time: str | None = None,
+    subject: str | Sequence[str] | None = None,
+    time: str | Sequence[str] | None = None,
     state: str | Sequence[str] | None = None,
     group: str | None = None,
+    weight: str | Sequence[str] | None = None,
+    stop: str | None = None,
+    duration: str | None = None,
+    until: Any = None,
+    end: object = None,
     states: Iterable[object] | None = None,
     missing: Any = None,
     merge: Mapping[Any, Any] | None = None,
@@ -55,7 +70,8 @@ def read(
     sheet: str | None = None,
     header: int | None = None,
     dates: str | None = None,
-    step: float | None = None,
+    step: float | str | None = None,
+    totals: str | None = None,
     coding: str | None = None,
     records: Iterable[int | str] | None = None,
     sites: Sequence[int | str] | None = None,
@@ -74,12 +90,19 @@ def read(
     layout : "column", "long", "wide", "columns", "pairs", "counts", "text", "lines", "fasta", ...
     subject, time, state, group : column names
         `subject` and `time` may be "(none)". For wide, columns and pairs, `state` is a list.
+        A list makes one subject or one time of several columns.
+    weight : the column, or the columns to add, that say how many times each row was seen.
+    stop, duration : for rows that are spells, the column of their ends or of their lengths.
+    until, end : the states at which a record stops; the state to which any other record steps last.
+    cut : where to cut measurements into classes. A value on a cut goes below it.
     states : the states in order. It may include unseen ones, and must include all others.
     missing : the markers of a missing value, in place of NA, NaN, NULL, ".", "?" and the like.
     merge : {"old": "new"} or {"new": ["old", "other"]}.
     sheet, header : the sheet of a workbook; the line of the column names, or 0 for none.
     dates : "day first", "month first" or "year first", for dates that could be either.
-    step : the gap in time that is one step; any other gap breaks the sequence.
+    step : the gap in time that is one step; any other gap breaks the sequence. "event" takes the
+        rows in order of time whatever the gaps, and "weekday" has Monday follow Friday.
+    totals : "skip" or "keep", for a row or column of counts that is the sum of the others.
     coding : "letters", "words" or "vowels" for text; "dna", "protein" or "letters" for FASTA.
     records : the records to keep, by name or by index from 0.
     sites : two aligned records, to read down the sites from the first to the second.
@@ -98,15 +121,29 @@ def read(
     """
     if layout is not None and layout not in LAYOUTS:
         raise ChoiceError(f"There is no layout '{layout}'.", "layout", LAYOUTS)
-    if step is not None and not (isinstance(step, Real) and 0 < step < np.inf):
-        raise DataError(f"step must be a positive number, not {step!r}.")
     state = state[0] if isinstance(state, list | tuple) and len(state) == 1 else state
     order = None if states is None else declared(states)
+    last = None if end is None else declared([end])[0]
     classes = classes_from(cut, order, None if missing is None else as_labels(missing))
     if classes and classes.cuts:
         order, missing = order if merge else list(classes.labels), ()
     options = Options(
-        layout, subject, time, state, group, sheet, header, dates, step, coding, encoding, classes
+        layout=layout,
+        subject=joined(subject),
+        time=joined(time),
+        state=state,
+        group=group,
+        weight=joined(weight),
+        stop=stop,
+        duration=duration,
+        totals=totals,
+        sheet=sheet,
+        header=header,
+        dates=dates,
+        step=checked_step(step),
+        coding=coding,
+        encoding=encoding,
+        classes=classes,
     )
     files = _load_all(source, options, progress)
     name = ", ".join(list(files)[:3])
@@ -132,21 +169,16 @@ def read(
             data = data if records is None else data.select(records)
             data.detected["records"] = None if records is None else data.names
             data = data if data.ordered else data.without_unseen()
-    given = {
-        **asdict(options),
-        "records": records,
-        "sites": sites,
-        "layout": None,
-        "classes": None,
-        "encoding": None,
-    }
-    for option, value in given.items():
-        if value is not None and option not in data.detected:
+    for option, value in {**vars(options), "records": records, "sites": sites}.items():
+        idle = value is None or (isinstance(value, str) and value in (NONE, FILE_ORDER))
+        if not idle and option not in (*data.detected, "layout", "classes", "encoding"):
             raise DataError(
                 f"The option {option} does not apply to {name}, which was read with the layout "
                 f"'{data.layout}'. Leave it out, or choose another layout."
             )
     data = tidy(data, order, missing, merge)
+    if until is not None or last is not None:
+        data = ended(data, as_labels(until), last)
     _check(name, data, trusted=order is not None or state is not None or coding is not None)
     progress(1.0)
     detected = {"layout": data.layout, **data.detected}
@@ -196,7 +228,10 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
         return name, molecules.parse(name, io.BytesIO(written.lstrip().encode()), kind)
     if layout is None:
         formats.refuse_foreign(name, written)
-        written = formats.unbracket(written)
+    written, comments = headers.without_comments(formats.unbracket(written))
+    notes += comments
+    if not written.strip():
+        raise DataError(f"{name} holds only comments. Check the export, and load it again.")
     if delimiter := formats.table_delimiter(name, written, options):
         found = table.from_text(name, written, delimiter, options.header)
         del written
@@ -217,10 +252,14 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
 
 
 def _from_table(found: table.Table, options: Options) -> Data:
-    layout = options.layout or layouts.detect(found, options)
-    if layout not in READERS:
-        raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
-    data = READERS[layout](found, options)
+    try:
+        layout = options.layout or layouts.detect(found, options)
+        if layout not in READERS:
+            raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
+        data = READERS[layout](found, options)
+    except ChoiceError as error:
+        error.head = found.head
+        raise
     if "state" in data.detected:
         data = as_declared(data, found, as_labels(data.detected["state"]))
     sheets = {"sheet": found.sheets} if found.sheets else {}
@@ -228,9 +267,14 @@ def _from_table(found: table.Table, options: Options) -> Data:
     return replace(
         data,
         layout=layout,
+        head=found.head,
         notes=found.notes + data.notes,
         detected={**detected, **data.detected},
-        choices={"layout": TABLE_LAYOUTS + TEXT_LAYOUTS * (not sheets), **sheets, **data.choices},
+        choices={
+            "layout": TABLE_LAYOUTS + ([] if sheets else TEXT_LAYOUTS),
+            **sheets,
+            **data.choices,
+        },
     )
 
 
@@ -272,6 +316,8 @@ def _combined(parts: dict[str, Data]) -> Data:
         groups=by_column or parts,
         detected={k: v for part in reversed(parts.values()) for k, v in part.detected.items()},
         choices=first.choices,
+        head=first.head,
+        record_kind="",
     )
 
 

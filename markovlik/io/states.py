@@ -1,6 +1,7 @@
 """From the labels in a file to states: missing values, spellings, merges and a declared order."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +13,14 @@ from markovlik.data.labels import MISSING, declared, label, spellings
 from markovlik.errors import DataError
 from markovlik.io.classes import Classes
 from markovlik.io.objects import encode
+from markovlik.io.options import TABLE_LAYOUTS
 from markovlik.io.table import Table
 from markovlik.text import listed, several
 
 DASHES = {"-", "–", "—", "--"}
 """Missing too, unless the states are signs."""
+PADDING = {"*", "%"}
+"""In a table, TraMineR's marks for a gap and for the time after a sequence's end."""
 SUSPECT = {"-9", "-99", "-999", "-9999", "99", "999", "9999", "inf", "-inf", "infinity", "missing"}
 
 
@@ -79,6 +83,8 @@ def tidy(
     named = {*(order or ()), *merges, *data.literal}
     seen = dict(zip(data.states, data.counts(1).tolist(), strict=True))
     usual = (MISSING if "+" in seen else MISSING | DASHES) - named
+    if data.layout in TABLE_LAYOUTS and sum(any(map(str.isalnum, x)) for x in seen) > 1:
+        usual |= PADDING - named
     if set(seen) in ({*"ACGTN"}, {*"ACGUN"}):
         usual |= {"N"} - named
     markers = usual if missing is None else set(as_labels(missing))
@@ -97,10 +103,8 @@ def tidy(
         )
     if apart:
         notes.append(f"Kept {listed(apart)} apart, though they differ only in case (option merge).")
-    odd = [
-        name for name in kept if name not in named and (name.lower() in SUSPECT or name in usual)
-    ]
-    if odd and len(kept) < 50:
+    odd = [x for x in kept if x not in named and (x in usual or _is_code(x, kept))]
+    if odd:
         notes.append(
             f"Kept {listed(odd)} among the states. Use the option missing if that is wrong."
         )
@@ -111,6 +115,17 @@ def tidy(
             changes[name] = merges[spelled]
     data = replace(data.recode(changes) if changes else data, notes=data.notes + notes)
     return data if order is None else data.with_states(order)
+
+
+def _is_code(name: str, states: Collection[str]) -> bool:
+    """Whether a state looks like a code for a missing value, such as -1 beside 0, 1 and 2."""
+    if (
+        re.fullmatch(r"-\d+", name)
+        and "2" in states
+        and not any(x < "." for x in states if x != name)
+    ):
+        return True
+    return name.lower() in SUSPECT and len(states) < 50
 
 
 def _merges(merge: Mapping[Any, Any] | None) -> dict[Any, str]:

@@ -6,7 +6,6 @@ reads the times, and `states.read_states` the states.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -22,13 +21,15 @@ from markovlik.errors import DataError
 from markovlik.io import grid
 from markovlik.io.frames import split_frame
 from markovlik.io.guess import headers
-from markovlik.io.questions import ChoiceError
+from markovlik.io.options import JOIN
+from markovlik.io.questions import FILE_ORDER, NONE, Answer, ChoiceError
 from markovlik.io.source import Source, decode, opened
-from markovlik.limits import MAX_STATES
 from markovlik.text import listed, several
 
-GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
-"""A whole number with its thousands set apart."""
+HEAD = 8
+"""Rows that are shown beside their reading."""
+TYPED = 100_000
+"""More different values than this were not typed by hand, so their spellings are left alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +70,63 @@ class Table:
         wanted = label(column) or ""
         if wanted in self._places:
             return wanted
-        matches = [name for name in self.columns if name.casefold() == wanted.casefold()]
-        if not matches:
-            raise ChoiceError(f"{self.name} has no column '{column}'.", option, self.columns)
-        return matches[0]
+        if matches := [name for name in self.columns if name.casefold() == wanted.casefold()]:
+            return matches[0]
+        if JOIN in wanted and option in ("subject", "time", "weight"):
+            return JOIN.join(self.find(part, option) for part in wanted.split(JOIN))
+        raise self.ask(f"{self.name} has no column '{column}'.", option, [])
+
+    def find_optional(self, column: object, option: str) -> str | None:
+        absent = column is None or (column in (NONE, FILE_ORDER) and option != "state")
+        return None if absent else self.find(column, option)
+
+    def parts(self, name: str) -> list[str]:
+        """The columns that a name stands for: one, or several as in "year + month"."""
+        return [name] if name in self._places else name.split(JOIN)
+
+    def ask(self, question: str, option: str, likely: list[str], *last: Answer) -> ChoiceError:
+        """A question that offers every column, the likely ones first."""
+        names = dict.fromkeys([*likely, *self.columns])
+        return ChoiceError(question, option, [*(self.describe(option, x) for x in names), *last])
+
+    def describe(self, option: str, name: str) -> Answer:
+        rows = (
+            self.block(self.parts(name))[:200].tolist()
+            if JOIN in name
+            else self.column(name)[:200, None]
+        )
+        values = dict.fromkeys(filter(None, map(" ".join, rows)))
+        return Answer(name, "", tuple(values)[:3], {option: name})
+
+    @property
+    def head(self) -> pd.DataFrame:
+        """The first rows, by line."""
+        lines = pd.Index(self.lines[:HEAD].copy(), name="line")
+        return pd.DataFrame(self.cells[:HEAD], lines, self.columns, object, copy=True)
 
     def column(self, name: str) -> Array:
-        return self.cells[:, self._places[name]]
+        if name in self._places:
+            return self.cells[:, self._places[name]]
+        codes, labels = self.factor(name)
+        return np.append(labels, "")[codes]
+
+    def codes(self, name: str | None) -> Array:
+        """The codes of `factor`; with no column, all rows have the same."""
+        return np.zeros(len(self.cells), np.int32) if name is None else self.factor(name)[0]
+
+    def combined(self, names: list[str]) -> Array:
+        """A number for each row, the same where rows agree in all these columns."""
+        keys = np.zeros(len(self.cells), np.int64)
+        for i, name in enumerate(names):
+            keys = (pd.factorize(keys)[0] if i > 1 else keys) << 32 | self.codes(name) + 1
+        return keys
+
+    def numbers_rows(self, name: str) -> bool:
+        """Whether a column is the first, and only counts the rows from 0 or 1."""
+        cells = self.column(name)[:1_000].tolist() if name == self.columns[0] else []
+        return len(cells) > 2 and any(
+            cells == [str(i + x) for x in range(len(cells))] for i in (0, 1)
+        )
 
     def block(self, names: Iterable[str]) -> Array:
         """The cells of several columns."""
@@ -83,7 +134,7 @@ class Table:
 
     def others(self, names: Iterable[str | None]) -> list[str]:
         """The columns that are not among these."""
-        taken = set(names)
+        taken = {part for name in names if name for part in self.parts(name)}
         return [name for name in self.columns if name not in taken]
 
     @cached_property
@@ -126,9 +177,17 @@ class Table:
 
     def factor(self, name: str) -> tuple[Array, Array]:
         """Codes and labels in order of appearance, as for subjects. A missing cell has code -1."""
-        if name not in self._factors:
+        if name not in self._factors and name not in self._places:
+            parts = self.parts(name)
+            known = np.flatnonzero(np.all([self.codes(x) >= 0 for x in parts], axis=0))
+            codes = np.full(len(self.cells), -1, np.int32)
+            codes[known] = pd.factorize(self.combined(parts)[known])[0]
+            firsts = known[np.unique(codes[known], return_index=True)[1]]
+            labels = [" ".join(row) for row in self.block(parts)[firsts].tolist()]
+            self._factors[name] = codes, np.array(labels, object)
+        elif name not in self._factors:
             codes, cells = pd.factorize(self.column(name))
-            spell = label if len(cells) < 100_000 else str  # too many to have been typed
+            spell = label if len(cells) < TYPED else str  # too many to have been typed
             markers = MISSING - self.literal(name)
             labels = [None if not x or x in markers else spell(x) for x in cells]
             merged, distinct = pd.factorize(np.array(labels, object))
@@ -138,11 +197,17 @@ class Table:
 
     def _respelled(self, name: str, codes: Array, labels: Array) -> tuple[Array, Array]:
         """Join Oslo and OSLO. Codes such as aB3 may well differ by case, and are left alone."""
-        sizes = np.bincount(codes[codes >= 0])[:MAX_STATES].tolist()
-        words = {x: n for x, n in zip(labels, sizes, strict=False) if re.fullmatch(r"\D{4,}", x)}
-        if not (strays := spellings(words, self.literal(name))[0]):
+        if len(labels) >= TYPED or len({x.casefold().rstrip(".") for x in labels}) == len(labels):
             return codes, labels
-        self.respelled[name] = f"Read {listed(list(strays))} as {listed(list(strays.values()))}."
+        sizes = dict(zip(labels, np.bincount(codes[codes >= 0]).tolist(), strict=True))
+        found, apart = spellings(sizes, self.literal(name))
+        strays = {x: y for x, y in found.items() if re.fullmatch(r"\D{3,}", x)}
+        notes = (
+            [f"Read {listed(list(strays))} as {listed(list(strays.values()))}."] if strays else []
+        )
+        if apart := apart + [z for x, y in found.items() if x not in strays for z in (x, y)]:
+            notes.append(f"Kept {listed(apart)} apart, though they differ only in case.")
+        self.respelled[name] = " ".join(notes)
         merged, labels = pd.factorize(np.array([strays.get(x, x) for x in labels], object))
         return np.append(merged, -1)[codes], labels
 
@@ -178,28 +243,7 @@ class Table:
 
     def parse(self, cells: Array, where: str) -> Array:
         """Cells as floats, NaN where they are not. Commas are decimal marks or group thousands."""
-        try:
-            return cells.astype(float)
-        except ValueError:
-            texts = [x if x.isascii() else unicodedata.normalize("NFKC", x) for x in cells]
-        texts = [re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", x).replace("−", "-") for x in texts]
-        commas = [x for x in texts if "," in x]
-        grouped = all(re.fullmatch(GROUPED % "," + r"(\.\d*)?", x) for x in commas)
-        points = any("." in x and not re.fullmatch(GROUPED % r"\.", x) for x in texts)
-        if commas and grouped and not points and self.delimiter not in (",", ";"):
-            raise DataError(
-                f"{where}: '{commas[0]}' could have a decimal comma or a thousands separator. "
-                "Write the numbers with a decimal point and no separator."
-            )
-        if grouped and (points or self.delimiter != ";"):
-            texts = [x.replace(",", "") for x in texts]
-        elif commas:
-            thousands = re.compile(GROUPED % r"\." + r"(,\d*)?")
-            texts = [
-                x.replace(".", "") if thousands.fullmatch(x) and not points else x for x in texts
-            ]
-            texts = [x.replace(",", ".") for x in texts]
-        return np.array([float(x) if NUMBER.fullmatch(x) else np.nan for x in texts])
+        return grid.parse_numbers(cells, self.delimiter, where)
 
 
 def read_table(
@@ -232,8 +276,9 @@ def read_table(
         return from_workbook(name, content, sheet, header)
     text, notes = decode(name, content, encoding)
     del content
+    text, comments = headers.without_comments(text)
     table = from_text(name, text, grid.find_delimiter(text) or " ", header)
-    return replace(table, notes=notes + table.notes)
+    return replace(table, notes=notes + comments + table.notes)
 
 
 def from_frame(frame: pd.DataFrame, header: int | None) -> Table:
@@ -303,30 +348,9 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
     if not (used := filled[rows].any(axis=0) | np.array(names, object).astype(bool)).all():
         cells, names, places = cells[:, used], np.array(names, object)[used].tolist(), places[used]
     widths = np.broadcast_to(width, len(rows))
-    return _dated(
-        Table(
-            name, _unique(names), cells, lines[rows], gaps, places, widths, header_line, notes=notes
-        )
+    return Table(
+        name, _unique(names), cells, lines[rows], gaps, places, widths, header_line, notes=notes
     )
-
-
-def _dated(table: Table) -> Table:
-    """Where the year and the month have a column each, add a column that joins them."""
-    lower = {name.lower(): name for name in table.columns}
-    parts: list[str] = [part for part in ("year", "month", "day") if part in lower]
-    parts = parts if "month" in lower else ["year", "quarter"]
-    if not lower.keys() >= {"year", parts[-1]} or "date" in lower:
-        return table
-    years, *rest = (table.column(lower[part]) for part in parts)
-    if not all(re.fullmatch(r"[12]\d{3}", year) for year in table.sample(lower["year"])):
-        return table
-    mark = "-" if "month" in lower else "Q"
-    joined = [
-        mark.join(x.lstrip("Qq") for x in date) if all(date) and MISSING.isdisjoint(date) else ""
-        for date in zip(years, *rest, strict=True)
-    ]
-    cells = np.column_stack([table.cells, np.array(joined, object)])
-    return replace(table, columns=[*table.columns, f"date ({'-'.join(parts)})"], cells=cells)
 
 
 def _row_names(names: list[str], body: Array) -> bool:

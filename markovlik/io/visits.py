@@ -74,7 +74,7 @@ def read_panel(
             f"{table.name}, column '{roles.state}', has {len(found.labels):,} states, and a panel "
             f"may have {MAX_PANEL_STATES}. Choose another column, or merge states."
         )
-    times = read_times(table, roles.time, dates=dates)
+    times = read_times(table, roles.time, dates=dates, subject=roles.subject)
     who, subjects = _subjects(table, roles.subject)
 
     notes = [*table.notes, *roles.notes, *found.notes]

@@ -16,6 +16,14 @@ from markovlik.io.molecules import formats as molecules
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 del EXPECTED["_about"]
 READABLE = [name for name, x in EXPECTED.items() if x["kind"] != "panel" and "refuse" not in x]
+ASKED = [
+    "nested_sequences_a.csv",
+    "start_stop_log_a.csv",
+    "question_omits_column_a.csv",
+    "spells_a.csv",
+    "event_log_order_a.csv",
+]
+"""The first answer to each one's question must give the right reading."""
 RNG = np.random.default_rng(1)
 
 
@@ -39,9 +47,22 @@ def spelled(data):
 @pytest.mark.parametrize("name", READABLE)
 def test_sample_files(name):
     expected, content = EXPECTED[name], (INPUTS / name).read_bytes()
+    options = expected.get("options", {})
+    if name in ASKED:
+        with pytest.raises(ChoiceError) as asked:
+            read(content, **options)
+        assert all(word in str(asked.value) for word in expected["or_ask"])
+        options = {**options, **asked.value.answers[0].options}
+    if name == "negative_code_a.txt":
+        assert "Kept '-1'" in str(read(content))
+        options = {"missing": -1}
     upload = io.BytesIO(content)
     upload.name = name
-    for data in map(read, (INPUTS / name, str(INPUTS / name), content, upload, (name, content))):
+    for given in (INPUTS / name, str(INPUTS / name), content, upload, (name, content)):
+        data = read(given, **options)
+        if "runs" not in expected:
+            assert sorted(data.states) == sorted(expected["states"])
+            data = data.with_states(expected["states"])
         assert data.states == expected["states"]
         assert data.counts(2).tolist() == expected["pairs"]
         assert data.n_missing == expected.get("n_missing", data.n_missing)
@@ -50,6 +71,14 @@ def test_sample_files(name):
         if "runs" in expected:
             assert sorted(spelled(data)) == sorted(x.replace(" ", "") for x in expected["runs"])
     assert not upload.closed
+
+
+@pytest.mark.parametrize(
+    "name", ["paths_beside_column_c.csv", "counts_whole_percent_a.csv", "amounts_as_states_a.csv"]
+)
+def test_sample_files_that_must_not_be_read_unasked(name):
+    with pytest.raises(ChoiceError, match=EXPECTED[name]["must_name"][0]):
+        read(INPUTS / name)
 
 
 @pytest.mark.parametrize(
@@ -239,7 +268,7 @@ def test_wrong_paths_and_options(tmp_path):
         read(INPUTS / "column_1_vs_1.0.csv", layout="pairs")
     with pytest.raises(DataError, match="sites does not apply"):
         read(INPUTS / "long_unsorted.csv", sites=(0, 1))
-    with pytest.raises(ChoiceError, match="'id', 'time', 'state'"):
+    with pytest.raises(ChoiceError, match=r"'id' .*, 'time' .*, 'state' "):
         read(INPUTS / "long_unsorted.csv", state="stat")
     with pytest.raises(ChoiceError, match="'data', 'notes'"):
         read(INPUTS / "long_mixed_cells.xlsx", sheet="other")

@@ -158,12 +158,19 @@ SAVED = {
     "counts, labels on top only": lambda r: csv(matrix(r)),
     "counts, frame": lambda r: matrix(r),
 }
+UNORIENTED = [x for x in SAVED if x.startswith(("wide, from", "columns, no"))] + ["wide, no header"]
+"""Nothing in these says whether the sequences run along the rows or down the columns."""
 
 
 @EACH
 @pytest.mark.parametrize("form", SAVED)
 def test_every_layout_gives_the_true_pairs(form, rows):
-    assert pairs_of(read(SAVED[form](rows))) == true_pairs(rows)
+    file, options = SAVED[form](rows), {}
+    if form in UNORIENTED:
+        with pytest.raises(ChoiceError, match=r"each row .* or each column"):
+            read(file)
+        options = {"layout": form.split(",")[0]}
+    assert pairs_of(read(file, **options)) == true_pairs(rows)
 
 
 @EACH
@@ -249,7 +256,7 @@ def test_a_wave_that_was_not_held_breaks_the_rows():
         (csv(long(WORDS).assign(user_id=lambda x: x.id // 2, session_id=lambda x: x.pop("id"))),
          "subject", "session_id"),
         (csv(waves(WORDS).join(wide(DIGITS, [f"inc{t}" for t in range(T)]))), "state", "t#"),
-        (csv(shuffled(long(WORDS, names=["vaca", "año", "conducta"]))), "time", "año"),
+        (csv(shuffled(long(WORDS, names=["vaca", "paso", "conducta"]))), "time", "paso"),
         (csv(shuffled(long(WORDS, names=["id", "tijd", "state"]))), "time", "tijd"),
         (csv(long(WORDS, names=["id", "year", "sky"]).assign(state="TX")), "state", "sky"),
         (csv(steps(WORDS, ["from", "to"]).assign(status=1)), "layout", "pairs"),
@@ -266,7 +273,7 @@ def test_what_the_file_does_not_settle_is_asked(file, option, answer):
 
 def test_unrelated_yes_no_columns_are_not_pooled():
     flags = np.random.default_rng(2).integers(2, size=(50, 2))
-    with pytest.raises(ChoiceError, match="'rain', 'frost'"):
+    with pytest.raises(ChoiceError, match=r"'rain' .*, 'frost' "):
         read(csv(wide(flags, ["rain", "frost"]).assign(day=range(50))))
 
 

@@ -24,7 +24,7 @@ def test_uneven_times_beside_visit_numbers_raise_a_question(counter):
     for reader in (read, read_panel):
         with pytest.raises(ChoiceError, match="holds the times") as asked:
             reader(csv(table if counter == "nr" else shuffled(table)))
-        assert pickle.loads(pickle.dumps(asked.value)).choices == ["followup", counter, "(none)"]
+        assert pickle.loads(pickle.dumps(asked.value)).choices[:2] == ["followup", counter]
     assert pairs_of(read(csv(table), time=counter)) == true_pairs(DIGITS)
     with pytest.raises(UnevenTimesError):
         read(csv(table), time="followup")

@@ -30,14 +30,8 @@ def refuse_foreign(name: str, written: str) -> None:
 
 
 def unbracket(written: str) -> str:
-    """A list as Python or R prints it, as one line of labels; any other text as it is.
-
-    >>> unbracket("['sun', 'fog',\\n 'sun']"), unbracket("c(1, 2, 1)")
-    ('sun, fog, sun', '1, 2, 1')
-    """
-    inside = re.fullmatch(r"\s*(?:\[([^\[\]]*)\]|c\(([^()]*)\))\s*", written)
-    labels = inside and re.sub("['\"]", "", inside[1] or inside[2] or "")
-    return " ".join(labels.split()) if labels and labels.strip() else written
+    """A matrix that R has printed, with plain numbers for [1,] and [,1]; other text as it is."""
+    return re.sub(r"\[,?(\d+),?\]", r"\1", written) if "[,1]" in written[:200] else written
 
 
 def is_dna(written: str) -> bool:
@@ -63,9 +57,13 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
     >>> [table_delimiter("f", x, Options()) for x in ("id state\\n1 a\\n1 b", "a b a\\nb b")]
     [' ', None]
     """
-    if options.layout in TEXT_LAYOUTS:
+    lists = prose.LIST.fullmatch(written.lstrip()[:200_000].partition("\n")[0].strip())
+    if options.layout in TEXT_LAYOUTS or lists or prose.LIST.fullmatch(written.strip()):
         return None
-    found, even = grid.find_delimiter(written), _even(rows := _first_rows(written))
+    found, rows = grid.find_delimiter(written), _first_rows(written)
+    if not found and _is_printed_table(rows):
+        return " "
+    even = _even(rows)
     columns = (options.subject, options.time, options.state, options.group, options.header)
     if options.layout or any(option is not None for option in columns):
         return found or (" " if even and options.layout != "column" else ONE_COLUMN)
@@ -81,7 +79,9 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
         return found
     if even and _has_columns(rows, written.strip().count("\n") + 1, csv) and not is_dna(written):
         return " "
-    if cells[0].strip('"').lower() in NAMES:
+    split = prose.splitter(cells[1:]) if len(rows[0]) == 1 else None
+    titled = split and len(split(cells[0])) == 1 and cells[0] not in " ".join(cells[1:])
+    if titled or cells[0].strip('"').lower() in NAMES:
         return ONE_COLUMN
     if options.coding or prose.are_sequences(cells):
         return None
@@ -92,11 +92,20 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
 
 
 def _first_rows(written: str) -> list[list[str]]:
-    """The words of the first lines, without comments or a line that was cut."""
+    """The words of the first lines, without a line that was cut."""
     lines = written.lstrip()[:200_000].split("\n")
     lines = lines[:-1] if len(written) > 200_000 and len(lines) > 1 else lines
-    rows = [line.split() for line in lines[:1_000] if line.strip()]
-    return [row for row in rows if row[0] != "#"] or rows
+    return [line.split() for line in lines[:1_000] if line.strip()]
+
+
+def _is_printed_table(rows: list[list[str]]) -> bool:
+    """Whether the last lines are labelled numbers, under a line or three that repeat the labels."""
+    body = [x for x in rows[1:] if len(x) == len(rows[-1]) > 2 and all(map(numeric, x[1:]))]
+    labels = [row[0] for row in body if row[0] not in NAMES]
+    distinct = len(set(labels)) == len(labels) > 1 and len(rows) - len(labels) <= 3
+    return distinct and any(
+        {*labels} <= {*row} and row[0] not in labels[1:] for row in rows[: -len(labels)]
+    )
 
 
 def _even(rows: list[list[str]]) -> bool:

@@ -5,6 +5,7 @@ that never comes again above values that repeat.
 """
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,27 +21,48 @@ WORDS = {
         "subjectid subjid usubjid session sessionid respondent",
         "user customer client case animal loan account firm company country device machine unit "
         "name record player student household sequence seq chain run replicate rep path sample "
-        "station",
+        "station child member visitor employee mouse episode night game match trip journey",
     ],
     "time": [
-        "time t date datetime timestamp",
+        "time t date datetime timestamp ts",
         "year years yr month months day days week weeks hour hours minute minutes second seconds "
         "quarter",
-        "step wave period visit round trial position pos order cycle turn frame",
-        "age",
+        "step wave period visit round trial position pos order cycle turn frame epoch",
+        "age start begin onset tstart",
     ],
     "state": ["state states status", "stage class category rating grade event symbol label value"],
-    "from": ["from source origin previous prev before old current start"],
-    "to": ["to target destination dest next after new end"],
-    "count": ["count counts n freq frequency number total weight prob probability p"],
+    "from": ["from source origin previous prev before old current start lag lagged prior last"],
+    "to": ["to target destination dest next after new end lead"],
+    "count": ["count counts n freq frequency", "number total weight prob probability p"],
+    "stop": ["end stop finish until tstop"],
+    "duration": ["duration length dur", "years months weeks days hours minutes seconds"],
 }
 """By role, the words that mark it, in tiers from the surest down."""
 TIERS = {
     role: {word: tier for tier, words in enumerate(tiers) for word in words.split()}
     for role, tiers in WORDS.items()
 }
-NAMES = {"x", "index", *TIERS["subject"], *TIERS["time"], *TIERS["state"], "from", "to"} - {"t"}
+NAMES = {"x", "index", *TIERS["subject"], *TIERS["time"], *TIERS["state"], "from", "to"}
+NAMES -= {"t", "start", "begin", "onset", "night", "game", "match", "trip"}  # states as well
+PARTS = {
+    "year": "year yr yyyy jahr año ano année annee anno jaar",
+    "quarter": "quarter qtr",
+    "month": "month mo mon mm monat mes mois mese maand",
+    "week": "week wk",
+    "day": "day dy dd doy yday tag día dia jour giorno dag",
+    "hour": "hour hr hh",
+    "minute": "minute",
+}
+"""The names of the columns over which a date is spread."""
+DATE = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b.*|(19|20)\d\d(-\d\d|\W?[QMW]\d\d?)|\d+:\d\d(:\d\d)?"
+    r"|\d{4}-\d\d-\d\dT.*|\d\d?\W?({0})[a-z]*\W*\d*|({0})[a-z]*\W*\d\d?\W*\d*".replace(
+        "{0}", "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+    ),
+    re.IGNORECASE,
+)
 TOTAL = re.compile(r"((grand|row|col|column) )?(totals?|sum|all):?", re.IGNORECASE)
+COMMENT = re.compile(r"^#+(?: |(?=[A-Za-z]{2,}[ :=]))([^#\n]*[^\W\d_]{2}[^#\n]*)$", re.MULTILINE)
 
 
 def words(name: str) -> list[str]:
@@ -52,11 +74,27 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+@lru_cache(10_000)
 def rank(name: str, role: str) -> float:
     """How surely a name marks a role: 0 is surest, and infinity is not at all."""
     parts = words(name)
     tiers = [TIERS[role][part] for part in parts if part in TIERS[role]]
     return min(tiers, default=np.inf) + 0.5 * (len(parts) > 1)
+
+
+def date_part(name: str) -> str | None:
+    return next((part for part, names in PARTS.items() if name.lower() in names.split()), None)
+
+
+def without_comments(text: str) -> tuple[str, list[str]]:
+    """Text with its comment lines emptied, and a note. NumPy writes column names as one."""
+
+    def names(match: re.Match[str]) -> str:
+        cells = re.split(r"[,;|\s]+", match[1].strip())
+        return match[1] if 2 * _known(cells) >= max(len(cells), 3) else ""
+
+    text, count = COMMENT.subn(names, text) if "#" in text else (text, 0)
+    return text, ["Lines that begin with # were read as comments."] if count else []
 
 
 def numeric(cell: str) -> bool:
@@ -72,7 +110,9 @@ def find_header(grid: Array) -> tuple[int, bool]:
     if not len(used):
         return int((grid != "").any(axis=1).argmax()), False
     usual = np.median(filled[used[len(used) // 2 :]])
-    rows = [int(row) for row in used[:TOP] if not _comment(sample[row])] or [int(used[0])]
+    rows = [int(row) for row in used[:TOP] if not sample[row, 0].startswith("sep=")] or [
+        int(used[0])
+    ]
     for row in reversed(rows[1:]):  # export details end with an empty row
         above, below = sample[:row], sample[row + 1 :]
         if not filled[row - 1] and filled[row] >= usual - (sample[row, 0] == "") and len(below) > 1:
@@ -108,15 +148,11 @@ def _merit(row: Array) -> tuple[int, int, int]:
     return len(filled), _known(row), filled[0]
 
 
-def _comment(row: Array) -> bool:
-    return bool(re.match(r"# |##|sep=", row[0]) and not _known(row) > 1)
-
-
 def _recurs(sample: Array, row: int) -> bool:
     return bool(set(sample[row]) - {""} & set(sample[row + 1 :].flat))
 
 
-def _known(row: Array) -> int:
+def _known(row: Array | list[str]) -> int:
     return sum(cell.lower() in NAMES for cell in row)
 
 
@@ -129,6 +165,9 @@ def _is_header(row: Array, below: Array) -> bool:
     cells = [cell for cell in row if cell]
     if not len(below):
         return _known(row) > 0 and len(set(cells)) == len(cells)
+    square = len(cells) == len(row) == len(below) + 1 and all(map(numeric, cells))
+    if square and len(set(below.flat)) > len(row) and row[0] not in ("0", "1"):
+        return False  # a matrix with no labels, whose first row may well match its first column
     for side, rest in ((below[:, 0], row[1:]), (below[:, -1], row[:-1]), (below[:, 0], row)):
         states, sides = [label(cell) for cell in rest if cell], [label(x) for x in side if x]
         if len(states) == len(sides) == len(set(sides)) > 1 and set(states) == set(sides):

@@ -1,27 +1,35 @@
 """Which layout a table has, judged from its column names and from which columns share values."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import permutations
 
 import numpy as np
-import pandas as pd
 
-from markovlik.common import Array
 from markovlik.data.labels import MISSING, label
+from markovlik.io import prose
 from markovlik.io.guess import roles
-from markovlik.io.guess.headers import TOTAL, rank, words
+from markovlik.io.guess.headers import DATE, TOTAL, rank, words
 from markovlik.io.options import Options
-from markovlik.io.questions import ALL, NONE, ChoiceError
+from markovlik.io.questions import ALL, NONE, ChoiceError, answer
 from markovlik.io.table import Table
+from markovlik.io.times import DAY, MONTH
 from markovlik.limits import MAX_STATES
 
 ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 """Values that unrelated columns share."""
-WAVE_WORDS = {*"wymdq", "state", "status", "stage", "rating", "baseline", "jan", "mon", "monday"}
+WAVE_WORDS = {*"wymdq", "state", "status", "stage", "rating", "baseline"}
+MEANINGS = {
+    "wide": "each row is a sequence",
+    "columns": "each column is a sequence",
+    "pairs": "each row is one step",
+    "long": "each row is one observation",
+    "counts": "a matrix of counts",
+}
 
 
 def detect(table: Table, options: Options) -> str:
-    """The name of the table's layout, or a `ChoiceError` if two are equally likely.
+    """The name of the table's layout, or a `ChoiceError` if another would explain it as well.
 
     >>> from markovlik.io.table import read_table
     >>> detect(read_table(b"id,t1,t2,t3\\n1,a,a,b\\n2,b,a,a\\n"), Options())
@@ -32,14 +40,18 @@ def detect(table: Table, options: Options) -> str:
     if isinstance(options.state, str) and options.state != ALL and "#" not in options.state:
         return "long"
     if options.state is None:
-        if options.subject is None and options.time is None and is_matrix(table):
+        if options.subject is None and options.time is None and _is_matrix(table):
             return "counts"
+        axes = [x for x in table.columns if x.lower() in ("row", "col", "column")]
+        if len(axes) == 2 and options.subject is None and options.time is None:
+            along = [answer("subject", a, f"along each {a}", time=b) for a, b in permutations(axes)]
+            question = f"{table.name} is a grid, for mk.read_grid. Which way should a chain run?"
+            raise ChoiceError(question, "subject", along)
+        if options.stop or options.duration or path_column(table) or _has_copy(table):
+            return "long"
         if ends := pair_columns(table, guess=False):
-            if rival := roles.by_name([x for x in table.columns if x not in ends], "state", 0):
-                question = (
-                    f"Are the states in '{ends[0]}' and '{ends[1]}' (pairs) or in '{rival[0]}'?"
-                )
-                raise ChoiceError(question, "layout", ["pairs", "long"])
+            if rival := roles.by_name(table.others(ends), "state", 0):
+                raise _ask(f"Are the states in '{ends[0]}' and '{ends[1]}', or in '{rival[0]}'?")
             return "pairs"
         if _is_long(table, options):
             return "long"
@@ -49,73 +61,98 @@ def detect(table: Table, options: Options) -> str:
     return "long" if len(columns) < 2 else _direction(table, columns, options)
 
 
+def _ask(question: str, *layouts: str) -> ChoiceError:
+    return ChoiceError(question, "layout", {x: MEANINGS[x] for x in layouts or ("pairs", "long")})
+
+
+def path_column(table: Table) -> str | None:
+    """The one column with a sequence in each cell, unless another is named as the state."""
+    columns = [x for x in table.columns[: roles.SEARCHED] if not roles.is_dates(table, x)]
+    paths = [x for x in columns if holds_paths(table, x, letters=not table.is_numeric(x))]
+    named = roles.by_name(table.others(paths), "state", 0)
+    if named and paths and roles.is_timed(table):
+        return None
+    return paths[0] if len(paths) == 1 else None
+
+
+def holds_paths(table: Table, name: str, letters: bool = True) -> bool:
+    """Whether cells hold several states. Where each row has a time, AAB is a state's name."""
+    if not table.is_numeric(name) and prose.splitter(table.factor(name)[1][:1_000].tolist()):
+        return True
+    return letters and prose.are_sequences(table.sample(name)) and not roles.is_timed(table)
+
+
+def _has_copy(table: Table) -> bool:
+    """Whether a column is another shifted, and blank only where a sequence begins or ends."""
+    columns = [x for x in table.columns[:12] if roles.could_be_states(table, x)]
+    subject = next(iter(roles.by_name(table.columns, "subject")), None)
+    edged = [x for x in columns if (table.codes(x) < 0).sum() == roles.combinations(table, subject)]
+    return any(roles.is_copy(table, x, y) for x in edged for y in columns if x != y)
+
+
 def label_column(table: Table) -> str | None:
     """The first or last column, if it names the same states as the header does."""
     for name in (table.columns[0], table.columns[-1]):
         codes, labels = table.factor(name)
-        rows = {x.casefold() for x in labels if not TOTAL.fullmatch(x)}
-        columns = {x.casefold() for x in table.columns if x != name and not TOTAL.fullmatch(x)}
-        once = table.header_line and len(labels) == np.count_nonzero(codes >= 0)
-        shared = rows & columns
-        in_words = any(not x[0].isdigit() for x in shared) and len(rows) <= 2 * len(columns)
-        if once and shared and (in_words or 2 * len(shared) >= len(rows | columns)):
-            return name
+        if table.header_line and len(labels) == np.count_nonzero(codes >= 0):
+            rows = {x.casefold() for x in labels if not TOTAL.fullmatch(x)}
+            columns = {x.casefold() for x in table.others([name]) if not TOTAL.fullmatch(x)}
+            shared = rows & columns
+            in_words = any(not x[0].isdigit() for x in shared) and len(rows) <= 2 * len(columns)
+            if shared and (in_words or 2 * len(shared) >= len(rows | columns)):
+                return name
     return None
 
 
-def is_matrix(table: Table) -> bool:
+def _is_matrix(table: Table) -> bool:
+    """Numbers labelled alike on both sides, or a square of numbers too varied to be states."""
     rows, width = table.cells.shape
-    if width > MAX_STATES + 2 and abs(rows - width) > 2:
-        return False
-    side = label_column(table)
-    if side is None and width - rows not in (0, 1):
+    side = label_column(table) if rows <= MAX_STATES + 2 else None
+    if side is None and (width - rows not in (0, 1) or rows < 2):
         return False
     first = side or (table.columns[0] if width > rows else None)
     body = table.cells[:200, [name != first for name in table.columns]][:, :200]
     values = np.array(sorted(set(body.flat) - MISSING - {"", "-"}), object)
-    numbers = table.parse(np.array([x.rstrip("%") for x in values], object), table.name)
+    numbers = table.parse(np.array([x.rstrip("% ") for x in values], object), table.name)
     words_allowed = 0 if side is None else (len(values) - 1) / 2
-    if not len(values) or np.isnan(numbers).sum() > words_allowed or rows < 2 - bool(side):
+    if not len(values) or np.isnan(numbers).sum() > words_allowed:
         return False
     if first and rank(first, "subject") < 1:
         return False
-    varied = (numbers > np.floor(numbers)).any() or (
-        len(values) > min(rows, 12) and np.nanmax(numbers) > 2 * min(rows, 12)
-    )
+    few = min(rows, 12)
+    varied = (numbers % 1 > 0).any() or (len(values) > few and np.nanmax(numbers) > 2 * few)
     if side is not None:
         numbered = table.is_numeric(side) and rank(side, "from") >= 1
         if varied or not numbered or rows < max(5, len(values)):
             return True
-    if side is None and any(rank(x, "time") <= 3 for x in table.columns):
+    elif not varied or roles.by_name(table.columns, "time", 3):
         return False
-    if side is None and (not varied or (first and not roles.is_unique(table, first))):
-        return False
-    if side is None and first is None:
-        return True
-    question = f"{table.name} could be a matrix of counts, or hold a sequence in each row."
-    raise ChoiceError(question, "layout", ["counts", "wide"])
+    elif first is None or not roles.is_unique(table, first):
+        return first is None
+    raise _ask(f"Is {table.name} a matrix, or has it a sequence in each row?", "counts", "wide")
 
 
 def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
     """The from and to columns: named so, or else guessed from what they hold."""
-    columns = table.columns[: roles.SEARCHED]
-    ends = [[x for x in columns if rank(x, role) < 1] for role in ("from", "to")]
-    plain = roles.by_name([x for x in columns if x not in ends[0] + ends[1]], "state", worst=1)
-    candidates = [(a, b) for a in ends[0] or plain for b in ends[1] or plain if a != b]
-    for a, b in candidates if any(ends) else []:
-        named = (a.lower(), b.lower()) == ("from", "to") and not roles.is_dates(table, a)
-        if named or (_overlap(table, a, b) and roles.could_be_states(table, a)):
-            return a, b
-    if not guess or len(columns) not in (2, 3) or not _overlap(table, *columns[:2]):
+    columns = [x for x in table.columns[: roles.SEARCHED] if not table.numbers_rows(x)]
+    for a, b in permutations(columns, 2):
+        leaves, enters = rank(a, "from") < 1, rank(b, "to") < 1
+        plain = b if leaves else a
+        alike = rank(plain, "state") <= 1 or {*words(plain)} < {*words(a), *words(b)}
+        if (leaves and enters) or ((leaves or enters) and alike and not _is_an_end(plain)):
+            spell = rank(a, "time") < np.inf and table.is_numeric(a) and rank(a, "state") > 9
+            named = (a.lower(), b.lower()) == ("from", "to") and not roles.is_dates(table, a)
+            if named or (_overlap(table, a, b) and roles.could_be_states(table, a) and not spell):
+                return a, b
+    if not guess or len(columns) != 3 or not _overlap(table, a := columns[0], b := columns[1]):
         return None
-    a, b = columns[:2]
-    first, second = table.column(a), table.column(b)
-    if len(columns) == 2:
-        chained = len(first) > 10 and np.mean(first[1:] == second[:-1]) > 0.98
-        return (a, b) if chained and np.mean(first[1:] == first[:-1]) < 0.9 else None
-    once = len(set(zip(first, second, strict=True))) == len(first)
+    once = roles.combinations(table, a, b) == len(table.cells)
     tally = table.is_numeric(columns[2]) and not _overlap(table, a, columns[2])
     return (a, b) if once and tally and not roles.is_unique(table, a) else None
+
+
+def _is_an_end(name: str) -> bool:
+    return min(rank(name, "from"), rank(name, "to")) < 1
 
 
 def _values(table: Table, name: str) -> set[str]:
@@ -133,143 +170,124 @@ def _is_long(table: Table, options: Options) -> bool:
         if len(table.columns) > 3 or not all(table.cells[:100].flat):
             return False
         first, second = table.columns[:2]
-        blocks = np.count_nonzero(np.diff(table.factor(first)[0])) < len(table.factor(first)[1])
-        runs = blocks and roles.rises(table, second, table.factor(first)[0])
+        runs = roles.in_blocks(table, first) and roles.rises(table, second, first)
         return not roles.is_unique(table, first) and (runs or not _overlap(table, first, second))
     series = max(map(len, _series(table.columns).values()), default=0)
-    if 2 * series > len(table.columns) + 1:
-        return False
-    named = [options.subject] if options.subject else roles.by_name(table.columns, "subject", 0.5)
+    named = [options.subject] if options.subject else roles.by_name(table.columns, "subject")
     once = [roles.is_unique(table, table.find(x, "subject")) for x in named if x != NONE]
     if roles.by_name(table.columns, "state", worst=0) and len(table.cells) > 1:
-        return not (series > 2 and once == [True])
-    return once == [False]
+        return series < 3 or (True not in once and (roles.is_timed(table) or once == [False]))
+    return set(once) == {False} and (
+        series < 3 or (roles.is_timed(table) and 2 * series < len(table.columns))
+    )
 
 
 def _series(columns: list[str]) -> dict[str, list[str]]:
     """Columns that differ only in their numbers, such as t1, t2 and t3 under "t#"."""
     found = defaultdict(list)
     for name in columns:
-        stem = "#" if roles.DATE.fullmatch(name) else re.sub(r"\d+(\.\d+)?", "#", name.lower())
-        found[stem].append(name)
+        dated = DATE.fullmatch(name) or name.lower() in MONTH | DAY
+        found["#" if dated else re.sub(r"\d+(\.\d+)?", "#", name.lower())].append(name)
     return {stem: names for stem, names in found.items() if len(names) > 1}
 
 
 def index_column(table: Table, options: Options, role: str, taken: list[str]) -> str | None:
     """The column that names the rows: the subject of a wide table, the time beside sequences."""
     if (given := getattr(options, role)) is not None:
-        return None if given in (NONE, False) else table.find(given, role)
+        return table.find_optional(given, role)
     free = table.others([*taken, options.group])[: roles.SEARCHED]
     if role == "time":
-        named = [x for x in roles.by_name(free, role, 2.5) if roles.is_timelike(table, x)]
-        return next(iter(named + [x for x in free if roles.is_dates(table, x)]), None)
-    named = roles.by_name(free, role)
-    first = [x for x in free[:1] if rank(x, "count") > 0]
-    return next((x for x in named + first if roles.is_unique(table, x)), None)
+        return roles.named_time(table, [x for x in free if rank(x, role) != 3])
+    return next(
+        (x for x in roles.by_name(free, role) + free[:1] if roles.is_unique(table, x)), None
+    )
 
 
 def state_columns(table: Table, options: Options) -> list[str]:
     """The columns that hold one kind of state, as in a wide table."""
-    columns = table.others([options.subject, options.time, options.group])
+    columns = table.others([options.subject, options.time, options.group, options.weight])
     series = _series(columns)
     if isinstance(options.state, str) and options.state != ALL:
         return series.get(options.state.lower()) or [table.find(options.state, "state")]
     if options.state is not None and options.state != ALL:
         return [table.find(name, "state") for name in options.state]
-    series = {stem: names for stem, names in series.items() if stem != "column #"}
-    series = {stem: x for stem, x in series.items() if roles.could_be_states(table, x[0])}
-    if len(series) > 1 and options.state is None and min(map(len, series.values())) > 1:
+    series.pop("column #", None)
+    series = {x: y for x, y in series.items() if roles.could_be_states(table, y[0])} or series
+    if len(series) > 1 and options.state is None:
         series = {x: series[x] for x in roles.by_name(list(series), "state", 1.5)} or series
         firsts = [names[0] for names in series.values()]
         if len(series) > 1 and (len(series) < 12 or not _overlap(table, *firsts[:2])):
+            sets = [answer("state", x, f"'{y[0]}' to '{y[-1]}'") for x, y in series.items()]
+            sets.sort(key=lambda x: -len(series[x.value]))
             question = f"Which set of columns of {table.name} holds the states?"
-            raise ChoiceError(question, "state", [*series, ALL])
-    core = next(iter(series.values())) if len(series) == 1 else []
+            raise ChoiceError(question, "state", [*sets, answer("state", ALL, "they all do")])
+    known = set(*series.values()) if len(series) == 1 else set()
+    core = [x for x in columns if x in known]
     if not core:
-        core = [x for x in columns if min(rank(x, "subject"), rank(x, "time")) % 1 or _plain(x)]
+        core = [x for x in columns if 0 not in (rank(x, "subject") % 1, rank(x, "time") % 1)]
         core = core[1:] if len(core) > 2 and _names_rows(table, core) else core
-    sets = {name: _values(table, name) for name in columns[:2_000]}
-    common = pd.Series([x for name in core[:2_000] for x in sets.get(name, ())]).value_counts()
-    shared = set(common.index[common > 1])
-    known = set(core) if len(series) == 1 or len(columns) > 2_000 else set()
-    in_words = not any(value[:1].isdigit() or value.lower() in ANSWERS for value in shared)
-
-    def belongs(name: str) -> bool:
-        if name in known or name not in sets:
-            return name in known
-        if known:
-            first = bool({"baseline", "base", "initial", "start"} & set(words(name)))
-            return bool(sets[name]) and sets[name] <= shared and (in_words or first)
-        return name in core and 2 * len(sets[name] & shared) >= len(sets[name])
-
-    return [name for name in columns if belongs(name)] if shared or known else []
-
-
-def _plain(name: str) -> bool:
-    return rank(name, "subject") == rank(name, "time") == np.inf
+    if len(columns) > MAX_STATES:
+        return core
+    values = {name: _values(table, name) for name in columns}
+    shared = {x for x, n in Counter(x for name in core for x in values[name]).items() if n > 1}
+    if not known:
+        return [x for x in core if shared and 2 * len(values[x] & shared) >= len(values[x])]
+    in_words = not any(x[:1].isdigit() or x.lower() in ANSWERS for x in shared)
+    first = {x for x in columns if {"baseline", "base", "initial", "start"} & {*words(x)}}
+    alike = {x for x in columns if values[x] and values[x] <= shared and (in_words or x in first)}
+    return [x for x in columns if x in known or x in alike]
 
 
 def _names_rows(table: Table, columns: list[str]) -> bool:
     """Whether the first column names or numbers the rows, and so holds no states."""
-    first, rest = columns[0], columns[1:20]
-    others = set().union(*(_values(table, name) for name in rest))
-    cells = table.column(first).tolist()
-    counted = any(cells == list(map(str, range(i, i + len(cells)))) for i in (0, 1))
-    unnamed = bool(table.header_line) and first == "column 1"
-    mostly_new = 2 * len(_values(table, first) - others) > len(cells)
-    return roles.is_unique(table, first) and (unnamed or mostly_new or (counted and len(cells) > 2))
+    others = set().union(*(_values(table, name) for name in columns[1:20]))
+    mostly_new = 2 * len(_values(table, columns[0]) - others) > len(table.sample(columns[0]))
+    return table.numbers_rows(columns[0]) or (roles.is_unique(table, columns[0]) and mostly_new)
 
 
 def _direction(table: Table, columns: list[str], options: Options) -> str:
-    """Whether sequences run along the rows ("wide") or down the columns."""
-    if options.subject not in (None, NONE) or len(table.cells) == 1:
-        return "wide"
-    others = table.others(columns)[: roles.SEARCHED]
+    """Whether sequences run along the rows ("wide") or down the columns, if the table says."""
+    rows, others = len(table.cells), table.others(columns)[: roles.SEARCHED]
     stem = " ".join(word for word in words(columns[-1]) if not word.isdigit())
     numbered = stem != " ".join(words(columns[-1])) and bool(table.header_line)
-    headings = table.header_line and stem not in ("v", "x", "column", "col")
-    counter = not stem and columns[0] in ("0", "1")
+    if options.subject not in (None, NONE) or options.weight or rows == 1:
+        return "wide"
     if numbered and rank(stem, "subject") < np.inf:
         return "columns"
-    if numbered and (rank(stem, "time") < np.inf or WAVE_WORDS & {*stem.split()}):
+    waves = rank(stem, "time") < np.inf or WAVE_WORDS & {*stem.split()}
+    dated = columns[-1] in _series(columns).get("#", ()) and columns[0] not in ("0", "1")
+    if (
+        (numbered and waves)
+        or dated
+        or columns[0] == "baseline"
+        or roles.by_name(others, "subject")
+    ):
         return "wide"
-    if roles.by_name(others, "subject") or (numbered and not stem and not counter):
-        return "wide"
-    if roles.DATE.fullmatch(columns[-1]) or (WAVE_WORDS & {*words(columns[0])} and not numbered):
-        return "wide"
+    titled = bool(table.header_line) and not numbered
     values = set().union(*(_values(table, name) for name in columns[:20]))
     generic = all(not value[:1].isalpha() or value.lower() in ANSWERS for value in values)
-    timed = index_column(table, options, "time", columns)
-    if headings and not numbered and generic and options.state is None:
-        question = f"Which column of {table.name} holds the states, or do they all?"
-        raise ChoiceError(question, "state", [*columns, ALL])
-    if timed:
+    shifted = roles.is_copy(table, *columns[:2])
+    if titled and (generic or shifted) and options.state is None:
+        able = [x for x in table.columns if roles.could_be_states(table, x)]
+        blocks = [x for x in others if x in able and roles.in_blocks(table, x)]
+        if (able and not set(able) & set(columns)) or any(
+            len(_values(table, x)) > 9 for x in blocks
+        ):
+            return "long"  # only measurements are alike, or each of many subjects has its rows
+        able.sort(key=lambda x: x in blocks)
+        every = answer("state", ALL, f"{len(columns)} columns hold one kind of state")
+        question = f"Which column of {table.name} holds the states?"
+        raise table.ask(question, "state", sorted(able, key=table.is_numeric), every)
+    if index_column(table, options, "time", columns) and not shifted:
         return "columns"
-    block = table.block(columns[:2_000])[:2_000]
-    filled = block.astype(bool)
+    filled = table.block(columns[:2_000])[:2_000].astype(bool)
     ragged = [(x[:, 1:] <= x[:, :-1]).all() and not x.all() for x in (filled, filled.T)]
     if ragged[0] != ragged[1]:
         return "wide" if ragged[0] else "columns"
-    along, down = _dependence(block), _dependence(block.T)
-    if max(along, down) > 10 * max(min(along, down), 1):
-        return "wide" if along > down else "columns"
-    if any(roles.is_unique(table, x) and not table.is_numeric(x) for x in others[:1]):
+    named_rows = any(roles.is_unique(table, x) and not table.is_numeric(x) for x in others[:1])
+    if named_rows or (not titled and len(columns) >= rows * (1 if rows < 10 else 5)):
         return "wide"
-    if headings and not numbered and len(columns) > 2:
-        return "columns"
-    if len(columns) >= len(table.cells) or (not table.header_line and others):
-        return "wide"
-    question = f"Does each row of {table.name} hold a sequence (wide), or each column?"
-    raise ChoiceError(question, "layout", ["wide", "columns", "pairs"][: 2 + (len(columns) == 2)])
-
-
-def _dependence(block: Array) -> float:
-    """Pearson's statistic for neighbours along the rows, over its degrees of freedom."""
-    codes, values = pd.factorize(block.ravel())
-    codes, k = codes.reshape(block.shape), len(values)
-    if k > MAX_STATES or k < 2 or block.shape[1] < 2:
-        return 0.0
-    pairs = np.bincount((k * codes[:, :-1] + codes[:, 1:]).ravel(), minlength=k * k).reshape(k, k)
-    expected = np.outer(pairs.sum(axis=1), pairs.sum(axis=0)) / pairs.sum()
-    some = expected > 0
-    return float(((pairs - expected)[some] ** 2 / expected[some]).sum() / (k - 1) ** 2)
+    likely = ["columns", "wide"] if titled or rows > 100 * len(columns) else ["wide", "columns"]
+    likely.insert(0 if shifted else 2, "pairs")
+    question = f"Does each row of {table.name} hold a sequence, or each column?"
+    raise _ask(question, *(x for x in likely if x != "pairs" or len(columns) == 2))

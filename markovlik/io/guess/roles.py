@@ -1,6 +1,7 @@
 """Which columns of a long table hold the subject, the time and the state.
 
-Names decide where they can, and content where they cannot. What is still open is asked.
+Names suggest, and content decides: a guess stands only if the subject and the time tell the rows
+apart, and no other column would serve as well. What is still open is asked.
 """
 
 import re
@@ -12,23 +13,25 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.labels import NUMBER
+from markovlik.data.columns import Times
 from markovlik.errors import DataError
-from markovlik.io.guess.headers import rank, words
-from markovlik.io.prose import are_sequences
-from markovlik.io.questions import NONE, ChoiceError
+from markovlik.io.classes import are_measurements
+from markovlik.io.guess.headers import DATE, PARTS, date_part, rank, words
+from markovlik.io.options import JOIN, joined
+from markovlik.io.questions import EVENT, FILE_ORDER, NONE, ChoiceError, answer
+from markovlik.io.steps import TOLERANCE, find_step, gaps_between
 from markovlik.io.table import Table
-from markovlik.io.times import TOLERANCE, Times, find_step, gaps_between, read_times
+from markovlik.io.times import DAY, MONTH, read_times
 from markovlik.limits import MAX_STATES
 from markovlik.text import listed
 
-DATE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b.*|(19|20)\d\d(-\d\d|\W?[QMW]\d\d?)|\d\d?:\d\d(:\d\d)?"
-    r"|(\d\d?\W?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d\d?\W*\d*",
-    re.IGNORECASE,
-)
 SEARCHED = 40
 """Columns whose content is examined when their names do not settle the roles."""
+QUESTIONS = {
+    "subject": "says which sequence a row belongs to",
+    "time": "holds the times",
+    "state": "holds the states",
+}
 
 
 @dataclass(frozen=True)
@@ -47,54 +50,60 @@ def find_roles(
     subject: str | None = None,
     time: str | None = None,
     state: str | None = None,
-    reserved: tuple[str, ...] = (),
+    reserved: tuple[str | None, ...] = (),
+    measured: bool = False,
+    ties: bool = False,
 ) -> Roles:
     """Check the roles that are given and find the others, or raise a `ChoiceError`.
 
     `subject` and `time` may be "(none)". Columns in `reserved`, such as covariates, get no role.
+    `measured` says that the states are numbers to be cut, and `ties` that rows may share a time.
 
     >>> from markovlik.io.table import read_table
     >>> find_roles(read_table(b"job,year,id\\nwork,2018,7\\nidle,2019,7\\nwork,2018,8\\n"))
     Roles(subject='id', time='year', state='job', notes=())
     """
-    given = {"subject": subject, "time": time, "state": state}
-    found = {
-        role: None if name in (NONE, False) and role != "state" else table.find(name, role)
-        for role, name in given.items()
-        if name is not None
-    }
+    given = {"subject": joined(subject), "time": joined(time), "state": state}
+    found = {role: table.find_optional(x, role) for role, x in given.items() if x is not None}
 
-    def free() -> list[str]:
-        return [name for name in table.columns if name not in (*found.values(), *reserved)]
+    def free(*also: str | None) -> list[str]:
+        return table.others([*found.values(), *reserved, *also])[:SEARCHED]
 
     if len(chosen := [name for name in found.values() if name]) > len(set(chosen)):
-        role = list(found)[-1]
-        raise ChoiceError(f"One column cannot have two roles: {listed(chosen)}.", role, free())
-    if "state" not in found:
-        named = free() if len(free()) == 1 else by_name(free(), "state", worst=0)
-        if len(named) == 1:
-            found["state"] = named[0]
-    spare = "state" not in found  # a column must be left for the states
-    if "time" not in found and len(free()) > spare and (name := _named_time(table, free())):
-        found["time"] = name
-    if "subject" not in found and len(free()) > spare:
-        found.update(_named_subject(table, free(), found.get("time")))
-    if "subject" not in found and len(free()) > spare:
-        found.update(_subject_by_content(table, free()[:SEARCHED], found))
-    if "time" not in found and len(free()) > spare:
-        found["time"] = _time_by_content(table, free()[:SEARCHED], found.get("subject"))
-    _codes(table, found.get("subject"))
-    notes = [note for name, note in table.respelled.items() if name == found.get("subject")]
-    column = found.get("state") or _state(table, free(), notes)
-    if state is None and (who := found.get("subject")) and _is_fixed(table, who, column):
-        others = [x for x in free()[:SEARCHED] if not _is_fixed(table, who, x)]
-        if others := [x for x in others if could_be_states(table, x)]:
-            question = f"No subject's '{column}' ever changes. Which column holds the states?"
-            raise ChoiceError(question, "state", [*others, column])
-    who, when = found.get("subject"), found.get("time")
-    if time is None and when is not None:
-        when = _clock(table, [x for x in free()[:SEARCHED] if x != column], who, when)
+        raise ask(table, list(found)[-1], free(), f"One column has two roles: {listed(chosen)}. ")
+    named = free() if len(free()) == 1 else by_name(table.others([*chosen, *reserved]), "state", 0)
+    kept = named[0] if state is None and len(named) == 1 else None
+    spare = state is None and kept is None  # a column must be left for the states
+    if "time" not in found and len(free(kept)) > spare and (x := named_time(table, free(kept))):
+        found["time"] = x
+    if "subject" not in found and len(free(kept)) > spare:
+        found |= _named_subject(table, free(kept), found.get("time"))
+    if "subject" not in found and len(free(kept)) > spare:
+        found |= _subject_by_content(table, free(kept), found, spare)
+    if "subject" not in found and kept and free(kept) and found.get("time"):  # as in Ohio, Utah
+        found |= _subject_by_content(table, [kept], found, spare)
+    who = found.get("subject")
+    if "time" not in found and len(free(kept)) > spare:
+        found["time"] = _time_by_content(table, free(kept), who)
+    notes = (
+        [table.respelled[who]] if who and len(table.codes(who)) and who in table.respelled else []
+    )
+    when = found.get("time")
+    if when and time is None:
+        when = found["time"] = _finer(table, free(kept), who, when)
+    if when and None in (subject, time) and not ties:
+        _check_key(table, free(kept), who, when, subject is None)
+    column = found.get("state") or _state(table, free() or table.columns, who, measured, notes)
+    if when and time is None:
+        when = _clock(table, free(column), who, when)
+    if time == NONE:
+        _check_order(table, free(column), who)
     return Roles(who, when, column, tuple(notes))
+
+
+def ask(table: Table, role: str, likely: list[str], why: str = "") -> ChoiceError:
+    last = [] if role == "state" else [answer(role, NONE, "no column does")]
+    return table.ask(f"{why}Which column of {table.name} {QUESTIONS[role]}?", role, likely, *last)
 
 
 def by_name(columns: list[str], role: str, worst: float = 9) -> list[str]:
@@ -105,13 +114,13 @@ def by_name(columns: list[str], role: str, worst: float = 9) -> list[str]:
 
 
 def is_dates(table: Table, name: str) -> bool:
-    cells = table.sample(name)
+    cells = table.sample(name)[::10]
     return 2 * sum(bool(DATE.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def is_timelike(table: Table, name: str) -> bool:
-    cells = table.sample(name)
-    return 2 * sum(any(map(str.isdigit, cell)) for cell in cells) > len(cells)
+    cells = [x.lower() for x in table.sample(name)[::10]]
+    return 2 * sum(x in MONTH or x in DAY or bool(re.search(r"\d", x)) for x in cells) > len(cells)
 
 
 def is_unique(table: Table, name: str) -> bool:
@@ -119,121 +128,213 @@ def is_unique(table: Table, name: str) -> bool:
     return bool(len(labels) == np.count_nonzero(codes >= 0) > 0.7 * len(codes))
 
 
+def is_timed(table: Table) -> bool:
+    return any(is_timelike(table, x) for x in by_name(table.columns[:SEARCHED], "time", 2.5))
+
+
+def in_blocks(table: Table, name: str) -> bool:
+    return bool(np.count_nonzero(np.diff(table.codes(name))) < len(table.factor(name)[1]))
+
+
 def could_be_states(table: Table, name: str) -> bool:
     """Whether values repeat as states do, and are not dates or measurements."""
     cells = table.sample(name)
-    distinct = set(cells)
-    fractions = sum(bool(NUMBER.fullmatch(x)) and float(x) % 1 != 0 for x in distinct)
-    if not cells or fractions > max(10, len(cells) / 10) or is_dates(table, name):
+    if not cells or is_dates(table, name) or are_measurements(list(set(cells))):
         return False
     codes, labels = table.factor(name)
     return len(labels) <= min(MAX_STATES, max(8, 0.7 * np.count_nonzero(codes >= 0)))
 
 
-def rises(table: Table, name: str, subjects: Array) -> bool:
+def neighbours(
+    table: Table, subject: str | None, times: Array | None = None
+) -> tuple[Array, Array]:
+    """Each row that its subject has another after, and that other: in time, or in the file."""
+    who = table.codes(subject)
+    rows = np.argsort(who, kind="stable") if times is None else np.lexsort((times, who))
+    within = np.diff(who[rows]) == 0
+    return rows[:-1][within], rows[1:][within]
+
+
+def rises(table: Table, name: str, subject: str | None, sign: int = 1) -> bool:
     """Whether a column is numbers that go up from row to row within every subject."""
     if not table.is_numeric(name):
         return False
     codes, labels = table.factor(name)
-    order = np.argsort(subjects, kind="stable")
-    values = np.append(table.parse(labels, f"{table.name}, column '{name}'"), np.nan)[codes[order]]
-    within = np.diff(subjects[order]) == 0
-    return bool(within.sum() > 1 and (values[1:] > values[:-1])[within].all())
+    values = sign * np.append(table.parse(labels, f"{table.name}, column '{name}'"), np.nan)[codes]
+    before, after = neighbours(table, subject)
+    return bool(len(before) > 1 and (values[after] > values[before]).all())
 
 
-def _codes(table: Table, name: str | None) -> Array:
-    return np.zeros(len(table.cells), np.int32) if name is None else table.factor(name)[0]
+def combinations(table: Table, *names: str | None) -> int:
+    """How many different rows these columns have."""
+    return len(pd.unique(table.combined([name for name in names if name])))
 
 
-def _combinations(table: Table, *names: str | None) -> int:
-    first, second = (_codes(table, name).astype(np.int64) + 1 for name in names)
-    return len(pd.unique(first << 32 | second))
+def is_copy(table: Table, name: str, source: str) -> bool:
+    """Whether a column is another moved by a row, where it is not blank."""
+    copy, cells = table.column(name)[:2_000], table.column(source)[:2_000]
+    known = table.codes(name)[:2_000] >= 0
+    shifts = (slice(1, None), slice(-1)), (slice(-1), slice(1, None))
+    same = [(copy[a] == cells[b])[known[a]] for a, b in shifts]
+    return any(len(x) > 9 and x.all() for x in same) and not (copy == cells)[known].all()
 
 
-def _is_fixed(table: Table, subject: str, name: str) -> bool:
-    return _combinations(table, subject, name) == _combinations(table, subject, None)
+def as_times(table: Table, name: str, subject: str | None) -> Times | None:
+    """A column as times, if it can be read so. Ambiguous dates take the shortest span."""
+    with suppress(DataError):
+        try:
+            return read_times(table, name, subject=subject) if is_timelike(table, name) else None
+        except ChoiceError as error:
+            readings = [read_times(table, name, dates=x, subject=subject) for x in error.choices]
+            return min(readings, key=lambda x: np.nanmax(x.values) - np.nanmin(x.values))
+    return None
 
 
-def _same_partition(table: Table, names: list[str]) -> bool:
-    sizes = {_combinations(table, name, other) for name in names for other in (None, names[0])}
-    return len(sizes) == 1
+def _is_fixed(table: Table, subject: str | None, name: str) -> bool:
+    return combinations(table, subject, name) == combinations(table, subject)
 
 
-def _named_time(table: Table, free: list[str]) -> str | None:
-    named = [name for name in free if rank(name, "time") <= min(9, rank(name, "subject") + 2)]
-    named = [name for name in named if not {"birth", "dob", "id"} & set(words(name))]
-    named = [name for name in named if is_timelike(table, name)]
-    named = named or [name for name in free[:SEARCHED] if is_dates(table, name)]
-    named = [name for name in named if len(set(table.column(name)[:100_000])) > 1] or named[:1]
-    subjects = by_name([name for name in free if name not in named], "subject")
+def _agree(table: Table, names: list[str]) -> bool:
+    """Whether columns are codes for the same thing."""
+    return all(_is_fixed(table, x, names[0]) and _is_fixed(table, names[0], x) for x in names[1:])
+
+
+def named_time(table: Table, free: list[str]) -> str | None:
+    named = [x for x in free if rank(x, "time") <= min(9, rank(x, "subject") + 2) or date_part(x)]
+    named = [x for x in named if not {"birth", "dob", "id"} & set(words(x))]
+    named = [x for x in named if is_timelike(table, x)] or [x for x in free if is_dates(table, x)]
+    named = [x for x in named if rank(x, "stop") > 1] or named
+    dated = [x for x in named if is_dates(table, x) and table.sample(x)[0].find(":") not in (1, 2)]
+    parts = [x for part in list(PARTS)[:5] for x in named if date_part(x) == part]
+    parts = [x for x in parts if table.is_numeric(x) or date_part(x) != "day"]
+    kinds = [date_part(x) for x in parts]
+    if not dated and len(set(kinds)) == len(kinds) > 1 and kinds[0] in ("year", "month"):
+        finest = [x for x in parts if date_part(x) not in ("quarter", "week")]
+        return JOIN.join(finest if "month" in kinds else parts[:2])
+    named = [x for x in named if len(set(table.column(x)[:100_000])) > 1] or named[:1]
+    subjects = by_name([x for x in free if x not in named], "subject")
     if subjects and not is_unique(table, subjects[0]):  # a date of entry or an age is no clock
-        named = [name for name in named if not _is_fixed(table, subjects[0], name)]
+        named = [x for x in named if not _is_fixed(table, subjects[0], x)]
+    named = [x for x in named if x in dated] or [x for x in named if x not in parts[1:]]
+    if {"day"} & {*kinds} and not dated:  # a day's number, with the clock to be joined to it
+        named = [x for x in named if date_part(x) != "hour" and not is_dates(table, x)]
     best = by_name(named, "time") or named
-    if len(best) > 1 and not _same_partition(table, best):
-        raise ChoiceError(f"Which column of {table.name} holds the times?", "time", [*best, NONE])
+    if not _agree(table, best):
+        raise ask(table, "time", best)
     return best[0] if best else None
 
 
+def _finer(table: Table, free: list[str], subject: str | None, time: str) -> str:
+    """The time with a clock joined to it, where it has repeats that the clock tells apart."""
+    clocks = [x for x in free if re.fullmatch(r"\d\d?:\d\d.*", next(iter(table.sample(x)), ""))]
+    clocks = clocks[:1] or [x for y in ("hour", "minute") for x in free if date_part(x) == y]
+    if clocks and combinations(table, subject, time, *clocks) > combinations(table, subject, time):
+        return JOIN.join([time, *clocks])
+    return time
+
+
+def _is_one_series(table: Table, time: str) -> bool:
+    """Whether the rows have one time each, on one grid."""
+    if not is_unique(table, time) or (times := as_times(table, time, None)) is None:
+        return False
+    rising = np.unique(times.values[np.isfinite(times.values)])
+    return find_step(gaps_between(times, rising[:-1], rising[1:])[0]) is not None
+
+
 def _named_subject(table: Table, free: list[str], time: str | None) -> dict[str, str]:
-    free = [name for name in free if rank(name, "subject") < rank(name, "state")]
-    repeated = [name for name in free if not is_unique(table, name)]
-    one_clock = time is not None and is_unique(table, time)
+    free = [x for x in free if rank(x, "subject") < rank(x, "state")]
+    repeated = [x for x in free if not is_unique(table, x)]
+    one_clock = time is not None and _is_one_series(table, time)
     best = by_name(repeated, "subject", worst=0.5 if one_clock else 9)
-    if len(best) > 1 and not _same_partition(table, best):
-        question = f"Which column of {table.name} says which sequence a row belongs to?"
-        raise ChoiceError(question, "subject", [*best, NONE])
     if not best and time is not None and not one_clock:
         best = by_name(free, "subject", worst=0)
-    return {"subject": best[0]} if best else {}
+    if not best:
+        return {}
+    before, after = neighbours(table, best[0])
+    rivals = [x for x in repeated if not _is_fixed(table, best[0], x)]
+    for name in [x for x in rivals if x not in best]:  # only if it splits subjects into stretches
+        changes = np.count_nonzero(table.codes(name)[before] != table.codes(name)[after])
+        parts = combinations(table, best[0], name)
+        if changes != parts - combinations(table, best[0]) or 2 * parts > len(table.cells):
+            rivals.remove(name)
+    if rivals or not _agree(table, best):
+        finest = [x if _is_fixed(table, x, best[0]) else best[0] + JOIN + x for x in rivals]
+        raise ask(table, "subject", finest + best)
+    return {"subject": best[0]}
 
 
 def _subject_by_content(
-    table: Table, free: list[str], found: dict[str, str | None]
+    table: Table, free: list[str], found: dict[str, str | None], spare: bool
 ) -> dict[str, str]:
     """With times, a column that tells equal times apart; without, one that comes in blocks."""
     rows, time = len(table.cells), found.get("time")
     if time is not None and is_unique(table, time):
         return {}
-    free = [name for name in free if 1 < len(table.factor(name)[1]) < rows]
+    size = {x: n for x in free if 1 < (n := len(table.factor(x)[1])) < rows and not date_part(x)}
     if time is not None:
-        fits = [name for name in free if _combinations(table, name, time) == rows]
+        fits = [x for x in size if combinations(table, x, time) == rows >= 2 * size[x]]
+        fits = [x for x in fits if 3 * combinations(table, time) <= 2 * rows]  # not a few ties
     else:
-        changes = {name: np.count_nonzero(np.diff(table.factor(name)[0])) for name in free}
-        fits = [name for name in free if changes[name] < len(table.factor(name)[1])]
-        fits = fits if "state" in found or len(fits) < len(free) else []
-    if len(fits) == 1 or (fits and _same_partition(table, fits)):
-        return {"subject": fits[0]}
+        fits = [x for x in size if in_blocks(table, x)]
+        fits = fits if not spare or len(fits) < len(size) else []
+    fits = [x for x in fits if not is_dates(table, x)]
+    if not _agree(table, fits):
+        raise ask(table, "subject", fits)
     if not fits and "time" not in found:  # shuffled rows: subject and time fill a grid
-        size = {name: len(table.factor(name)[1]) for name in free}
-        grids = [
-            (a, b)
-            for a, b in permutations(free, 2)
-            if rows <= size[a] * size[b] <= 3 * rows and table.is_numeric(b)
-            if _combinations(table, a, b) == rows
-        ]
-        if len(grids) == 1:
-            return {"subject": grids[0][0], "time": grids[0][1]}
-        if grids:
-            choices = [*dict.fromkeys(b for _, b in grids), NONE]
-            raise ChoiceError(f"Which column of {table.name} holds the times?", "time", choices)
-    if fits:
-        question = f"Which column of {table.name} says which sequence a row belongs to?"
-        raise ChoiceError(question, "subject", [*fits, NONE])
-    return {}
+        grids = [(a, b) for a, b in permutations(size, 2) if rows <= size[a] * size[b] <= 3 * rows]
+        grids = [x for x in grids if table.is_numeric(x[1]) and combinations(table, *x) == rows]
+        if len(grids) > 1:
+            raise ask(table, "time", [b for _, b in grids])
+        return dict(zip(("subject", "time"), *grids, strict=True)) if grids else {}
+    return {"subject": fits[0]} if fits else {}
 
 
 def _time_by_content(table: Table, free: list[str], subject: str | None) -> str | None:
-    """A column that rises within each subject. Steps that may be out of order are asked about."""
+    """A column that rises within each subject. One that may be out of order is asked about."""
     rows = len(table.cells)
-    free = [x for x in free if table.is_numeric(x) and _combinations(table, subject, x) == rows]
-    if rising := [name for name in free if rises(table, name, _codes(table, subject))]:
+    free = [x for x in free if table.is_numeric(x) and combinations(table, subject, x) == rows]
+    rising = [x for x in free if rises(table, x, subject)]
+    falling = [x for x in free if rises(table, x, subject, -1)] if rows > 8 else []
+    if rising and not falling:
         return rising[0]
-    longest = np.bincount(_codes(table, subject) + 1).max()
+    longest = np.bincount(table.codes(subject) + 1).max()
     steps = [x for x in free if all(map(str.isdigit, table.factor(x)[1]))]
     steps = [x for x in steps if np.ptp(table.factor(x)[1].astype(float)) < 1.5 * longest]
-    if steps and rows > 8:
-        raise ChoiceError(f"Which column of {table.name} holds the times?", "time", [*steps, NONE])
+    if (falling or steps) and rows > 8:
+        raise ask(table, "time", falling + steps)
     return None
+
+
+def _check_key(table: Table, free: list[str], subject: str | None, time: str, open: bool) -> None:
+    """Ask where many rows share a subject and a time, and one more column tells them apart."""
+    rows = len(table.cells)
+    if 3 * combinations(table, subject, time) > 2 * rows:
+        return
+    free = [x for x in free if len(table.factor(x)[1]) <= rows / 2]
+    if fits := [x for x in free if combinations(table, subject, time, x) == rows]:
+        outer = sorted(fits, key=lambda x: np.count_nonzero(np.diff(table.codes(x))))[0]
+        inner = np.count_nonzero(np.diff(table.codes(outer))) > rows / 2
+        nested = JOIN.join(filter(None, [subject, outer]))
+        later = JOIN.join([time, outer] if inner else [outer, time])
+        answers = [answer("subject", nested, f"each '{outer}' is a sequence", time=time)] * open
+        if is_timelike(table, outer):
+            answers.insert(1 - inner, answer("time", later, "together they are the time"))
+        if answers:
+            question = f"Rows of {table.name} share a '{time}', and '{outer}' tells them apart."
+            raise ChoiceError(f"{question} What is it?", next(iter(answers[0].options)), answers)
+
+
+def _check_order(table: Table, free: list[str], subject: str | None) -> None:
+    """Ask before the rows are taken as they stand, if a column of times says otherwise."""
+    before, after = neighbours(table, subject)
+    for name in by_name(free, "time", 2.5) + [x for x in free if is_dates(table, x)]:
+        if (times := as_times(table, name, subject)) is not None:
+            if (times.values[after] < times.values[before]).any():
+                question = f"The rows of {table.name} are not in order of '{name}'. Which is right?"
+                by_time = answer("time", name, "in order of time, whatever the gaps", step=EVENT)
+                as_is = answer("time", FILE_ORDER, "as the rows stand")
+                raise ChoiceError(question, "time", [by_time, as_is])
+            return
 
 
 def _clock(table: Table, free: list[str], subject: str | None, time: str) -> str:
@@ -242,66 +343,69 @@ def _clock(table: Table, free: list[str], subject: str | None, time: str) -> str
     A rival goes up from visit to visit, by steps that are out of proportion to those of `time`.
     """
     tier = np.floor(rank(time, "time"))  # 1 names a unit, such as year; 2 a count, such as visit
-    if not free or tier == 1 or is_dates(table, time) or (visits := _times(table, time)) is None:
+    if not free or tier == 1 or is_dates(table, time) or (not table.is_numeric(time) and tier < 2):
         return time
-    who = _codes(table, subject)
-    rows = np.lexsort((visits.values, who))
-    within = (np.diff(who[rows]) == 0) & (np.diff(visits.values[rows]) > 0)
-    before, after = rows[:-1][within], rows[1:][within]
+    if (visits := as_times(table, time, subject)) is None:
+        return time
+    before, after = neighbours(table, subject, visits.values)
     steps = visits.values[after] - visits.values[before]
+    before, after, steps = before[steps > 0], after[steps > 0], steps[steps > 0]
     if len(steps) < 2 or (tier != 2 and find_step(steps) is None):
         return time
     rivals = {}  # whether each lies on no grid at all
-    for name in free:
-        if rank(name, "subject") < rank(name, "time") or (times := _times(table, name)) is None:
+    for name in (x for x in free if rank(x, "time") <= rank(x, "subject") and rank(x, "stop") > 1):
+        if (times := as_times(table, name, subject)) is None:
             continue
         gaps = times.values[after] - times.values[before]
-        rising = gaps > 0
-        counts_rows = (np.diff(times.values) == 1).all()
+        rising, counts_rows = gaps > 0, (np.diff(times.values) == 1).all()
         if rising.sum() > max(1, 0.9 * np.isfinite(gaps).sum()) and not counts_rows:
             gaps, _ = gaps_between(times, times.values[before[rising]], times.values[after[rising]])
             if all(np.ptp(x) > 2 * TOLERANCE * x.max() for x in (gaps, gaps / steps[rising])):
                 rivals[name] = find_step(gaps) is None
-    if not rivals:
-        return time
-    named = by_name(list(rivals), "time")
-    if len(named) == 1 and tier >= 2 and rivals[named[0]]:
+    if len(named := by_name(list(rivals), "time")) == 1 and tier >= 2 and rivals[named[0]]:
         return named[0]
-    raise ChoiceError(
-        f"Which column of {table.name} holds the times? Besides '{time}', {listed(list(rivals))} "
-        "goes up from visit to visit, and by it the visits are not evenly spaced.",
-        "time",
-        [*rivals, time, NONE],
-    )
+    if rivals:
+        why = f"Besides '{time}', {listed(list(rivals))} goes up from visit to visit, unevenly. "
+        raise ask(table, "time", [*rivals, time], why)
+    return time
 
 
-def _times(table: Table, name: str) -> Times | None:
-    """A column as times, if it can be read so. Ambiguous dates take the shortest span."""
-    if not is_timelike(table, name):
-        return None
-    with suppress(DataError):
-        try:
-            return read_times(table, name)
-        except ChoiceError as error:
-            readings = [read_times(table, name, dates=order) for order in error.choices]
-            return min(readings, key=lambda x: np.nanmax(x.values) - np.nanmin(x.values))
-    return None
-
-
-def _state(table: Table, free: list[str], notes: list[str]) -> str:
+def _state(
+    table: Table, free: list[str], subject: str | None, measured: bool, notes: list[str]
+) -> str:
+    """The one column that could hold the states, or the one named so if it moves as they do."""
+    named = by_name(free, "state", worst=0)
+    if measured and (numeric := [x for x in free if table.is_numeric(x)]):
+        free = numeric
     if len(free) == 1:
         return free[0]
-    spelled = [x for x in free[:SEARCHED] if not table.is_numeric(x) and not is_dates(table, x)]
-    if len(spelled := [x for x in spelled if are_sequences(table.sample(x))]) == 1:
-        return spelled[0]
-    able = [name for name in free[:SEARCHED] if could_be_states(table, name)]
-    able = [name for name in able if len(table.factor(name)[1]) > 1] or able
-    able = [name for name in able if rank(name, "time") > 2] or able
-    able = by_name(able, "state", worst=1.5) or able
-    if not able or not _same_partition(table, able):
-        question = f"Which column of {table.name} holds the states?"
-        raise ChoiceError(question, "state", able or free or table.columns)
-    best = min(able, key=table.is_numeric)
-    if others := [name for name in able if name != best]:
-        notes.append(f"Read the states from '{best}'; {listed(others)} codes the same thing.")
-    return best
+    moving = [x for x in named if not _is_fixed(table, subject, x) and stops(table, x) is None]
+    if len(named) == 1 and moving and moving[0] in free:
+        return moving[0]
+    able = possible = [x for x in free if measured or could_be_states(table, x)]
+    for unlikely in (
+        lambda x: _is_fixed(table, subject, x),
+        lambda x: rank(x, "time") <= 2 or min(rank(x, "stop"), rank(x, "duration")) == 0,
+        lambda x: bool(date_part(x)) or stops(table, x) is not None,
+        lambda x: any(
+            is_copy(table, x, y) and table.codes(x).min() < 0 for y in possible if y != x
+        ),
+    ):
+        able = [x for x in able if not unlikely(x)] or able
+    able = sorted(by_name(able, "state", worst=1.5) or able, key=table.is_numeric)
+    if not able or not _agree(table, able) or (named and named[0] not in able):
+        raise ask(table, "state", able + named + sorted(free, key=table.is_numeric))
+    if able[1:]:
+        notes.append(f"Read the states from '{able[0]}'; {listed(able[1:])} codes the same thing.")
+    return able[0]
+
+
+def stops(table: Table, name: str) -> Array | None:
+    """The rows that only close a bout, if this column marks each bout's start and its stop."""
+    if len(seen := {x.lower() for x in table.column(name)[:200]} - {"", "point"}) != 2:
+        return None
+    if not seen & {"start", "begin", "onset"} or not seen & {"stop", "end", "complete", "offset"}:
+        return None
+    codes, labels = table.factor(name)
+    closing = [x.lower() in seen - {"start", "begin", "onset"} for x in labels]
+    return np.array([*closing, False])[codes]

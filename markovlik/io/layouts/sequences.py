@@ -1,8 +1,4 @@
-"""What the table layouts share: steps, breaks, records and groups.
-
-Each layout becomes observations sorted by record and time. Neighbours form a pair only if they are
-one step apart; a skipped step is a break, and times on no grid are refused.
-"""
+"""What the table layouts share: breaks, records and groups."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,48 +12,15 @@ from markovlik.data.labels import natural
 from markovlik.errors import LimitError
 from markovlik.io.objects import encode
 from markovlik.io.options import Options
-from markovlik.io.questions import NONE, UnevenTimesError
 from markovlik.io.table import Table
-from markovlik.io.times import TOLERANCE, Times, find_step, gaps_between
 from markovlik.limits import MAX_GROUPS
 from markovlik.text import listed, several
 
-MONTH = 365.2425 / 12
-
 
 def encode_cells(
-    table: Table, cells: Array, where: str, options: Options, notes: list[str]
+    table: Table, cells: Array, where: str, options: Options, notes: list[str], whole: bool = False
 ) -> tuple[Array, list[str]]:
-    return encode(cells, where, options.classes, notes, partial(table.parse, where=where))
-
-
-def skipped_steps(
-    times: Times, earlier: Array, later: Array, options: Options, notes: list[str]
-) -> tuple[Array, float]:
-    """Which gaps are not one step, and the length of a step in the units of the times."""
-    gaps, unit = gaps_between(times, earlier, later)
-    step = find_step(gaps) if options.step is None else options.step
-    if step is None:
-        raise UnevenTimesError(
-            f"the observations are unevenly spaced, from {_span(gaps.min(), unit)} to "
-            f"{_span(gaps.max(), unit)} apart, so their changes are not single steps of a chain. "
-            "Use mk.read_panel or the panel page, which judge each interval at its own length. To "
-            "fit a chain all the same, set step to count only gaps of that length, or set time to "
-            f"'{NONE}' to take the rows in file order."
-        )
-    skips: Array = np.abs(gaps / step - 1) > TOLERANCE
-    if skips.any():
-        notes.append(
-            f"One step is {_span(step, unit)}. Where steps are skipped "
-            f"({several(int(skips.sum()), 'time')}), the sequence breaks and no pair is counted."
-        )
-    return skips, step * MONTH if unit == "months" else step
-
-
-def _span(length: float, unit: str) -> str:
-    if unit == "days" and length < 1:
-        length, unit = (24 * length, "hours") if length > 0.041 else (86_400 * length, "seconds")
-    return f"{length:.4g} {unit.removesuffix('s') if length == 1 else unit}".strip()
+    return encode(cells, where, options.classes, notes, partial(table.parse, where=where), whole)
 
 
 def from_records(
@@ -98,7 +61,7 @@ def group_codes(table: Table, group: str | None) -> tuple[Array, list[str]]:
             f"The column '{group}' has {len(labels):,} different values, and the limit is "
             f"{MAX_GROUPS} groups. Choose a column with a few classes."
         )
-    names = natural(labels) + ["(missing)"] * bool((codes < 0).any())
+    names = natural(labels) + (["(missing)"] if (codes < 0).any() else [])
     return np.array([*map(names.index, labels), len(labels)])[codes], names
 
 

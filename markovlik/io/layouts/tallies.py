@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,63 +12,90 @@ from markovlik.data.dataset import Data
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
 from markovlik.io.guess import layouts, roles
-from markovlik.io.guess.headers import TOTAL, rank
+from markovlik.io.guess.headers import TOTAL, numeric, rank, words
 from markovlik.io.layouts.sequences import encode_cells, group_codes, unused
-from markovlik.io.objects import counts
+from markovlik.io.layouts.weights import ask_weight
+from markovlik.io.objects import counts, row_total
 from markovlik.io.options import Options
+from markovlik.io.questions import NONE, ChoiceError, ProbabilitiesError
 from markovlik.io.table import Table
 from markovlik.text import listed, several
+
+TOTALS = {"skip": "a total, to be left out", "keep": "a state like the others"}
 
 
 def read_matrix(table: Table, options: Options) -> Data:
     """A matrix with a row for each state left and a column for each state entered."""
     side, notes = layouts.label_column(table), []
     labelled = side is not None
+    listing = not labelled and len(table.cells) > len(table.columns)
+    if options.layout == "probabilities" and listing and layouts.pair_columns(table, guess=True):
+        return read_pairs(table, options)
     if side is None and len(table.columns) > len(table.cells):
         side = table.columns[0]
-    columns = [name for name in table.columns if name != side]
+    columns = table.others([side])
     check_states(len(columns) - 1, table.name)
     if side is not None:
         named = {name.casefold() for name in table.factor(side)[1]}
-        columns = [x for x in columns if x.casefold() in named or table.is_numeric(x)] or columns
+        numbers = [x for x in columns if any(map(numeric, table.sample(x)[:5]))]
+        columns = [x for x in columns if x.casefold() in named or x in numbers] or columns
         notes += unused(table, [side, *columns])
-    values = _numbers(table, columns)
-    if blank := int(np.isnan(values).sum()):
-        notes.append(f"Read {several(blank, 'empty cell')} as a count of 0.")
-    values = np.nan_to_num(values)
-    if side is not None and (codes := table.factor(side)[0]).min() < 0:
-        raise DataError(f"{table.where(int(codes.argmin()), side)}: the row needs a state's name.")
-    rows = None if side is None else table.factor(side)[1][codes].tolist()
-    if TOTAL.fullmatch(columns[-1]) or _is_margin(values, rows, columns):
-        notes.append(f"Skipped the column '{columns[-1]}' as totals.")
-        values, columns = values[:, :-1], columns[:-1]
-    if not labelled and len(values) != len(columns):
-        raise DataError(
-            f"{table.name} has {several(len(values), 'row')} and {several(len(columns), 'column')} "
-            "of counts. Name the states, in the same way, in the first row and the first column."
-        )
+        if (codes := table.codes(side)).min() < 0:
+            raise DataError(f"{table.where(int(codes.argmin()), side)}: the row needs a state.")
+    rows = None if side is None else table.factor(side)[1][table.codes(side)]
+    frame = pd.DataFrame(_numbers(table, columns), index=rows, columns=columns)
+    frame = frame[frame.notna().any(axis=1) | frame.index.isin(columns) | (not labelled)]  # titles
+    if blank := int(frame.isna().to_numpy().sum()):
+        notes.append(f"Read {several(blank, 'empty cell')} as 0.")
+    frame = _without_totals(table, frame.fillna(0), options.totals, notes)
     if not labelled:
-        numbered = [str(i + 1) for i in range(len(columns))]
-        rows = columns = rows or (columns if table.header_line else numbered)
-        notes.append(f"Took both the rows and the columns to be {listed(columns)}, in that order.")
-    assert rows is not None
-    spelled = {name.casefold(): name for name in set(rows) - set(columns)}
-    columns = [x if x in rows else spelled.get(x.casefold(), x) for x in columns]
-    frame = pd.DataFrame(values, index=rows, columns=columns)
+        if len(frame) != len(frame.columns):
+            raise DataError(
+                f"{table.name} has {several(len(frame), 'row')} and {len(frame.columns)} columns "
+                "of counts. Name the states alike in the first row and the first column."
+            )
+        numbered = [str(i + 1) for i in range(len(frame))]
+        names = list(frame.index if side else frame.columns if table.header_line else numbered)
+        frame = frame.set_axis(names).set_axis(names, axis=1)
+        notes.append(f"Took both the rows and the columns to be {listed(names)}, in that order.")
+    spelled = {name.casefold(): name for name in frame.index.difference(frame.columns)}
+    frame = frame.rename(columns=lambda x: x if x in frame.index else spelled.get(x.casefold(), x))
     if side and re.fullmatch(r"to\W+from", side, re.IGNORECASE):
         frame = frame.T
         notes.append(f"The corner says '{side}', so each column was read as the state left.")
-    elif set(rows) != set(columns):
-        absent = natural(set(rows) ^ set(columns))
-        notes.append(f"There is no row or no column for {listed(absent)}; those counts are 0.")
-    data = _counted(table, frame)
-    return replace(data.with_states(natural(data.states)), ordered=False, notes=notes)
+    elif absent := natural(set(frame.index) ^ set(frame.columns)):
+        notes.append(f"There is no row or no column for {listed(absent)}; those entries are 0.")
+    percent = any(cell.endswith("%") for cell in table.block(columns)[-1])
+    data = _counted(table, frame, "probabilities" if percent else options.layout, notes)
+    return replace(data, notes=notes, detected={"totals": options.totals})
 
 
-def _is_margin(values: Array, rows: list[str] | None, columns: list[str]) -> bool:
-    sums = values[:, :-1].sum(axis=1)
-    named = rank(columns[-1], "count") < 1 and columns[-1] not in (rows or columns)
-    return named and bool((sums == values[:, -1]).all())
+def _without_totals(
+    table: Table, frame: pd.DataFrame, totals: str | None, notes: list[str]
+) -> pd.DataFrame:
+    """A matrix without its margins. A sum that is not named as one raises a question."""
+    if totals not in (None, *TOTALS):
+        raise ChoiceError(f"totals cannot be {totals!r}.", "totals", TOTALS)
+    for kind in ("column", "row") if totals != "keep" else ():
+        for at in (-1, 0):
+            name, line = str(frame.columns[at]), frame.iloc[:, at]
+            rest = frame.drop(columns=frame.columns[at])
+            adds_up = (
+                rest.shape[1] > 1 and np.allclose(rest.sum(axis=1), line, 0, 0.02) and line.any()
+            )
+            worded = any(map(TOTAL.fullmatch, words(name))) or rank(name, "count") == 0
+            if adds_up and not worded and totals is None:
+                question = (
+                    f"The {kind} '{name}' of {table.name} is the sum of the others. What is it?"
+                )
+                raise ChoiceError(question, "totals", TOTALS)
+            alone = name not in frame.index and worded and rest.shape[1] >= len(frame) - 1
+            if adds_up or (at and (TOTAL.fullmatch(name) or alone)):
+                notes.append(f"Skipped the {kind} '{name}' as totals (option totals).")
+                frame = rest
+                break
+        frame = frame.T
+    return frame
 
 
 def _numbers(table: Table, columns: list[str]) -> Array:
@@ -75,35 +103,67 @@ def _numbers(table: Table, columns: list[str]) -> Array:
     block = table.block(columns)
     codes, cells = pd.factorize(block.ravel())
     blank = np.array([cell in ("", "-", "–", ".") for cell in cells])
-    values = table.parse(np.array([cell.rstrip("%") for cell in cells], object), table.name)
+    values = table.parse(np.array([cell.rstrip("% ") for cell in cells], object), table.name)
     if (bad := ~blank & ~np.isfinite(values))[codes].any():
         row, column = divmod(int(bad[codes].argmax()), len(columns))
         raise DataError(
             f"{table.where(row, columns[column])}: {listed([block[row, column]])} is not a count. "
             "Write a whole number, 0 or more."
         )
-    sums = np.nan_to_num(values)[codes].reshape(block.shape).sum(axis=1)
-    if any(cell.endswith("%") for cell in cells) or (len(columns) > 1 and (sums == 1).all()):
-        raise DataError(
-            f"{table.name} holds percentages or probabilities, not counts. They do not say how "
-            "much was observed: give the counts behind them."
-        )
     return values[codes].reshape(block.shape)
 
 
-def _counted(table: Table, frame: pd.DataFrame) -> Data:
+def _counted(table: Table, frame: pd.DataFrame, layout: str | None, notes: list[str]) -> Data:
+    """Counts over the states in the table's own order, if its rows and its columns agree on one."""
+    rows, columns = list(frame.index), list(frame.columns)
+    longer, shorter = (rows, columns) if len(rows) > len(columns) else (columns, rows)
+    agreed = [x for x in longer if x in frame.index and x in frame.columns] == shorter
+    states = longer if agreed else natural({*rows, *columns})
+    if not set(rows) & set(columns) or len({*rows}) + len({*columns}) < len(rows + columns):
+        raise DataError(
+            f"{table.name} must name each state once along each side. Check the labels."
+        )
+    frame = frame.reindex(index=states, columns=states, fill_value=0)
+    _refuse_probabilities(table, frame, layout, notes)
     try:
         return counts(frame)
     except DataError as error:
         raise DataError(f"{table.name}: {error}") from error
 
 
+def _refuse_probabilities(
+    table: Table, frame: pd.DataFrame, layout: str | None, notes: list[str]
+) -> None:
+    values = frame.to_numpy()
+    whole = not (values % 1).any()
+    total = row_total(values)
+    if total is None and not whole and (total := row_total(values.T)):
+        frame = frame.T
+        notes = [*notes, "The columns add up to 1, so each column was read as the state left."]
+    if total is None:
+        if layout == "probabilities":
+            sums = values.sum(axis=1)
+            raise DataError(
+                f"The rows of {table.name} add up to {sums.min():.4g} to {sums.max():.4g}. "
+                "As probabilities they must all add up to 1, or to 100. Add any missing column."
+            )
+    elif layout == "probabilities" or not whole or (total == 1 and layout is None):
+        raise ProbabilitiesError(table.name, frame.where(frame.any(axis=1), axis=0), notes)
+    elif layout is None:
+        question = f"Every row of {table.name} adds up to about {total}. What are its numbers?"
+        meanings = {
+            "probabilities": "percentages or the like, which give no standard errors",
+            "counts": f"about {total} steps were seen from each state",
+        }
+        raise ChoiceError(question, "layout", meanings)
+
+
 def read_pairs(table: Table, options: Options) -> Data:
     """A row for each step, or for each kind of step with its count."""
-    group = None if options.group is None else table.find(options.group, "group")
-    free = [name for name in table.columns if name != group]
+    group = table.find_optional(options.group, "group")
+    free = [x for x in table.others([group, options.weight]) if not table.numbers_rows(x)]
     if options.state is None:
-        ends = list(layouts.pair_columns(table, guess=True) or free[:2])
+        ends = list(layouts.pair_columns(table, guess=True) or _alike(table, free))
     else:
         ends = layouts.state_columns(table, options)
     if len(ends) != 2:
@@ -115,36 +175,60 @@ def read_pairs(table: Table, options: Options) -> Data:
     codes, states = encode_cells(table, table.block(ends).T.ravel(), table.name, options, notes)
     k, (first, second) = len(states), codes.astype(np.int64).reshape(2, -1)
     cells = first * (k + 1) + second
-    tallies = [name for name in free[: roles.SEARCHED] if table.is_numeric(name)]
-    named = roles.by_name(tallies, "count")
-    unnamed = [x for x in tallies if min(rank(x, "subject"), rank(x, "time")) == np.inf]
-    unnamed = [x for x in unnamed if not roles.rises(table, x, np.zeros(len(cells), int))]
-    tallies = named or (unnamed if len(pd.unique(cells)) == len(cells) else [])
-    tallies = [x for x in tallies if not (table.numbers(x) % 1 > 0).any()] or tallies[:1]
-    if len(tallies) > 1:
-        raise DataError(f"{table.name} may have counts in {listed(tallies)}. Keep only one.")
-    weights = _numbers(table, tallies)[:, 0] if tallies else np.ones(len(cells))
+    weight = _tally(table, options, free, ends)
+    tallies = table.parts(weight) if weight else []
+    weights = _numbers(table, tallies).sum(axis=1) if tallies else np.ones(len(cells))
     if (bad := ~(weights >= 0)).any():
         where = table.where(int(bad.argmax()), tallies[0])
         raise DataError(f"{where}: the count is blank or negative. Write a whole number.")
+    # A table that lists its cells row by row, or column by column, declares its states' order.
+    listing = weight and any(roles.in_blocks(table, x) for x in ends)
+    slow, fast = sorted((pd.unique(x[x < k]).tolist() for x in (first, second)), key=len)
+    order = fast if listing and fast[: len(slow)] == slow and len(fast) == k else list(range(k))
+    names = [states[i] for i in order]
 
-    def tally(rows: Array | slice) -> Data:
+    def tally(rows: Array | slice, layout: str | None) -> Data:
         square = np.bincount(cells[rows], weights[rows], (k + 1) ** 2).reshape(k + 1, k + 1)
-        return _counted(table, pd.DataFrame(square[:k, :k], index=states, columns=states))
+        return _counted(table, pd.DataFrame(square[np.ix_(order, order)], names, names), layout, [])
 
     notes += [
         f"Each row is a step from '{ends[0]}' to '{ends[1]}'"
-        + (f", counted as often as '{tallies[0]}' says." if tallies else ".")
+        + (f", counted as often as '{weight}' says." if tallies else ".")
     ]
     whole = (first < k) & (second < k)
     if not whole.all():
         notes.append(f"Left out {several(int((~whole).sum()), 'row')} with an empty state.")
-    levels, names = group_codes(table, group)
-    present = [i for i in range(len(names)) if weights[whole & (levels == i)].any()]
+    levels, groups = group_codes(table, group)
+    present = [i for i in range(len(groups)) if weights[whole & (levels == i)].any()]
+    shares = weight and ({"p", "prob", "probability", "percent", "pct"} & {*words(weight)})
+    layout = "probabilities" if shares or options.layout == "probabilities" else "counts"
     return replace(
-        tally(slice(None)),
+        tally(slice(None), layout),
         notes=notes + unused(table, [*ends, *tallies, group]),
-        groups={names[i]: tally(levels == i) for i in present},
-        detected={"state": ends, "group": group},
-        choices={"group": free},
+        groups={groups[i]: tally(levels == i, "counts") for i in present},
+        detected={"state": ends, "group": group, "weight": weight},
+        choices={"group": free, "weight": [*free, NONE]},
     )
+
+
+def _alike(table: Table, free: list[str]) -> list[str]:
+    """The two neighbouring columns that have the most values in common."""
+    values = [set(table.sample(name)) for name in free[: roles.SEARCHED]]
+    shares = [len(a & b) / max(len(a | b), 1) for a, b in pairwise(values)]
+    return free[int(np.argmax(shares)) :][:2] if shares else free
+
+
+def _tally(table: Table, options: Options, free: list[str], ends: list[str]) -> str | None:
+    """The column of counts: named so, or the only numbers beside pairs that each come once."""
+    if options.weight is not None:
+        return table.find_optional(options.weight, "weight")
+    numbers = [x for x in free[: roles.SEARCHED] if any(map(numeric, table.sample(x)[:5]))]
+    unnamed = [x for x in numbers if min(rank(x, "subject"), rank(x, "time")) == np.inf]
+    once = roles.combinations(table, *ends) == len(table.cells)
+    tallies = roles.by_name(numbers, "count") or (unnamed if once else [])
+    tallies = [x for x in tallies if not (_numbers(table, [x]) % 1 > 0).any()] or tallies[
+        : int(once)
+    ]
+    if len(tallies) > 1 or (tallies and not once and rank(tallies[0], "count") > 0):
+        raise ask_weight(table, tallies, f"Each row is a step from '{ends[0]}' to '{ends[1]}'.")
+    return tallies[0] if tallies else None

@@ -1,83 +1,92 @@
 """Tables with a row for each sequence, or a column for each."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from markovlik.common import Array
+from markovlik.data.columns import Times
 from markovlik.data.dataset import Data
 from markovlik.errors import DataError
-from markovlik.io.grid import check_cells
 from markovlik.io.guess import layouts
+from markovlik.io.layouts import weights
 from markovlik.io.layouts.sequences import (
     by_record,
     empty_lines,
     encode_cells,
     from_records,
     group_codes,
-    skipped_steps,
     spread,
     unused,
     with_groups,
 )
 from markovlik.io.options import Options
-from markovlik.io.questions import NONE, UnevenTimesError
+from markovlik.io.questions import FILE_ORDER, NONE
+from markovlik.io.steps import skipped_steps
 from markovlik.io.table import Table
-from markovlik.io.times import Times, are_dates, parse_times, read_times
+from markovlik.io.times import MONTH, parse_times, read_times, unwrapped
 from markovlik.text import listed
 
 
 def read_wide(table: Table, options: Options) -> Data:
     """A row for each sequence. Numbers or dates in the column names give the order and the gaps."""
-    group = None if options.group is None else table.find(options.group, "group")
+    group = table.find_optional(options.group, "group")
     columns = _state_columns(table, replace(options, group=group))
-    subject = layouts.index_column(table, options, "subject", columns)
     notes: list[str] = []
-    skips, times = np.zeros(len(columns), bool), Times(np.arange(len(columns)) + 1.0, step=1.0)
-    if table.header_line and options.time not in (NONE, False):
-        when, unit = parse_times(np.array(columns, object), f"{table.name}, header", options.dates)
-        if unit is None and len(when) > 2 and np.isnan(when[0]):  # a baseline before the follow-up
-            when[0] = when[1] - np.abs(np.diff(when[1:])).min()
-        monthly = unit is not None and not any(map(str.isdigit, columns[0]))
-        if len(set(when[np.isfinite(when)])) == len(columns) and not monthly:
-            columns, when = [columns[i] for i in np.argsort(when)], np.sort(when)
-            times = Times(when, unit, are_dates(when, unit))
-            skips[1:], step = _skipped_in(table, times, options, notes)
-            times = replace(times, step=step)
-    names = np.arange(1, len(table.cells) + 1) if subject is None else table.column(subject)
-    tally = None if subject else _tally(table, columns)
-    rows = np.arange(len(names))
-    if tally is not None:
-        rows = np.repeat(rows, table.numbers(tally).astype(np.int64))
-        notes.append(f"Each row stands for as many sequences as '{tally}' says.")
-    data, kept, places = _block(
-        table, table.block(columns)[rows], skips, names[rows], options, notes
-    )
+    # As with birthdays, rows stop differing by chance once they are as many as √(patterns).
+    kinds = max(len(table.factor(x)[1]) for x in columns[:3])
+    crowded = 2 * np.log(len(table.cells)) >= len(columns) * np.log(max(kinds, 2))
+    weight = weights.find_weight(table, options, columns, bool(crowded), notes)
+    subject = layouts.index_column(table, options, "subject", [*columns, weight or columns[0]])
+    columns, times, skips = _waves(table, columns, options, notes)
+    names = table.lines if subject is None else table.column(subject)
+    data, kept, places = _block(table, table.block(columns), skips, names, options, notes)
     levels, groups = group_codes(table, group)
-    kept = rows[kept]
-    data = by_record(data, table.covariates(table.others([*columns, subject, tally])), kept)
-    data = replace(data, times=times.at(places))
+    data = by_record(data, table.covariates(table.others([*columns, subject, weight])), kept)
+    data, kept = weights.repeated(replace(data, times=times.at(places)), table, weight, kept)
     notes.append(f"Each row is a sequence, from '{columns[0]}' to '{columns[-1]}'.")
     others = table.others(columns)
     detected = {"subject": subject, "time": options.time, "state": columns, "group": group}
     return replace(
         with_groups(data, levels[kept], groups),
-        notes=notes + unused(table, [*columns, subject, group, tally]),
-        detected={**detected, "dates": options.dates, "step": options.step},
-        choices={"subject": [*others, NONE], "group": others},
+        notes=notes
+        + weights.weight_note(weight)
+        + unused(table, [*columns, subject, group, weight]),
+        record_kind=subject or "line",
+        detected={**detected, "weight": weight, "dates": options.dates, "step": options.step},
+        choices={"subject": [*others, NONE], "weight": [*others, NONE], "group": others},
     )
 
 
-def _tally(table: Table, columns: list[str]) -> str | None:
-    """The column that says how often each pattern occurred, if the rows are distinct patterns."""
-    named = [x for x in table.columns if x.lower() in ("count", "counts", "freq", "frequency")]
-    if len(named) != 1 or not all(map(str.isdecimal, table.column(named[0]))):
-        return None
-    if pd.DataFrame(table.block(table.others(named))).duplicated().any():
-        return None
-    check_cells(table.name, int(table.numbers(named[0]).sum()) * len(columns))
-    return named[0]
+def _waves(
+    table: Table, columns: list[str], options: Options, notes: list[str]
+) -> tuple[list[str], Times, Array]:
+    """The columns in order of time, their times, and whether a step is skipped before each."""
+    skips = np.zeros(len(columns), bool)
+    if table.header_line and options.time not in (NONE, FILE_ORDER):
+        times = parse_times(np.array(_stemless(columns), object), table.name, options.dates)
+        when = unwrapped(times, np.zeros(len(columns))).values
+        if times.unit is None and len(when) > 2 and np.isnan(when[0]):  # a baseline comes first
+            when[0] = when[1:].min() - np.diff(np.sort(when[1:])).min()
+        if len(set(when[np.isfinite(when)])) == len(columns):
+            if (np.diff(when) < 0).any():
+                notes.append("The columns were put in the order of the times in their names.")
+            columns, times = (
+                [columns[i] for i in np.argsort(when)],
+                replace(times, values=np.sort(when)),
+            )
+            skips[1:], step = _skipped_in(table, times, options, notes)
+            return columns, replace(times, step=step), skips
+    return columns, Times(np.arange(len(columns)) + 1.0, step=1.0), skips
+
+
+def _stemless(names: list[str]) -> list[str]:
+    """Names such as status_Jan without the word that they all begin with."""
+    stems = {re.split(r"[_. ]", name)[0] for name in names}
+    word = stems.pop()
+    shared = not stems and word.isalpha() and word.lower() not in MONTH and word not in names
+    return [name[len(word) + 1 :] for name in names] if shared else names
 
 
 def read_columns(table: Table, options: Options) -> Data:
@@ -105,6 +114,7 @@ def read_columns(table: Table, options: Options) -> Data:
     return replace(
         data,
         notes=notes + unused(table, [*columns, time]),
+        record_kind="",
         detected={"time": time, "state": columns, "dates": options.dates, "step": options.step},
         choices={"time": [*table.others(columns), NONE]},
     )
@@ -122,12 +132,10 @@ def _state_columns(table: Table, options: Options) -> list[str]:
 
 def _skipped_in(
     table: Table, times: Times, options: Options, notes: list[str]
-) -> tuple[Array, float]:
-    try:
-        return skipped_steps(times, times.values[:-1], times.values[1:], options, notes)
-    except UnevenTimesError as error:
-        long = "A panel needs a row for each visit: subject, time, state."
-        raise UnevenTimesError(f"{table.name}: {error} {long}") from None
+) -> tuple[Array, float | None]:
+    return skipped_steps(
+        times, times.values[:-1], times.values[1:], options.step, table.name, notes
+    )
 
 
 def _block(
