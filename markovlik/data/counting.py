@@ -85,11 +85,18 @@ def distinct(
         return keys, table[keys]
     keys, counts, start = np.zeros(0, object if kind is object else np.int64), np.zeros(0, int), 0
     while start < n and len(keys) <= most:
-        stop = start + max(8 * CHUNK, len(keys))  # so merging costs no more than counting
+        stop = start + max(8 * CHUNK, len(keys) // 3)  # so merging costs no more than counting
         new, times = np.unique(numbers(start, stop), return_counts=True)
-        keys, counts = np.concatenate([keys, new]), np.concatenate([counts, times])
-        merge = np.argsort(keys, kind="stable")
-        (keys, counts), start = add_up(keys[merge], counts[merge]), stop
+        if len(keys):
+            place = np.searchsorted(keys, new)
+            old = keys.take(place, mode="clip") == new
+            counts[place[old]] += times[old]
+            place, new, times = place[~old], new[~old], times[~old]
+            keys = np.insert(keys, place, new)
+            counts = np.insert(counts, place, times)
+        else:
+            keys, counts = new.astype(keys.dtype), times
+        start = stop
     return keys, counts
 
 

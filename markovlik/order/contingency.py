@@ -13,22 +13,25 @@ with r rows and c columns that are not empty,
 
 where ν = (r−1)(t−r)/(t−1), σ = (t Σ 1/R − r²)/(t−2), and μ and τ are the same for columns.
 
-Only the cells that occur are stored.
+Only the cells that occur are read, and only the margins are kept.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array
 from markovlik.data.counting import rank
 from markovlik.data.words import Words
 
 _NO_VARIANCE = 1e-9  # rounding error in a variance that is exactly 0
 _NIL = 1e-6  # a statistic that is 0 but for rounding
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -56,23 +59,22 @@ class MomentTest:
         return float(special.gammainccinv(self.mean / scale, level) * scale)
 
 
-@dataclass(frozen=True, eq=False)
-class _Margin:
-    """The rows, or the columns, that are not empty, in the order of their tables."""
+class Margin(NamedTuple):
+    """The `sums` of the rows, or columns, that are not empty, and how many each table has."""
 
-    of_cell: Array
-    table: Array
     sums: Array
+    size: Array
 
     @classmethod
-    def of(cls, table: Array, index: Array, count: Array) -> "_Margin":
-        size = int(index.max(initial=0)) + 1
-        lines, of_cell = rank(table * size + index)
-        return cls(of_cell, lines // size, np.bincount(of_cell, count))
+    def of(cls, table: Array, index: Array, count: Array) -> tuple["Margin", Array]:
+        """Also the place of each cell's line."""
+        width = int(index.max(initial=0)) + 1
+        lines, of_cell = rank(table * width + index)
+        return cls(np.bincount(of_cell, count), np.bincount(lines // width)), of_cell
 
-    @cached_property
-    def size(self) -> Array:
-        return np.bincount(self.table)
+    def total(self, values: Array) -> Array:
+        """By table, of a value for each line."""
+        return np.bincount(np.repeat(np.arange(len(self.size)), self.size), values)
 
 
 class Tables:
@@ -93,14 +95,15 @@ class Tables:
     """
 
     def __init__(self, table: Array, row: Array, column: Array, count: Array) -> None:
-        self.labels, self.table = rank(table)
-        self.count = count.astype(float)
-        self.rows = _Margin.of(self.table, row, self.count)
-        self.columns = _Margin.of(self.table, column, self.count)
-        self.totals = np.bincount(self.rows.table, self.rows.sums)
-        shares = self.rows.sums / self.totals[self.rows.table]
-        expected = shares[self.rows.of_cell] * self.columns.sums[self.columns.of_cell]
-        self.ratio = self.count / expected
+        self.labels, table = rank(table)
+        self.rows, in_row = Margin.of(table, row, count)
+        self.columns, in_column = Margin.of(table, column, count)
+        self.totals, self.cells = self.rows.total(self.rows.sums), len(count)
+        shares = self.rows.sums / np.repeat(self.totals, self.rows.size)
+        ratio = count / (shares[in_row] * self.columns.sums[in_column])
+        self.g2_by_table = np.maximum(2 * np.bincount(table, count * np.log(ratio)), 0)
+        self.x2_by_table = np.maximum(np.bincount(table, count * (ratio - 1)), 0)
+        self.cressie_read = max(1.8 * float(count @ (np.cbrt(ratio) ** 2 - 1)), 0.0)
 
     @classmethod
     def from_dense(cls, counts: object) -> "Tables":
@@ -111,26 +114,49 @@ class Tables:
 
     @classmethod
     def from_words(cls, words: Words) -> "Tables":
-        """Oldest against newest symbol: a table for each label and each context between them."""
-        words, middle = words.complete(), words.base ** (words.width - 2)
-        history = words.keys // words.base
-        head = history // middle
-        label = head // words.base
-        oldest, newest = head - label * words.base, words.keys - history * words.base
-        table = history + (label - head) * middle
-        return cls(table, oldest.astype(np.intp), newest.astype(np.intp), words.counts)
+        """Oldest against newest symbol: a table for each label and each context between them.
+
+        Many words are taken a range of contexts at a time, which bounds the memory.
+        """
+        base, middle = words.base, words.base ** (words.width - 2)
+
+        def of(keys: Array, counts: Array) -> "Tables":
+            part = Words(keys, counts, base, words.width).complete()
+            history = part.keys // base
+            head = history // middle
+            label = head // base
+            oldest, newest = head - label * base, part.keys - history * base
+            table = history + (label - head) * middle
+            return cls(table, oldest.astype(np.intp), newest.astype(np.intp), part.counts)
+
+        count = len(words.keys) // _CELLS_AT_ONCE
+        if count < 2 or words.keys[-1] >= middle * base**2:
+            return of(words.keys, words.counts)
+        sample = words.keys[:: 1 + len(words.keys) // (64 * count)] // base % middle
+        cuts = np.append(np.unique(np.append(np.sort(sample)[::64], 0)), middle)
+        # The words are sorted, so those with one oldest symbol and a range of contexts are a slice.
+        oldest = np.arange(base).astype(words.keys.dtype)
+        ends = np.searchsorted(words.keys, (cuts[:, None] + oldest * middle) * base)
+        parts = []
+        for starts, stops in pairwise(ends):
+            chosen = np.concatenate(list(map(np.arange, starts, stops)))
+            parts.append(of(words.keys[chosen], words.counts[chosen]))
+        return cls._joined([part for part in parts if part.cells])
+
+    @staticmethod
+    def _joined(parts: list["Tables"]) -> "Tables":
+        whole = copy(parts[0])
+        for name in ("labels", "totals", "g2_by_table", "x2_by_table"):
+            setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
+        whole.rows = Margin(*map(np.concatenate, zip(*(x.rows for x in parts), strict=True)))
+        whole.columns = Margin(*map(np.concatenate, zip(*(x.columns for x in parts), strict=True)))
+        whole.cells = sum(part.cells for part in parts)
+        whole.cressie_read = sum(part.cressie_read for part in parts)
+        return whole
 
     @property
     def n(self) -> int:
         return int(self.totals.sum())
-
-    @cached_property
-    def g2_by_table(self) -> Array:
-        return np.maximum(2 * np.bincount(self.table, self.count * np.log(self.ratio)), 0)
-
-    @cached_property
-    def x2_by_table(self) -> Array:
-        return np.maximum(np.bincount(self.table, self.count * (self.ratio - 1)), 0)
 
     @property
     def g2(self) -> float:
@@ -141,10 +167,6 @@ class Tables:
         return float(self.x2_by_table.sum())
 
     @property
-    def cressie_read(self) -> float:
-        return max(1.8 * float(self.count @ (self.ratio ** (2 / 3) - 1)), 0.0)
-
-    @property
     def df(self) -> int:
         """Σ (r−1)(c−1), counting the rows and columns that are not empty."""
         return int((self.rows.size - 1) @ (self.columns.size - 1))
@@ -152,23 +174,23 @@ class Tables:
     @property
     def df_cells(self) -> int:
         """Cells − rows − columns + tables, counting those that are not empty. May be negative."""
-        return len(self.count) - len(self.rows.sums) - len(self.columns.sums) + len(self.totals)
+        return self.cells - len(self.rows.sums) - len(self.columns.sums) + len(self.totals)
 
     @cached_property
-    def _free(self) -> Array:
-        """The tables in which no margin alone fixes X² and G²."""
+    def free(self) -> Array:
+        """Whether no margin alone fixes a table's X² and G²."""
         r, c, t = self.rows.size, self.columns.size, self.totals
-        return np.flatnonzero((r > 1) & (c > 1) & (r < t) & (c < t))
+        return (r > 1) & (c > 1) & (r < t) & (c < t)
 
     @cached_property
     def moments(self) -> Array:
         """Rows of X², its mean and its variance by table; all 0 where X² cannot vary."""
-        free = self._free
+        free = self.free
         t = self.totals[free]
 
-        def terms(margin: _Margin) -> tuple[Array, Array, Array]:
+        def terms(margin: Margin) -> tuple[Array, Array, Array]:
             r = margin.size[free]
-            sigma = (t * np.bincount(margin.table, 1 / margin.sums)[free] - r**2) / (t - 2)
+            sigma = (t * margin.total(1 / margin.sums)[free] - r**2) / (t - 2)
             return r - 1, sigma, (r - 1) * (t - r) / (t - 1) - sigma
 
         (r, sigma, row_rest), (c, tau, column_rest) = terms(self.rows), terms(self.columns)
@@ -195,37 +217,6 @@ class Tables:
         test = self.moment_test
         proportion = test.g2 / test.statistic if min(test.g2, test.statistic) > _NIL else 1.0
         return self.g2 + proportion * (test.critical(level) - test.statistic)
-
-    @property
-    def permutation_cells(self) -> int:
-        """The cells that `permuted_g2` draws for one surrogate, which measures its work."""
-        return int(self.rows.size[self._free] @ self.columns.size[self._free])
-
-    def permuted_g2(
-        self, surrogates: int, rng: np.random.Generator, progress: Progress = silent
-    ) -> Array:
-        """G² of `surrogates` stacks, each table drawn afresh with its margins fixed."""
-        from scipy.stats import random_table
-
-        def entropy_terms(n: Array) -> Array:
-            return special.xlogy(n, n)
-
-        observed = np.bincount(self.table, entropy_terms(self.count))
-        rows, columns = (
-            np.split(margin.sums.astype(np.int64), np.cumsum(margin.size))
-            for margin in (self.rows, self.columns)
-        )
-        change, done, work = np.zeros(surrogates), 0, self.permutation_cells * surrogates
-        for z in self._free:
-            cells = len(rows[z]) * len(columns[z])
-            step = max(_CELLS_AT_ONCE // cells, 1)
-            for start in range(0, surrogates, step):
-                part = change[start : start + step]
-                drawn = random_table.rvs(rows[z], columns[z], size=len(part), random_state=rng)
-                part += entropy_terms(drawn).sum(axis=(1, 2)) - observed[z]
-                done += cells * len(part)
-                progress(done / work)
-        return self.g2 + 2 * change
 
 
 def monte_carlo_pvalue(observed: float, surrogates: Array) -> float:

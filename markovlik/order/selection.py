@@ -22,7 +22,7 @@ from markovlik.limits import MAX_DEFAULT_HISTORIES, MAX_DEFAULT_ORDER, MAX_ORDER
 from markovlik.order.contexts import in_sequence
 from markovlik.order.contingency import Tables, monte_carlo_pvalue
 from markovlik.order.result import OrderSelection
-from markovlik.order.surrogates import check_work, shuffled, within_context
+from markovlik.order.surrogates import cells_drawn, check_work, shuffled, within_context
 
 
 def select_order(
@@ -88,12 +88,11 @@ def select_order(
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     if confirm:
-        work = sum(stack.permutation_cells for stack in stacks)
-        check_work(work, draws, "Within-context permutation")
+        check_work(sum(map(cells_drawn, stacks)), draws, "Within-context permutation")
     generator = np.random.default_rng(rng)
     shuffled_by = (0.7 if confirm else 1.0) if randomise else counted
     if randomise and data.codes is not None:
-        work = len(data.codes) + sum(len(stack.count) for stack in stacks)
+        work = len(data.codes) + sum(stack.cells for stack in stacks)
         check_work(work, draws, "The randomisation test")
         report = stage(progress, counted, shuffled_by)
         null = shuffled(data.codes, len(data.states), highest, draws, generator, report)

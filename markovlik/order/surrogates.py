@@ -3,18 +3,23 @@
 *Randomisation* (Papapetrou and Kugiumtzis) shuffles all symbols, leaving the breaks in place. Its
 null is independence, so at m > 1 it is only an approximate test of "order below m".
 *Within-context permutation* redraws each context's table with its margins fixed, and holds its
-level on sparse tables.
+level on sparse tables. A table too small to move the sum by one standard deviation is not drawn for
+each surrogate, but picked from a pool of draws that also holds the table seen. Under the null any
+member of a pool is as likely to be the one seen, so the test stays exact.
 """
 
 import numpy as np
+from scipy.special import xlogy
 
-from markovlik.common import Array, Progress, stage
+from markovlik.common import Array, Progress, silent, stage, stages
 from markovlik.data.words import count_words
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_SURROGATE_WORK, MAX_SURROGATES
-from markovlik.order.contingency import Tables
+from markovlik.linalg import chunks
+from markovlik.order.contingency import Margin, Tables
 
-_SYMBOLS_AT_ONCE = 2**17
+POOL = 99
+_AT_ONCE = 2**20
 
 
 def check_work(each: int, surrogates: int, name: str) -> None:
@@ -27,18 +32,72 @@ def check_work(each: int, surrogates: int, name: str) -> None:
         )
 
 
+def cells_drawn(tables: Tables) -> int:
+    """For one surrogate, at most, which measures the work."""
+    return int(tables.rows.size[tables.free] @ tables.columns.size[tables.free])
+
+
 def within_context(
     stacks: list[Tables], surrogates: int, rng: np.random.Generator, progress: Progress
 ) -> Array:
     """G² by order and surrogate."""
-    work = np.array([tables.permutation_cells for tables in stacks])
-    edges = np.r_[0, np.cumsum(work)] / max(work.sum(), 1)
-    return np.array(
-        [
-            tables.permuted_g2(surrogates, rng, stage(progress, edges[m], edges[m + 1]))
-            for m, tables in enumerate(stacks)
-        ]
-    )
+    each = stages(progress, stacks, [1 + cells_drawn(tables) for tables in stacks])
+    return np.array([permuted_g2(tables, surrogates, rng, report) for tables, report in each])
+
+
+def permuted_g2(
+    tables: Tables, surrogates: int, rng: np.random.Generator, progress: Progress = silent
+) -> Array:
+    """G² of `surrogates` stacks, in which each table is drawn with its margins fixed."""
+    rows, columns, totals = tables.rows, tables.columns, tables.totals
+    fixed = rows.total(_entropy(rows.sums)) + columns.total(_entropy(columns.sums))
+    observed = tables.g2_by_table / 2 + fixed - _entropy(totals)  # Σ n log n
+    largest = 2 * totals * np.log(np.minimum(rows.size, columns.size))
+    small = tables.free & (largest < tables.moment_test.variance**0.5)
+    change, large = np.zeros(surrogates), np.flatnonzero(tables.free & ~small)
+    if small.any():
+        pools = _pools(tables, small, min(POOL, surrogates), rng, stage(progress, 0, 0.5))
+        pools = np.column_stack([np.zeros(len(pools)), pools - observed[small, None]])
+        for part in chunks(len(pools), surrogates):
+            picks = rng.integers(pools.shape[1], size=(len(pools[part]), surrogates))
+            change += np.take_along_axis(pools[part], picks, axis=1).sum(axis=0)
+
+    from scipy.stats import random_table
+
+    row_ends, column_ends = np.cumsum(rows.size), np.cumsum(columns.size)
+    for z, report in stages(stage(progress, 0.5, 1), large):
+        R = rows.sums[row_ends[z] - rows.size[z] : row_ends[z]].astype(np.int64)
+        C = columns.sums[column_ends[z] - columns.size[z] : column_ends[z]].astype(np.int64)
+        for part in chunks(surrogates, len(R) * len(C), _AT_ONCE):
+            drawn = random_table.rvs(R, C, size=len(change[part]), random_state=rng)
+            change[part] += _entropy(drawn).sum(axis=(1, 2)) - observed[z]
+            report(part.stop / surrogates)
+    return tables.g2 + 2 * change
+
+
+def _pools(
+    tables: Tables, chosen: Array, size: int, rng: np.random.Generator, progress: Progress
+) -> Array:
+    """Σ n log n of (chosen tables, size) draws, by shuffling the observations' columns."""
+
+    def lines(margin: Margin) -> Array:
+        """Each observation's line, counted within its table."""
+        first = np.repeat(np.cumsum(margin.size) - margin.size, margin.size)
+        times = margin.sums.astype(np.intp) * np.repeat(chosen, margin.size)
+        return np.repeat(np.arange(len(first)) - first, times)
+
+    r, c = tables.rows.size[chosen], tables.columns.size[chosen]
+    table = np.repeat(np.arange(len(r)), tables.totals[chosen].astype(np.intp))
+    first, cells = np.cumsum(r * c) - r * c, int(r @ c)
+    row_start = first[table] + lines(tables.rows) * c[table]
+    # Sorting by table, then by 28 random bits, carries the column along in the lowest 12.
+    keys, pools = table << 40 | lines(tables.columns), np.empty((size, len(r)))
+    for part in chunks(size, cells + len(table)):
+        noise = rng.integers(1 << 28, size=(len(pools[part]), len(table))) << 12
+        places = row_start + (np.sort(keys | noise) & 4095)
+        pools[part] = np.add.reduceat(_entropy(_histograms(places, cells)), first, axis=1)
+        progress(part.stop / size)
+    return pools.T
 
 
 def shuffled(
@@ -50,18 +109,64 @@ def shuffled(
     progress: Progress,
 ) -> Array:
     """G² by order and surrogate. `codes` ends in a break, so copies can lie end to end."""
-    present = np.flatnonzero(codes != k)
-    g2 = np.empty((max_order, surrogates))
-    step = max(_SYMBOLS_AT_ONCE // len(codes), 1)
-    for start in range(0, surrogates, step):
-        labels = np.arange(min(step, surrogates - start))
-        copies = np.tile(codes, (len(labels), 1))
-        copies[:, present] = rng.permuted(copies[:, present], axis=1)
-        words = count_words(copies.ravel(), k, max_order + 1, parts=(labels * len(codes), labels))
-        for m in range(max_order, 0, -1):
-            tables = Tables.from_words(words)
-            copy = (tables.labels // words.base ** (m - 1)).astype(np.intp)
-            g2[m - 1, start + labels] = np.bincount(copy, tables.g2_by_table)
-            words = words.without_newest()
-        progress((start + len(labels)) / surrogates)
+    present, g2 = codes != k, np.empty((max_order, surrogates))
+    symbols, cells = codes[present], k ** (max_order + 1)
+    if full := cells <= 16 * len(symbols):  # past that, sorting beats a histogram
+        places = np.flatnonzero(present)
+        breaks = np.flatnonzero(~present)
+        room = breaks[np.searchsorted(breaks, places)] - places
+        cut = [np.flatnonzero(room == width) for width in range(max_order + 1)]
+    for part in chunks(surrogates, len(codes) + (cells if full else 0)):
+        copies = np.tile(symbols, (part.stop - part.start, 1))
+        rng.permuted(copies, axis=1, out=copies)
+        if full:
+            g2[:, part] = _by_histogram(copies, k, cut)
+        else:
+            spaced = np.tile(codes, (len(copies), 1))
+            spaced[:, present] = copies
+            g2[:, part] = _by_words(spaced, k, max_order)
+        progress(part.stop / surrogates)
     return g2
+
+
+def _by_histogram(copies: Array, k: int, cut: list[Array]) -> Array:
+    """The runs lie end to end, and `cut[w]` has the places that are w symbols from an end."""
+    (count, n), top = copies.shape, len(cut)
+    padded, keys = np.pad(copies, [(0, 0), (0, top)]), copies.astype(np.min_scalar_type(k**top))
+    for lag in range(1, top):
+        keys *= k
+        keys += padded[:, lag : lag + n]
+    short = [keys[:, places].astype(np.intp) for places in cut]
+    keys[:, np.concatenate(cut)] = k**top
+    counts, g2 = _histograms(keys, k**top + 1)[:, :-1], []
+    for width in range(top, 1, -1):
+        earlier = np.einsum("ijk->ij", counts.reshape(count, -1, k))
+        later, middle = (x.reshape(count, k, -1).sum(axis=1) for x in (counts, earlier))
+        terms = [_entropy(x).sum(axis=1) for x in (counts, middle, earlier, later)]
+        g2.insert(0, 2 * (terms[0] + terms[1] - terms[2] - terms[3]))
+        counts = earlier + _histograms(short[width - 1] // k ** (top - width + 1), k ** (width - 1))
+    return np.array(g2)
+
+
+def _by_words(copies: Array, k: int, max_order: int) -> Array:
+    labels, g2 = np.arange(len(copies)), []
+    words = count_words(copies.ravel(), k, max_order + 1, parts=(labels * copies.shape[1], labels))
+    for m in range(max_order, 0, -1):
+        tables = Tables.from_words(words)
+        copy = (tables.labels // words.base ** (m - 1)).astype(np.intp)
+        g2.insert(0, np.bincount(copy, tables.g2_by_table))
+        words = words.without_newest()
+    return np.array(g2)
+
+
+def _histograms(places: Array, cells: int) -> Array:
+    """One for each row."""
+    apart = places + np.arange(len(places))[:, None] * cells
+    return np.bincount(apart.ravel(), minlength=len(places) * cells).reshape(-1, cells)
+
+
+def _entropy(counts: Array) -> Array:
+    """n log n, from a table where that is the shorter way."""
+    if counts.dtype.kind == "f" or (top := counts.max()) >= counts.size:
+        return xlogy(counts, counts)
+    return xlogy(n := np.arange(top + 1), n).take(counts)

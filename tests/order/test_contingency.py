@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from markovlik.common import silent
+from markovlik.data.words import count_words
+from markovlik.order import contingency
 from markovlik.order.contingency import Tables, monte_carlo_pvalue, rank
+from markovlik.order.surrogates import permuted_g2, shuffled
 
 
 def every_table(table):
@@ -63,7 +67,7 @@ def test_the_critical_value_has_the_level_as_its_tail():
 def test_permuted_g2_has_the_enumerated_law():
     table, fixed = [[2, 1, 0], [0, 1, 3]], [[1, 0, 0], [0, 1, 0]]
     exact = Tables.from_dense(every_table(table)).g2_by_table + Tables.from_dense([fixed]).g2
-    drawn = Tables.from_dense([fixed, table]).permuted_g2(20_000, np.random.default_rng(1))
+    drawn = permuted_g2(Tables.from_dense([fixed, table]), 20_000, np.random.default_rng(1))
     for value in np.unique(exact.round(8)):
         share = np.isclose(exact, value).mean()
         assert np.isclose(drawn, value).mean() == pytest.approx(share, abs=0.012)
@@ -90,3 +94,35 @@ def test_rank_is_the_same_for_small_large_and_huge_keys(values, scale):
     distinct, place = rank(keys)
     assert distinct.tolist() == sorted(set(keys.tolist()))
     assert (distinct[place] == keys).all()
+
+
+def test_many_small_tables_are_permuted_with_their_exact_moments():
+    table = [[3, 1, 0], [0, 2, 1]]
+    one = permuted_g2(Tables.from_dense([table]), 50_000, np.random.default_rng(1))
+    many = permuted_g2(Tables.from_dense([table] * 500), 4000, np.random.default_rng(1))
+    seen = Tables.from_dense([table]).g2  # one of the hundred in each pool
+    assert many.mean() / 500 == pytest.approx(0.99 * one.mean() + 0.01 * seen, rel=0.015)
+    assert many.var() / 500 == pytest.approx(one.var(), rel=0.08)
+
+
+@pytest.mark.parametrize("width", [2, 3, 5, 22])
+def test_tables_taken_in_parts_are_the_same(width, monkeypatch):
+    words = count_words(np.random.default_rng(1).integers(8, size=3000, dtype=np.uint8), 7, width)
+    whole = Tables.from_words(words)
+    monkeypatch.setattr(contingency, "_CELLS_AT_ONCE", 16)
+    parts = Tables.from_words(words)
+    assert (parts.labels.tolist(), parts.df_cells) == (whole.labels.tolist(), whole.df_cells)
+    np.testing.assert_allclose(parts.moments, whole.moments)
+    assert (parts.g2, parts.cressie_read) == pytest.approx((whole.g2, whole.cressie_read))
+
+
+@pytest.mark.parametrize("order", [1, 3, 9], ids=["pairs", "histogram", "words"])
+def test_each_shuffle_has_the_statistics_of_its_own_sequence(order):
+    codes = np.random.default_rng(1).choice(4, 300, p=[0.5, 0.25, 0.2, 0.05]).astype(np.uint8)
+    codes[-1] = 3
+    found = shuffled(codes, 3, order, 2, np.random.default_rng(2), silent)
+    copies = np.tile(codes, (2, 1))
+    copies[:, codes < 3] = np.random.default_rng(2).permuted(copies[:, codes < 3], axis=1)
+    for m, copy in np.ndindex(order, 2):
+        tables = Tables.from_words(count_words(copies[copy], 3, m + 2))
+        assert found[m, copy] == pytest.approx(tables.g2, abs=1e-8)
