@@ -60,7 +60,8 @@ def check_starts(ml: Maxima[ChainObjective], ql: Sandwich) -> None:
     if round(count) < 2:
         return
     starts = np.stack([ml.theta, ql.theta], axis=1)
-    joint = best_of(replace(ml.objective, method=Quasi(2), penalty=first / n), starts)
+    tried = starts[:, :1] if ml.objective.model.proportions else starts  # those have one maximum
+    joint = best_of(replace(ml.objective, method=Quasi(2), penalty=first / n), tried)
     deviance = 2 * (n * (ml.value[0] - joint.value[0]) + xlogy(first, first / count).sum())
     pvalue = chdtrc(np.count_nonzero(ml.objective.pairs[0].sum(axis=1)) - 1 or 1, max(deviance, 0))
     if pvalue >= LEVEL:

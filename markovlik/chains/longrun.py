@@ -74,7 +74,7 @@ class LongRun:
         """The stationary law of each closed class, in a column for each."""
         laws = np.zeros((len(self.states), len(self.closed)))
         for column, states in enumerate(self.closed):
-            laws[states, column] = chain.stationary(self.P[np.ix_(states, states)])
+            laws[states, column] = _stationary(self.P[np.ix_(states, states)])
         number = {states[0]: i for i, states in enumerate(self._classes[0], 1)}
         names = [f"class {number[x[0]]}" if len(number) > 1 else "π" for x in self.closed]
         return pd.DataFrame(laws, pd.Index(self.states, name="state"), names)
@@ -190,6 +190,19 @@ def _period(P: Array) -> int:
     depth = csgraph.shortest_path(moves, unweighted=True, indices=0).astype(int)
     source, target = moves.nonzero()
     return int(np.gcd.reduce(depth[source] + 1 - depth[target]))
+
+
+def _stationary(P: Array) -> Array:
+    """Of an irreducible chain: the law within each half, weighted so that the flows balance."""
+    if len(P) <= 200:
+        return chain.stationary(P)
+    laws, flows, halves = [], [], np.array_split(np.arange(len(P)), 2)
+    for kept, gone in (halves, halves[::-1]):
+        rows = np.pad(P[np.ix_(gone, np.r_[gone, kept])], [(0, 0), (0, _EXTRA)])
+        out = P[np.ix_(kept, gone)]
+        laws.append(_stationary(P[np.ix_(kept, kept)] + out @ _exits(rows)[:, :-_EXTRA]))
+        flows.append(laws[-1] @ out.sum(axis=1) + 1e-300)
+    return np.concatenate([laws[0] * flows[1], laws[1] * flows[0]]) / sum(flows)
 
 
 def _exits(rows: Array) -> Array:

@@ -7,18 +7,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from markovlik.chains.counts import Counts
+from markovlik.chains.loglinear import pseudo_maximum
 from markovlik.chains.methods import ML, Method, logs
 from markovlik.chains.runs import Runs
-from markovlik.chains.scores import Scores, each, inner
+from markovlik.chains.scores import Scores, inner
 from markovlik.common import Array, Progress, silent
 from markovlik.engine.objective import Blocks, Covariances, Moments, Objective
 from markovlik.engine.region import Region
-from markovlik.engine.search import Maxima, best_of
+from markovlik.engine.search import Maxima, best_of, known_maxima
 from markovlik.linalg import complex_step, divide, packed
 from markovlik.models import Model
 
 SHORT = 199
 """Under this many pairs default intervals start from r* for ML, and from t for the others."""
+FEW_STATES = 4
+"""With more, counts of 0 are common: a short sequence has no r*, and PL is slow to climb in P."""
 TRIES = 2
 """The candidates that a stack climbs from. A single fit can afford three times as many."""
 
@@ -107,7 +110,8 @@ class ChainObjective(Objective):
 
     def lagrangian(self, theta: Array, multipliers: Array | None) -> tuple[Array, Array]:
         s, step = self.scores(theta), packed(self.step)
-        slope, hessian = divide(step, s.P), -inner(s.u * each(step), s.u)
+        slope = divide(step, s.P)
+        hessian = -self.model.gram(s.dP, divide(slope, s.P))
         self.method.add_penalty(s, self.penalty, slope, hessian)
         gradient = np.einsum("siab,sab->si", s.dP, slope)
         if multipliers is not None and not self.model.linear:
@@ -131,9 +135,9 @@ class ChainObjective(Objective):
     def moments(self, theta: Array) -> Moments:
         """At the observed frequencies and lengths of run, so they hold out of equilibrium."""
         s, left = self.scores(theta), self.pairs.sum(axis=-1)
-        ml, seen = s.ml(left), None
+        ml, seen = self.model.gram(s.dP, divide(left[..., None], s.P)), None
         if not left.all():  # whatever π or an edge suggests, a row never left is unknown
-            seen = inner(s.dP * (left > 0)[:, None, :, None], s.dP)
+            seen = self.model.gram(s.dP, (left > 0)[..., None] + 0 * s.P)
         J, K = self.method.moments(s, ml, self.n[:, None] * self.penalty, self.runs)
         return Moments(J, K, ml, seen)
 
@@ -186,6 +190,10 @@ def estimate(
     """
     objective, k = ChainObjective.of(model, method, counts), len(model.states)
     starts = np.empty((len(counts.pairs), 0, len(model.parameters)))
+    if model.free_rows and k > FEW_STATES and len(starts) == 1 and method.width > 2:
+        P = pseudo_maximum(method, objective.step, objective.penalty)
+        if P is not None:
+            return known_maxima(objective, P[None, ~np.eye(k, dtype=bool)])
     if model.free_rows:
         smooth = counts.pairs + 0.1 / k
         starts = (smooth / smooth.sum(axis=-1, keepdims=True))[:, None, ~np.eye(k, dtype=bool)]

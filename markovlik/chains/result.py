@@ -11,7 +11,7 @@ from markovlik.chains import derived
 from markovlik.chains.interest import chain_interest, entries, lone_call
 from markovlik.chains.longrun import LongRun
 from markovlik.chains.methods import Method
-from markovlik.chains.objectives import SHORT
+from markovlik.chains.objectives import FEW_STATES, SHORT
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, tail
 from markovlik.data import Data
@@ -25,9 +25,6 @@ from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.models import Model
 from markovlik.summary import Section
 from markovlik.text import listed
-
-FEW_STATES = 4
-"""With more, a short sequence nearly always has a count of 0, and so no r*."""
 
 
 @dataclass(eq=False, repr=False)

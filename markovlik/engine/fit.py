@@ -157,9 +157,10 @@ class BaseFit(Result):
         for name, reason in self.reasons.items():
             by_reason.setdefault(reason, []).append(name)
         notes = [f"{listed(names)}: {reason}" for reason, names in by_reason.items()][:12]
-        if len(pinned := self.se.index[self.se == 0]):
+        if pinned := np.flatnonzero(self.errors(robust=False) == 0).tolist():
+            names = [self.parameters[i] for i in pinned[:8]] + pinned[8:]  # the rest are counted
             notes.append(
-                f"On the edge of the valid range: {listed(pinned)}. An SE of "
+                f"On the edge of the valid range: {listed(names)}. An SE of "
                 "0 there does not mean certainty: use the interval."
             )
         return notes
@@ -261,13 +262,17 @@ class BaseFit(Result):
         numbers = map(float, row[["Wald", "r", "NP", "INF"]])
         return ValueTest(name, float(value), estimate, *numbers, notes=tuple(notes))
 
-    def profile(self, interest: str, *, reach: float = 3.5, points: int = 57) -> pd.DataFrame:
+    def profile(
+        self, interest: str, *, reach: float = 3.5, points: int | None = None
+    ) -> pd.DataFrame:
         """The profile out to about `reach` standard deviations on each side.
 
         The columns are the interest's `value`; `objective`, the profiled objective less its
         maximum; and the statistics `Wald`, `r`, `r*`, `NP` and `INF` for that value. For PL and QL,
         r is adjusted to variance 1. Φ(−statistic) is a confidence distribution.
         """
+        if points is None:
+            points = 57 if len(self.parameters) <= 100 else 15  # each point is a fit
         points = whole("points", points, 2)
         if not isinstance(reach, Real) or not 0 < reach < np.inf:
             raise MarkovlikError(f"reach must be a positive number, such as 3.5, not {reach!r}.")

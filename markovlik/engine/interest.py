@@ -62,6 +62,9 @@ class Interest:
 
     def gradients(self, theta: Array) -> Array:
         """Of shape (..., d, quantities)."""
+        if self.parameters is not None:
+            units = np.arange(theta.shape[-1])[:, None] == self.parameters
+            return np.broadcast_to(units * 1.0, theta.shape[:-1] + units.shape)
         with np.errstate(all="ignore"):
             return complex_step(self.values, theta)
 

@@ -47,7 +47,7 @@ def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress)
         progress(taken / (taken + USUAL_STEPS / 2))
         gradient, hessian = problem.lagrangian(theta, dual)
         normals = region.normals(theta)
-        curvature = (normals * (dual / slack)[:, None]) @ normals.mT - hessian + ridge
+        curvature = region.gram(normals, dual / slack) - hessian + ridge
         metric, saddle = _metric(curvature)
         if region.least_information and saddle.any():  # a flat ridge bends a little either way
             bend = np.linalg.eigvalsh(curvature[saddle])[:, 0] * problem.take(saddle).n

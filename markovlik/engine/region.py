@@ -1,6 +1,7 @@
 """Where θ may lie: a set of constraints c(θ) ≥ 0."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,11 +49,24 @@ class Region:
 
     def normals(self, theta: Array) -> Array:
         """∂c/∂θ, of shape (samples, d, constraints); if linear, one for all samples."""
-        theta = theta[:1] if self.linear else theta
+        return self._fixed_normals if self.linear else self._normals(theta)
+
+    @cached_property
+    def _fixed_normals(self) -> Array:
+        return self._normals(self.centre[None])
+
+    def _normals(self, theta: Array) -> Array:
         d = theta.shape[-1]
         sides = (np.arange(d)[:, None] == self.sides % d) * np.where(self.sides < d, 1.0, -1.0)
         sides = np.broadcast_to(sides, (len(theta), *sides.shape))
         return np.concatenate([self.cut_normals(theta), sides], axis=-1)
+
+    def gram(self, normals: Array, weights: Array) -> Array:
+        """Σ weight × normal normalᵀ over the constraints. The box adds only to the diagonal."""
+        cuts, d = normals.shape[-1] - len(self.sides), normals.shape[-2]
+        total = (normals[..., :cuts] * weights[:, None, :cuts]) @ normals[..., :cuts].mT
+        total[:, range(d), range(d)] += weights[:, cuts:] @ np.abs(normals[0, :, cuts:]).T
+        return total
 
     def inward(self, theta: Array, share: Array | float) -> Array:
         """θ moved a share of the way to the centre, or further where that is not inside."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from markovlik.common import Array, Progress, silent
 from markovlik.engine.objective import Objective
-from markovlik.engine.optimise import maximise
+from markovlik.engine.optimise import Optimum, maximise
 
 Kind = TypeVar("Kind", bound=Objective)
 
@@ -81,7 +81,23 @@ def best_of(
     rivals = ends & np.isclose(values, value[:, None], rtol=0, atol=1e-13)
     apart = np.abs(thetas - theta[:, None]) > np.where(region.bounded, 1e-3 * region.width, 0.1)
     tied = (rivals[..., None] & apart).any(axis=1)
+    return judge(objective, Optimum(theta, value, converged), tied, hits)
 
+
+def known_maxima(objective: Kind, theta: Array) -> Maxima[Kind]:
+    """Maximisers that a shortcut has found."""
+    once = np.ones(len(theta), int)
+    return judge(
+        objective,
+        Optimum(theta, objective.value(theta), once > 0),
+        np.zeros(theta.shape, bool),
+        once,
+    )
+
+
+def judge(objective: Kind, best: Optimum, tied: Array, hits: Array) -> Maxima[Kind]:
+    """Say which are estimates, and put those within a hair of an edge on it."""
+    region, (theta, value, converged) = objective.region, best
     outcome = np.where(converged, Outcome.ESTIMATE, Outcome.UNCONVERGED)
     outcome[objective.degenerate(theta)] = Outcome.DEGENERATE
     active = region.on_edge(theta, objective.n) & (outcome == Outcome.ESTIMATE)[:, None]

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.linalg import complex_step
+from markovlik.linalg import complex_step, product
 from markovlik.text import several
 
 SLACK = 1e-12
@@ -183,6 +183,11 @@ class Model:
             return np.broadcast_to(self._basis, theta.shape[:-1] + self._basis.shape)
         return complex_step(self.values, theta)
 
+    def gram(self, dP: Array, weights: Array) -> Array:
+        """Σ_ab weights_ab ∂p_ab ∂p_abᵀ, for the derivatives `dP` of a stack."""
+        weighted = dP * weights[:, None]
+        return product(weighted.reshape(*dP.shape[:2], -1), dP.reshape(*dP.shape[:2], -1).mT)
+
     def curvature(self, theta: Array, weights: Array) -> Array:
         """Σ_ab weights_ab ∂²p_ab/∂θ∂θᵀ, by central differences of the exact derivative."""
         if self.linear:
@@ -238,9 +243,9 @@ class Model:
         """The cells of P that move, and the lower and then upper bounds, less those that repeat."""
         cells, (low, high) = np.flatnonzero(self.moving), self.bounds.T
         entries = self.values(self.probes).reshape(len(self.probes), -1)[:, cells]
-        slack = np.hstack([entries, self.probes - low, high - self.probes])
+        slack, sides = np.hstack([self.probes - low, high - self.probes, entries]), 2 * len(low)
         _, first = np.unique(slack.round(13), axis=1, return_index=True)
-        return cells[first[first < len(cells)]], first[first >= len(cells)] - len(cells)
+        return cells[first[first >= sides] - sides], first[first < sides]
 
     @cached_property
     def possible(self) -> Array:

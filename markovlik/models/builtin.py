@@ -148,6 +148,14 @@ def independence(states: Iterable[object] | int) -> Model:
 class General(Model):
     proportions = free_rows = True
 
+    def gram(self, dP: Array, weights: Array) -> Array:
+        """A parameter moves its own entry, and its row's diagonal one."""
+        k = len(self.states)
+        row = np.arange(k).repeat(k - 1)
+        total = (row[:, None] == row) * weights[:, row, row, None]
+        total[:, range(len(row)), range(len(row))] += weights[:, ~np.eye(k, dtype=bool)]
+        return total
+
 
 def general(states: Iterable[object] | int) -> Model:
     """Free rows. The parameters are the entries off the diagonal, row by row.

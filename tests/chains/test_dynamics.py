@@ -105,3 +105,9 @@ def test_likelihoods_of_all_new_sequences_sum_to_one():
 def test_counts_are_refused_as_a_transition_matrix():
     with pytest.raises(DataError, match="sum to 1"):
         chain_of([[3, 1], [2, 2]])
+
+
+def test_the_stationary_law_of_many_states_keeps_its_relative_accuracy():
+    up = np.eye(450, k=1) * 0.3 + np.eye(450, k=-1) * 0.6
+    law = chain_of(up + np.diag(1 - up.sum(axis=1))).stationary["π"]
+    np.testing.assert_allclose(law, 0.5 ** np.arange(1, 451), rtol=1e-10)

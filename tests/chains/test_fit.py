@@ -10,6 +10,7 @@ from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.methods import method_named
 from markovlik.chains.objectives import ChainObjective, estimate
+from markovlik.engine.search import best_of
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.models import Model
 
@@ -265,3 +266,37 @@ def test_qls_robust_error_allows_for_a_chain_that_mixes_slower_than_a_block():
     walk = mk.models.reflecting_walk(60)
     fit = mk.fit(simulated(walk, [0.5], 50_000), walk, "QL")
     assert fit.robust_se["p"] == pytest.approx(fit.se["p"], rel=0.25)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_pl_in_logarithms_reaches_the_maximum_that_a_climb_in_p_does(order):
+    P = np.random.default_rng(2).dirichlet(np.full(6, 0.6), 6)
+    fit = mk.fit(chain.sample(P, 3000, rng=2)[0], None, "PL", pl_order=order)
+    objective = fit.sandwich.objective
+    climbed = best_of(objective, objective.region.centre)
+    assert climbed.found[0] and not fit.data.counts(2).all()
+    np.testing.assert_allclose(fit.theta, climbed.theta[0], atol=1e-6)
+
+
+def test_pl_on_prose_says_that_it_has_no_maximum():
+    words = [
+        "the",
+        "quick",
+        "quiet",
+        "queen",
+        "quit",
+        "the",
+        "quay",
+        "and",
+        "then",
+        "took",
+        "the",
+        "night",
+        "boat",
+        "to",
+        "the",
+        "queue",
+    ]
+    text = "_".join(np.random.default_rng(0).choice(words, 400))
+    with pytest.raises(NoEstimateError, match="no proper maximum"):
+        mk.fit(list(text), None, "PL")
