@@ -162,6 +162,7 @@ class HiddenFit(LatentFit[Regimes]):
     def overview(self) -> pd.DataFrame:
         switches = self.counts[:, 1 : self.model.seen.start]
         visits = self.counts[:, 0] + switches.sum(axis=0) - switches.diagonal()
-        stay = 1 / (1 - pd.Series(self.switches.to_numpy().diagonal(), self.labels))
-        columns = {"mean stay": stay, "visits": visits, "separation": self.separation}
-        return self.shares.to_frame().assign(**columns)
+        stays = self.intervals().loc[[f"switch({j}, {j})" for j in self.labels]]
+        lengths = 1 / (1 - stays[["estimate", "low", "high"]].set_axis(self.labels))
+        table = pd.concat([self.shares, lengths.rename(columns={"estimate": "mean stay"})], axis=1)
+        return table.assign(visits=visits, separation=self.separation)

@@ -67,7 +67,7 @@ def laws(fit: LatentFit[Any]) -> Figure:
         for j, offset in enumerate(0.6 * (np.arange(model.count) + 0.5) / model.count - 0.3)
     ]
     some = (
-        f"; the {len(shown)} of {len(labels)} that differ most" if len(shown) < len(labels) else ""
+        f"<br>the {len(shown)} of {len(labels)} that differ most" if len(shown) < len(labels) else ""
     )
     ticks = {"tickvals": list(range(len(shown))), "ticktext": names, "showgrid": False}
     rules = [
