@@ -14,6 +14,7 @@ PAGES = {
         "random_walk": "Random walk",
         "kimura": "Kimura's DNA model",
         "own_model": "Your own model",
+        "lattice": "Lattices",
     },
     "Experiments": {"finite_samples": "Finite samples", "wrong_model": "The wrong model"},
     "Your data": {

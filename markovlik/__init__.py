@@ -1,6 +1,6 @@
 """Maximum, pseudo- and quasi-likelihood inference for Markov chains."""
 
-from markovlik import examples, models
+from markovlik import examples, lattice, models
 from markovlik.analysis.checks import (
     check_chain,
     check_constancy,
@@ -21,6 +21,7 @@ from markovlik.data import Data
 from markovlik.errors import MarkovlikError
 from markovlik.hidden.fitting import fit_hidden, fit_mixture
 from markovlik.io import ChoiceError, ProbabilitiesError, UnevenTimesError, as_data, counts, read
+from markovlik.lattice import read_grid
 from markovlik.order import compare_orders, context_table, fit_order, order_by_length, select_order
 from markovlik.own_likelihood import likelihood
 from markovlik.panel import compare_panels, fit_panel, read_panel, simulate_panel
@@ -71,6 +72,7 @@ __all__ = [
     "fit_panel",
     "fitted_chain",
     "goodness_of_fit",
+    "lattice",
     "least_false",
     "likelihood",
     "limit_covariance",
@@ -78,6 +80,7 @@ __all__ = [
     "order_by_length",
     "order_recovery",
     "read",
+    "read_grid",
     "read_panel",
     "regression_study",
     "robustness",

@@ -123,12 +123,16 @@ MAX_EXACT_SIDE = 16
 """The short side of a grid for exact ML, and the columns of a block."""
 MAX_STRIP_WIDTH = 10
 """For exact efficiencies."""
+MAX_STRIP_WORK = 2**31
+"""Points times 4^width times the span of a block: about two minutes."""
 
 # The dashboard
 MAX_FILES = 100
 MAX_UPLOAD = 200 * MB
 """For all of a visitor's files together."""
 MAX_PAGE_STRIP_WIDTH = 6
+"""Its contours take under a second. Each row more takes five times as long."""
+MAX_PAGE_BLOCK = 6
 MAX_PASTED_CHARACTERS = 2_000_000
 MAX_PAGE_MODEL_CHARACTERS = 2000
 MAX_PAGE_MODEL_PARAMETERS = 12

@@ -1,4 +1,4 @@
-"""Six short lessons and a gallery. Only the one that is open is computed."""
+"""Seven short lessons and a gallery. Only the one that is open is computed."""
 
 import streamlit as st
 

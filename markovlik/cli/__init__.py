@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from markovlik.cli import fit, order, panel
+from markovlik.cli import fit, lattice, order, panel
 from markovlik.errors import MarkovlikError
 from markovlik.io import ChoiceError
 
@@ -33,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit.fit, order.order, panel.panel],
+    commands=[fit.fit, order.order, panel.panel, lattice.lattice],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def main() -> None:

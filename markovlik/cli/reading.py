@@ -12,11 +12,16 @@ from markovlik.io.layouts.tallies import TOTALS
 from markovlik.io.times import ORDERS
 from markovlik.text import split
 
+FILE = together(
+    listing("--missing", help="The markers of a missing value, in place of the usual ones."),
+    click.option("--encoding", help="Of the text, such as cp1251. Default: UTF-8, or else cp1252."),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option("--header", type=int, metavar="LINE", help="Of the column names; 0 for none."),
+)
 TABLE = together(
     click.option("--subject", metavar="COLUMN", help="Whose row it is, or '(none)'."),
     click.option("--time", metavar="COLUMN", help="When the row was seen, or '(none)'."),
     listing("--states", help="All the states, in order."),
-    listing("--missing", help="The markers of a missing value, in place of the usual ones."),
     click.option(
         "--merge",
         nargs=2,
@@ -25,9 +30,7 @@ TABLE = together(
         callback=lambda _, __, given: {new: split(old) for new, old in given} or None,
         help="Read these states as one. May be repeated.",
     ),
-    click.option("--encoding", help="Of the text, such as cp1251. Default: UTF-8, or else cp1252."),
-    click.option("--sheet", help="The sheet of a workbook."),
-    click.option("--header", type=int, metavar="LINE", help="Of the column names; 0 for none."),
+    FILE,
     click.option("--dates", type=click.Choice(list(ORDERS))),
 )
 SEQUENCES = together(

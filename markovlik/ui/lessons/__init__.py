@@ -1,6 +1,6 @@
 """The guided lessons, by their name in the URL. The tests check every claim in their texts."""
 
-from markovlik.ui.lessons import efficiency, experiments, objectives
+from markovlik.ui.lessons import efficiency, experiments, lattice, objectives
 
 LESSONS = {
     "onegin": objectives.ONEGIN,
@@ -9,4 +9,5 @@ LESSONS = {
     "longer": efficiency.LONGER,
     "wrong": experiments.WRONG,
     "enough": experiments.ENOUGH,
+    "lattice": lattice.WHY_NOT_ML,
 }

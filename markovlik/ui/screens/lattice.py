@@ -1,0 +1,166 @@
+"""The two halves of the lattice page: the trade-off on a strip, and the fit of a grid."""
+
+from functools import cache, lru_cache
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from markovlik import examples, lattice
+from markovlik.common import Array
+from markovlik.lattice.field import CRITICAL, PARAMETERS
+from markovlik.lattice.grid import Grid, as_grid
+from markovlik.lattice.strips import efficiencies
+from markovlik.limits import MAX_PAGE_BLOCK, MAX_PAGE_STRIP_WIDTH
+from markovlik.models.base import symbol
+from markovlik.plots import lattice as plots
+from markovlik.plots import style
+from markovlik.plots.efficiency import contour_panels
+from markovlik.summary import Section
+from markovlik.ui import kit, live, upload
+from markovlik.ui.downloads import downloads
+
+STEPS = {"alpha": (-0.5, 0.5, 0.01), "beta": (-0.4, 0.8, 0.01)}
+ALPHAS = np.array([0, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
+"""Closer near 0, where an ordered strip changes its colour."""
+AXES = {"alpha": np.union1d(-ALPHAS, ALPHAS), "beta": np.linspace(*STEPS["beta"][:2], 25)}
+BLOCKS, LENGTH = range(5), 64
+ENDIVE = "Footrot in a field of endives, from Besag (1978), as R's agridat gives it."
+GRIDS = upload.Reader(
+    lattice.read_grid, "grid", lambda grid: grid.description, lambda x: (x.detected, x.choices)
+)
+EXAMPLES = {
+    "endive": upload.Example(
+        "Example: footrot in endives",
+        "mk.examples.endive()",
+        cache(lambda: as_grid(examples.endive(), notes=[ENDIVE])),
+    )
+}
+
+
+@cache
+def _plane(width: int) -> Array:
+    """Efficiencies by block, α, β and parameter. Swapping the colours gives the negative α."""
+    half = efficiencies(
+        np.stack(np.meshgrid(ALPHAS, AXES["beta"], indexing="ij"), -1), width, BLOCKS
+    )
+    return np.concatenate([half[:, :0:-1], half], axis=1)
+
+
+@lru_cache(maxsize=256)
+def _field(theta: tuple[float, float], width: int, seed: int) -> Array:
+    return lattice.simulate(theta, (width, LENGTH), rng=seed)
+
+
+def _plane_table(values: Array) -> pd.DataFrame:
+    index = pd.MultiIndex.from_product(list(AXES.values()), names=list(AXES))
+    return pd.DataFrame(values.reshape(-1, 2), index, [f"PL efficiency, {x}" for x in PARAMETERS])
+
+
+def block_slider(most: int, key: str) -> int:
+    about = (
+        "PL takes this many whole columns at a time, given those beside them. 0 is single sites."
+    )
+    return kit.slider("m · columns in a block", 0, most, 2, key=key, help=about)
+
+
+def tradeoff() -> None:
+    side, stage = st.container(key="explorer").columns([1, 3.1], gap="medium")
+    sliders = side.container(gap="xxsmall", key="sliders")
+    with side:
+        about = "The parameter being estimated. The other is unknown too."
+        signs = {name: symbol(name) for name in reversed(PARAMETERS)}
+        name = kit.choice("Efficiency for", signs, key="of", kind="buttons", help=about)
+        seed = kit.number("Seed", 0, 10**6, 1, key="seed", help="It fixes the simulated strip.")
+    with stage, st.container(gap="xsmall", key="stage"):
+        answer, (left, right), below = st.container(), st.columns(2), st.container(gap="xxsmall")
+
+    def point() -> list[str]:
+        with sliders:
+            about = "The pull of every site toward +1."
+            alpha = kit.slider(
+                "α · lean to +1", *STEPS["alpha"][:2], 0.0, 0.01, key="alpha", help=about
+            )
+            about = f"At α = 0, one colour takes over a wide lattice past β = {CRITICAL:.2f}."
+            beta = kit.slider(
+                "β · pull of neighbours", *STEPS["beta"][:2], 0.4, 0.01, key="beta", help=about
+            )
+            about = "The rows of the strip. Each one more doubles ML's cost."
+            most = MAX_PAGE_STRIP_WIDTH
+            width = kit.slider("w · width of the strip", 1, most, most, key="width", help=about)
+            columns = block_slider(BLOCKS[-1], "columns")
+        theta, i = (alpha, beta), PARAMETERS.index(name)
+        result, values = lattice.tradeoff(theta, width, BLOCKS), _plane(width)[columns]
+        with answer:
+            kit.say(said := result.sentence(columns, name), "answer")
+        with left:
+            live.plot(
+                plots.efficiency_against_cost(result, name, chosen=columns),
+                key="cost",
+                alt=f"Efficiency against cost, from Besag's PL through blocks to ML. {said}",
+                table=lambda: result.table,
+            )
+        with right:
+            shown = {("PL", name): (values[..., i], result.efficiency[columns, i])}
+            meta = {"keys": list(STEPS), "steps": list(STEPS.values())}
+            live.plot(
+                style.amend(contour_panels(AXES, shown, point=theta, height=340), meta=meta),
+                key="contours",
+                alt=f"Contours of PL's efficiency over α and β. {said}",
+                table=lambda: _plane_table(values),
+                on_pick=lambda across, up: kit.go({"alpha": across, "beta": up}),
+            )
+        with below:
+            live.plot(
+                plots.field(_field(theta, width, seed), block=columns),
+                key="field",
+                alt=f"A simulated strip of {width} by {LENGTH} sites, with one block outlined.",
+            )
+            kit.say(
+                "A simulated stretch of the strip. PL predicts the outlined block from the sites "
+                "beside it, at every position. Click or drag in the contours to move the point.",
+                "note",
+            )
+        return [
+            f"print(mk.lattice.tradeoff({list(theta)}, width={width}))",
+            f"field = mk.lattice.simulate({list(theta)}, ({width}, {LENGTH}), rng={seed})",
+        ]
+
+    @kit.fragment
+    def whole() -> None:
+        with kit.guard():
+            lines = kit.follow(point)
+            with below:
+                kit.python(["import markovlik as mk", "", *lines])
+
+    whole()
+
+
+def own_grid() -> None:
+    loaded = upload.load(GRIDS, EXAMPLES, "endive")
+    grid: Grid = loaded.data
+    side, stage = st.columns([1, 3.6], gap="medium")
+    with side:
+        columns = block_slider(MAX_PAGE_BLOCK, "block")
+    with stage, st.container(gap="xsmall"), kit.guard():
+        answer = st.container()
+        field = plots.field(grid.spins, grid.labels)
+        live.plot(field, key="grid", alt=f"The grid: {grid.description}")
+        with answer, kit.progress("Fitting") as progress:
+            result = kit.remember(
+                "lattice",
+                (grid, columns),
+                lambda: lattice.compare(grid, columns=columns, progress=progress),
+            )
+        with answer:
+            kit.say(result.answer, "answer")
+        figure = plots.estimates(result)
+        alt = f"Each method's estimates of α and β, with 95% intervals. {result.answer}"
+        live.plot(figure, key="estimates", alt=alt, table=result.table)
+        kit.show(Section("", table=result.table, notes=result.notes))
+        code = ["import markovlik as mk", "", loaded.code]
+        code += [f"result = mk.lattice.compare(grid, columns={columns})", "print(result)"]
+        with side:
+            figures = {"The grid": field, "Estimates with 95% intervals": figure}
+            downloads(result, lambda: figures, code, "lattice", title="A lattice", loaded=loaded)
+        kit.python(code)
