@@ -2,7 +2,8 @@
 
 Fifty visitors share the four efficiency pages. Each moves one of its page's sliders every 2 s, to
 a random value. A move is timed from when it was due, and it is served if the run ends on that value
-and a changed figure before the visitor's next move. The exit status is 1 if a target is missed.
+and a changed figure before the visitor's next move. In the scene "drag" and in a soak, ten of them
+also hold a slider and sweep it between their moves. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from benchmarks.visitor import PATIENCE, Visitor
 from markovlik.limits import MAX_CELLS, MAX_UPLOAD
 from markovlik.ui.screens.experiments import LENGTHS, REPLICATES
 
-VISITORS, PERIOD = 50, 2.0
+VISITORS, DRAGGING, PERIOD = 50, 10, 2.0
 MOST_RATIO, MOST_MEMORY = 10, 1e9
 MOST_GROWTH = 0.05
 """Memory has levelled off if it grows by less than this share in the second half of a soak."""
@@ -54,6 +55,7 @@ SLIDERS: dict[str, dict[str, tuple[float, float]]] = {
 class Move:
     seconds: float
     answered: bool
+    frames: int = 0
 
     @property
     def served(self) -> bool:
@@ -90,14 +92,20 @@ def _ready(port: int) -> bool:
         return connection.getresponse().status == 200
 
 
-async def move(visitor: Visitor, rng: random.Random, due: float) -> Move:
+async def move(visitor: Visitor, rng: random.Random, due: float, drags: bool = False) -> Move:
+    """With `drags` the slider is held, and swept over its range, until its release is due."""
     key, (low, high) = rng.choice(list(SLIDERS[visitor.page].items()))
     step = visitor.controls[key].element.step
     ticks = range(round(low / step), round(high / step) + 1)
     tick = next(t for t in rng.sample(ticks, 2) if t != round(visitor.value(key) / step))
+
+    def position() -> float:
+        return round(ticks[int(len(ticks) * (time.monotonic() / PERIOD % 1))] * step, 12)
+
+    frames = await visitor.drag(key, position, due) if drags else 0
     await asyncio.sleep(due - time.monotonic())
     answered = await visitor.move(key, round(tick * step, 12))
-    return Move(time.monotonic() - due, answered)
+    return Move(time.monotonic() - due, answered, frames)
 
 
 class Room:
@@ -111,7 +119,8 @@ class Room:
 
     def check(self, what: str, holds: bool, figure: str, detail: str) -> None:
         report(what, figure + ("" if holds else ", MISSED"), detail)
-        self.missed += [what] * (not holds)
+        if not holds:
+            self.missed.append(what)
 
     def cpu(self) -> float:
         return sum(self.server.cpu_times()[:2])
@@ -139,15 +148,17 @@ class Room:
         self.visitors = await asyncio.gather(*arrivals)
         report(f"{VISITORS} visitors arriving at once", f"{time.monotonic() - start:.1f} s")
 
-    async def lesson(self, what: str, meanwhile: Awaitable[str], *, strict: bool) -> None:
+    async def lesson(
+        self, what: str, meanwhile: Awaitable[str], *, strict: bool, dragging: int = 0
+    ) -> None:
         """The class moves its sliders until `meanwhile` ends. `strict` adds the target ratio."""
         start, used, moves = time.monotonic(), self.cpu(), list[Move]()
         task = asyncio.ensure_future(meanwhile)
 
         async def pupil(visitor: Visitor, rng: random.Random) -> None:
-            due = start + rng.uniform(0, PERIOD)
+            due, drags = start + rng.uniform(0, PERIOD), visitor in self.visitors[:dragging]
             while not task.done():  # every wait in it is bounded by PATIENCE or --minutes
-                moves.append(await move(visitor, rng, due))
+                moves.append(await move(visitor, rng, due, drags))
                 due += PERIOD
                 while due < time.monotonic():  # a move that could not be made was not served
                     moves.append(Move(time.monotonic() - due, False))
@@ -166,6 +177,9 @@ class Room:
             f"median {1e3 * median:.0f} ms, 95th {1e3 * slow:.0f} ms, worst {1e3 * worst:.0f} ms; "
             f"{load:.2f} cores; {self.server.memory_info().rss / 1e6:.0f} MB; {task.result()}",
         )
+        if dragging:
+            rate = sum(m.frames for m in moves) / dragging / (time.monotonic() - start)
+            report("Each held slider", f"{rate:.1f} frames a second")
 
     async def study(self) -> str:
         query = f"model=kimura6&n={LENGTHS[-1]}&replicates={REPLICATES[-1]}"
@@ -219,17 +233,20 @@ def table() -> tuple[bytes, int]:
 
 
 FILES: dict[str, Callable[[], tuple[bytes, int]]] = {"fasta": fasta, "csv": table}
-SCENES = ["class", "study", *FILES]
+SCENES = ["class", "drag", "study", *FILES]
 
 
-async def run(room: Room, scenes: list[str], minutes: int) -> None:
+async def run(room: Room, scenes: list[str], minutes: int, seconds: int) -> None:
     await room.alone()
     await room.enter()
     lesson = partial(room.lesson, strict=False)
     if minutes:
-        await room.lesson("The class", room.soak(minutes), strict=True)
+        await lesson("The class, ten dragging", room.soak(minutes), dragging=DRAGGING)
     if "class" in scenes:
-        await room.lesson("The class", asyncio.sleep(30, "30 s"), strict=True)
+        await room.lesson("The class", asyncio.sleep(seconds, f"{seconds} s"), strict=True)
+    if "drag" in scenes:
+        wait = asyncio.sleep(seconds, f"{seconds} s")
+        await lesson("The class, ten dragging", wait, dragging=DRAGGING)
     if "study" in scenes:
         await lesson("Beside the largest study", room.study())
     for kind in filter(scenes.__contains__, FILES):
@@ -242,10 +259,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SCENES, help="run only these scenes")
     parser.add_argument("--minutes", type=int, default=0, help="soak, and report the memory")
+    parser.add_argument("--seconds", type=int, default=30, help='of the scenes "class" and "drag"')
     options = parser.parse_args()
     with serve() as (url, server):
         room = Room(url, server)
-        asyncio.run(run(room, options.only or ([] if options.minutes else SCENES), options.minutes))
+        scenes = options.only or ([] if options.minutes else SCENES)
+        asyncio.run(run(room, scenes, options.minutes, options.seconds))
     sys.exit(bool(room.missed))
 
 

@@ -6,9 +6,11 @@ control that was touched and the hashes of the large messages kept from the last
 
 import asyncio
 import json
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 import requests
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -16,8 +18,12 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.asyncio.client import connect
 
+from markovlik.ui.assets import FOLDER
+
 PATIENCE = 300
 """Seconds after which a request is given up."""
+DRAWING = 1 / 30
+"""Seconds that a quick browser takes to draw a frame."""
 _AGE = 2
 _CONTROLS = ("slider", "selectbox", "button_group", "number_input", "checkbox", "file_uploader")
 _FINISHED = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY)
@@ -40,7 +46,8 @@ class Visitor:
         self.words: list[str] = []
         self.errors: list[str] = []
         self._kept: dict[str, tuple[int, ForwardMsg]] = {}
-        self._script = self._session = ""
+        self.settings: dict[str, str] = {}
+        self._script = self._session = self._token = ""
         self._runs = 0
 
     async def open(self) -> "Visitor":
@@ -63,12 +70,29 @@ class Visitor:
         """Move a slider. True if the run ended, without an error, on that value and a new plot."""
         control, before = self.controls[key], self.figures
         control.state.double_array_value.data[:] = [value]
-        written = dict(parse_qsl(self.query)).get(key)
+        written = self.settings.get(key)
         await self.run(control.fragment)
-        now = dict(parse_qsl(self.query)).get(key)  # a default is left out of the URL
+        now = self.settings.get(key)  # a default is left out of the URL
         taken = now != written and (now is None or abs(float(now) - value) < 1e-9)
         redrawn = any(figure != before.get(name) for name, figure in self.figures.items())
         return taken and redrawn and not self.errors
+
+    async def drag(self, key: str, position: Callable[[], float], until: float) -> int:
+        """Hold a slider until this time, as browser/drag.js does. Returns the number of frames."""
+        place = urlsplit(self.url)
+        reader, writer = await asyncio.open_connection(place.hostname, place.port)
+        asked = {"token": self._token, "classes": [f"st-key-{key}"]}
+        asked["label"], frames = self.controls[key].element.label, 0
+        while (start := time.monotonic()) < until:
+            body = json.dumps(asked | {"values": [position()]})
+            head = f"POST /{FOLDER}/frame HTTP/1.1\r\nHost: {place.netloc}\r\n"
+            writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            headers = (await reader.readuntil(b"\r\n\r\n")).decode().lower()
+            length = int(headers.partition("content-length:")[2].split()[0])
+            frames += bool(json.loads(await reader.readexactly(length))["figures"])
+            await asyncio.sleep(start + DRAWING - time.monotonic())
+        writer.close()
+        return frames
 
     async def upload(self, name: str, content: bytes) -> None:
         """Choose a file in the page's upload box, and wait for the page's answer."""
@@ -134,8 +158,6 @@ class Visitor:
                     return message
                 if kind == "delta" and message.delta.HasField("new_element"):
                     self._note(message.delta.new_element, message.delta.fragment_id)
-                elif kind == "page_info_changed":
-                    self.query = message.page_info_changed.query_string
                 elif kind == "navigation":
                     self._script = message.navigation.page_script_hash
                 elif kind == "new_session":
@@ -144,7 +166,10 @@ class Visitor:
     def _note(self, element: Any, fragment: str) -> None:
         kind = element.WhichOneof("type")
         part = getattr(element, kind)
-        if kind == "bidi_component":
+        if kind == "bidi_component" and part.component_name == "write":
+            data = json.loads(part.json)
+            self.settings, self._token = dict(parse_qsl(data["query"])), data["token"]
+        elif kind == "bidi_component" and part.component_name == "plot":
             data = json.loads(part.json)
             self.figures[data["name"]] = hash(data["figure"])
         elif kind == "html":

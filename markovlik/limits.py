@@ -142,6 +142,8 @@ MAX_PAGE_WALK_STATES = 100
 MAX_PAGE_METHOD_ORDER = 100
 MAX_PAGE_PL_ORDER = 10
 """A surface costs about as many times more."""
+MAX_PAGE_STUDY_PL_ORDER = 5
+"""In the experiments, which list every window of two symbols more."""
 MAX_FRAME_REQUEST = 10_000
 """Bytes in which a browser says where a held slider is."""
 MAX_SMALL_SAMPLE_PARAMETERS = 132

@@ -17,15 +17,15 @@ SHOWN = 200
 """Steps of the first chain that are drawn."""
 
 
-def chains(model: Model, theta: Array, name: str, n: int, order: int, asked: Draws) -> None:
-    result = experiments.run_study(model, theta, n, order, asked)
+def chains(model: Model, theta: Array, name: str, n: int, orders: dict, asked: Draws) -> None:
+    result = experiments.run_study(model, theta, n, orders, asked)
     kit.say(result.answer(name), "answer")
     kit.say(result.efficiency_sentence(name))
     left, right = st.columns([1.35, 1])
     with left:
         labels = mk.simulate(model, theta, min(n, SHOWN), rng=asked.seed)[0]
         figure = chain.path([model.states.index(label) for label in labels], model.states)
-        title = "The first simulated chain" + f", its first {SHOWN} steps" * (n > SHOWN)
+        title = "The first simulated chain" + (f", its first {SHOWN} steps" if n > SHOWN else "")
         small = {"height": 140, "margin": {"t": 26, "b": 24}, "xaxis": {"title": {"text": ""}}}
         figure = style.amend(figure, title={"text": title}, **small)
         live.plot(figure, key="first_chain", alt=f"{title}: its state at each step.")
@@ -36,15 +36,15 @@ def chains(model: Model, theta: Array, name: str, n: int, order: int, asked: Dra
 
 
 def lengths(
-    model: Model, theta: Array, name: str, sizes: list[int], order: int, asked: Draws
+    model: Model, theta: Array, name: str, sizes: list[int], orders: dict, asked: Draws
 ) -> None:
     count = asked.capped(model, sizes)
     with kit.progress(f"Fitting {count:,} simulated chains at each length") as progress:
         result = kit.remember(
             "sweep",
-            (model.code, tuple(theta), sizes, order, count, asked.seed),
+            (model.code, tuple(theta), sizes, orders, count, asked.seed),
             lambda: mk.sweep(
-                model, theta, sizes, count, rng=asked.seed, ql_order=order, progress=progress
+                model, theta, sizes, count, rng=asked.seed, progress=progress, **orders
             ),
         )
     kit.say(result.answer(name), "answer")
@@ -78,21 +78,21 @@ with stage, st.container(gap="xsmall"), kit.guard():
         model = choose_model()
         theta = theta_sliders(model)
         sizes = choose_sizes() if view == "sweep" else [experiments.length(200)]
-        order, asked = experiments.ql_order(), experiments.draws()
+        orders, asked = experiments.orders(), experiments.draws()
     with tools:
         name = experiments.parameter(model)
     with kit.guard():
         if view == "sweep":
-            lengths(model, theta, name, sizes, order, asked)
+            lengths(model, theta, name, sizes, orders, asked)
         else:
-            chains(model, theta, name, sizes[0], order, asked)
+            chains(model, theta, name, sizes[0], orders, asked)
     call = f"sweep(model, theta, {sizes}" if view == "sweep" else f"study(model, theta, {sizes[0]}"
     kit.python(
         [
             *experiments.opening(model, theta),
             f"chain = mk.simulate(model, theta, {sizes[0]}, rng={asked.seed})",
             f"result = mk.{call}, replicates={asked.replicates}, rng={asked.seed}, "
-            f"ql_order={order})",
+            f"{experiments.keywords(orders)})",
             "print(result)",
         ]
     )

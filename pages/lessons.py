@@ -1,4 +1,4 @@
-"""Seven short lessons and a gallery. Only the one that is open is computed."""
+"""Short lessons and a gallery. Only the one that is open is computed."""
 
 import streamlit as st
 
@@ -27,6 +27,7 @@ if name in LESSONS:
             icon=":material/arrow_forward:",
             on_click=kit.go,
             args=({"lesson": following},),
+            kwargs={"top": True},
         )
         share = "To share this lesson, send its address. That keeps the sliders, not your answers."
         kit.say(share, "note")

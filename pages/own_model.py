@@ -4,6 +4,7 @@ import math
 
 import streamlit as st
 
+from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.shortfall import Shortfall, checkable, clear_of_edge, shortfall
 from markovlik.ui import kit, own_model
@@ -37,6 +38,8 @@ def onward(view: View, here: Comparison | None) -> None:
     settings = own_model.typed_settings(model)
     point = dict(zip(map(theta_key, model.parameters), view.theta, strict=True))
     study = settings | point | {"order": view.ql_order, "of": view.estimated[0]}
+    if 1 < view.pl_order <= MAX_PAGE_STUDY_PL_ORDER:
+        study["pl_order"] = view.pl_order
     if here:
         study["n"] = experiments.at_least(max(2000, *clear_of_edge(model, view.theta)))
     surface = surface_of(view, view.plane())
@@ -47,7 +50,8 @@ def onward(view: View, here: Comparison | None) -> None:
         if name not in (view.x.name, view.y.name)
     ]
     with st.container(gap="xxsmall"):
-        kit.say(weak.sentence + f" The grid holds {', '.join(held)}." * bool(held), "note")
+        grid = f" The grid holds {', '.join(held)}." if held else ""
+        kit.say(weak.sentence + grid, "note")
         look: dict = {"icon": ":material/my_location:", "type": "tertiary"}
         about = "Move the point to where QL's efficiency is lowest."
         if weak.point and st.button("Go there", help=about, **look):
@@ -60,7 +64,7 @@ def onward(view: View, here: Comparison | None) -> None:
         for page, label in (AT_THIS_POINT if here else {}).items():
             kit.link(page, label, study, icon=":material/science:")
         for page, label in ON_DATA.items():
-            kit.link(page, label, settings, icon=":material/upload_file:")
+            kit.link(page, label, settings | {"data": "own"}, icon=":material/upload_file:")
 
 
 kit.header("Your own model", "Type a matrix of formulas. What do PL and QL lose in it?")

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from markovlik.summary import Section
-from markovlik.theory.comparison import compare_methods
 from markovlik.ui import glyphs, kit, live
 from markovlik.ui.explorer import views
 from markovlik.ui.models import theta_slider
@@ -33,18 +33,15 @@ WAYS = {
 }
 
 
-@kit.fragment
-def figure() -> None:
+def point(answer: DeltaGenerator, picture: DeltaGenerator, cells: list[DeltaGenerator]) -> None:
     subject = views.kimura(views.built("kimura4"))
     subject = replace(subject, bounds=[CLOSE, CLOSE, (0, 1), (0, 1)])
-    answer, picture = st.container(), st.container(gap="xxsmall")
-    settings = {}
-    for column, i in zip(st.columns(2, gap="medium"), (0, 1), strict=True):
-        with column:
-            name = subject.model.parameters[i]
-            settings[name] = theta_slider(subject.model, i, subject.model.example[i], CLOSE)
+    model, settings = subject.model, {}
+    for i, cell in enumerate(cells):
+        with cell:
+            settings[model.parameters[i]] = theta_slider(model, i, model.example[i], CLOSE)
     view = subject.view(**settings)
-    here, surface = compare_methods(subject.model, view.theta), view.plane().shared()
+    here, surface = view.compare(), view.plane().shared()
     with answer:
         kit.say(here.sentence(view.estimated), "answer")
     with picture:
@@ -52,14 +49,19 @@ def figure() -> None:
             view.contours(surface, here, height=320),
             key="contours",
             alt=f"Contours of efficiency over α and β. {here.sentence(view.estimated)}",
-            table=surface.table,
+            table=lambda: view.table(surface),
             on_pick=lambda alpha, beta: kit.go({"alpha": alpha, "beta": beta}),
         )
 
 
+@kit.fragment
+def figure() -> None:
+    kit.follow(point, st.container(), st.container(gap="xxsmall"), st.columns(2, gap="medium"))
+
+
 kit.header("Three likelihoods, one Markov chain", "What do the shortcuts cost?")
 words, stage = st.columns([1, 1.9], gap="large")
-with stage, st.container(gap="xsmall"):
+with stage, st.container(gap="xsmall", key="stage"):
     figure()
 with words, st.container(gap="xsmall"):
     glyphs.methods()

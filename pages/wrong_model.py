@@ -16,14 +16,14 @@ VIEWS = {
 }
 
 
-def chains(view: str) -> None:
+def chains(view: str) -> list[str]:
+    """Draw a view of a chain under a departure, and return its Python."""
     with sliders:
         model = choose_model("kimura4")
         kind = departures.choose_kind(model)
-        size = st.container(gap="xxsmall")
+        size = kit.container(gap="xxsmall")
         theta = theta_sliders(model)
-        n = experiments.length(1000, least=20 if view == "simulate" else 100)
-        order = experiments.ql_order()
+        n, orders = experiments.length(1000), experiments.orders()
         asked = experiments.draws() if view == "simulate" else None
         with size:
             choice = departures.describe(kind, model, theta)
@@ -31,28 +31,36 @@ def chains(view: str) -> None:
     with tools:
         name = experiments.parameter(model)
     lines = [*experiments.opening(model, theta), f"departure = {choice.code}"]
-    lines.append(f"truth = departure(model, theta, {epsilon})")
+    options = experiments.keywords(orders)
     if asked:
         truth = choice.departure(model, theta, epsilon)
         with kit.guard():
-            result = experiments.run_study(model, theta, n, order, asked, truth)
+            result = experiments.run_study(model, theta, n, orders, asked, truth)
             wrong_model.simulated(result, name, choice.about)
-        options = f"rng={asked.seed}, truth=truth, ql_order={order}"
-        call = f"mk.study(model, theta, {n}, {asked.replicates}, {options})"
-        return kit.python([*lines, f"print({call})"])
+        options = f"rng={asked.seed}, truth=truth, {options}"
+        return [
+            *lines,
+            f"truth = departure(model, theta, {epsilon})",
+            f"result = mk.study(model, theta, {n}, {asked.replicates}, {options})",
+            "print(result)",
+        ]
     with kit.progress("Finding the least-false values") as progress:
         limits = kit.remember(
             "robustness",
-            (model.code, tuple(theta), choice.code, grid, order),
+            (model.code, tuple(theta), choice.code, grid, orders),
             lambda: mk.robustness(
-                model, theta, choice.departure, grid, ql_order=order, progress=progress
+                model, theta, choice.departure, grid, progress=progress, **orders
             ),
         )
     show = wrong_model.limits if view == "limits" else wrong_model.winners
     show(limits, name, epsilon, n, choice.about)
-    lines.append(f"result = mk.robustness(model, theta, departure, {grid}, ql_order={order})")
-    lines.append(f"print(result.table(n={n}))")
-    kit.python([*lines, f'print(mk.least_false(model, truth, "QL", ql_order={order}))'])
+    sentence = f"bias_sentence({epsilon})" if view == "limits" else f"rmse_sentence({epsilon}, {n})"
+    return [
+        *lines,
+        f"result = mk.robustness(model, theta, departure, {grid}, {options})",
+        f"print(result.{sentence})",
+        f"print(result.table(n={n}))",
+    ]
 
 
 def regression() -> None:
@@ -95,4 +103,4 @@ with stage, st.container(gap="xsmall"), kit.guard():
     if view == "regression":
         regression()
     else:
-        chains(view)
+        kit.python(chains(view) if view == "simulate" else kit.follow(chains, view))

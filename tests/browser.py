@@ -187,11 +187,27 @@ def leaves(request, server):
 
 
 def hold(page, key, *shares):
-    """Take a slider's first thumb, and drag it to these shares of its track without letting go."""
+    """Take a slider's first thumb, and drag it to these shares of its track without letting go.
+
+    Returns where the drag began.
+    """
+    page.locator(f".st-key-{key}").scroll_into_view_if_needed()
     track = page.locator(f".st-key-{key} [role=group]").bounding_box()
     thumb = slider(page, key).first.locator("xpath=../..").bounding_box()
-    level = thumb["y"] + thumb["height"] / 2
-    page.mouse.move(thumb["x"] + thumb["width"] / 2, level)
+    start, level = thumb["x"] + thumb["width"] / 2, thumb["y"] + thumb["height"] / 2
+    page.mouse.move(start, level)
     page.mouse.down()
     for share in shares:
-        page.mouse.move(track["x"] + share * track["width"], level, steps=2)
+        page.mouse.move(track["x"] + share * track["width"], level)
+    return start, level
+
+
+def pixel(page, x, y):
+    """Where a point of the first panel of contours is on the screen."""
+    return plot(page, "contours").evaluate(
+        """(plot, [x, y]) => {
+          const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
+          return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
+        }""",
+        [x, y],
+    )

@@ -1,6 +1,6 @@
 """Efficiency as contours and curves, and the three methods' confidence regions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
@@ -8,16 +8,19 @@ from markovlik.chains.methods import METHODS
 from markovlik.common import Array
 from markovlik.models.base import symbol
 from markovlik.plots import style
-from markovlik.plots.style import COLOURS, Figure, Spec, axis, text
+from markovlik.plots.style import COLOURS, Figure, Spec, axis, on, text
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.surface import ORDERS, RIVALS, Surface
 
 COUNTED = {"k": "number of states k", **ORDERS}
 """Axes of whole numbers, which are drawn on a log scale."""
+_ORDER_OF = {"ql_order": "QL", "pl_order": "PL"}
+_TIP = {"hovertemplate": "%{x:.4g}: %{y:.4g}"}
+_LABEL = (0.2, 0.12)
+"""The room that a curve's label needs, as shares of its panel's width and height."""
 _INK = "#1d1733"
 # Plotly flattens its own circle on a log axis.
 _DISC = "M7,0 C7,3.9 3.9,7 0,7 C-3.9,7 -7,3.9 -7,0 C-7,-3.9 -3.9,-7 0,-7 C3.9,-7 7,-3.9 7,0 Z"
-_SHAPES = ["circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross"]
 
 
 def contours(
@@ -49,17 +52,42 @@ def contours(
     >>> [trace["name"] for trace in contours(surface, ["alpha"])["data"]]
     ['PL']
     """
-    shown = panels(surface, parameters)
-    x, y = surface.axes.values()
+    shown = {
+        (method, name): (
+            surface.values(method, name),
+            here.efficiency(method)[here.model.parameters.index(name)] if here else np.nan,
+        )
+        for method, name in panels(surface, parameters)
+    }
+    counted = [name for name in surface.axes if _counted(surface, name)]
+    return contour_panels(
+        surface.axes, shown, ratio=ratio, point=point, height=height, counted=counted
+    )
+
+
+def contour_panels(
+    axes: Mapping[str, Array],
+    shown: Mapping[tuple[str, str], tuple[Array, float]],
+    *,
+    ratio: bool = False,
+    point: Sequence[float] | None = None,
+    height: int = 380,
+    counted: Container[str] = (),
+) -> Figure:
+    """`contours` of any efficiencies. `counted` names the axes that are among `COUNTED`.
+
+    `shown` gives for each (method, parameter) the efficiencies over the axes, and that at `point`.
+    """
+    x, y = axes.values()
     titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}" for m, name in shown]
     layout = style.panels(titles, min(len(shown), 2))
     layout["shapes"] = []
-    across, up = (_axis(surface, name) | {"showgrid": False} for name in surface.axes)
+    across, up = (_axis(name, axes[name], name in counted) | {"showgrid": False} for name in axes)
     traces = []
-    for i, (method, name) in enumerate(shown):
-        z = surface.values(method, name, ratio=ratio).T
+    for i, ((method, _), (values, value)) in enumerate(shown.items()):
+        z = 1 / values.T if ratio else values.T
         trace: Spec = {"type": "contour", "name": method, "x": x, "y": y, "z": z.astype("f4")}
-        trace |= {"xaxis": axis("x", i), "yaxis": axis("y", i), "showscale": False}
+        trace |= on(i) | {"showscale": False}
         lines = {"color": style.faint(_INK, 0.45), "width": 0.7, "smoothing": 0}
         trace |= {"line": lines, "hoverinfo": "skip"}
         traces.append(trace | _bands(z, ratio))
@@ -68,9 +96,8 @@ def contours(
             layout[axis("xaxis", i)] = across | {"matches": "x"}
             layout[axis("yaxis", i)] = up | {"matches": "y"}
         if point is not None:
-            value = here.efficiency(method)[here.model.parameters.index(name)] if here else np.nan
-            dot, label = _mark(point, 1 / value if ratio else value, (across, up), i)
-            layout["shapes"].append(dot | {"fillcolor": COLOURS[method], "legendgroup": method})
+            layout["shapes"].append(_dot(point, method, i))
+            label = _readout(point, 1 / value if ratio else value, (across, up), i)
             layout["annotations"].append(label)
     rows = layout["grid"]["rows"]
     layout["meta"] = {"levels": True}  # the dashboard places the contours' labels itself
@@ -95,63 +122,100 @@ def curves(
     here: Comparison | None = None,
     height: int = 340,
 ) -> Figure:
-    """Efficiency against the surface's first axis, with a dot at `here`.
+    """Efficiency against the surface's first axis, on one scale, with a dot at `here`.
 
     With one axis there is a panel for each parameter. With two there is a panel for each method,
-    and a curve for each value of the second axis.
+    and a labelled curve for each value of the second axis, darker as that rises.
     """
-    (x_name, x), *second = surface.axes.items()
-    tip = "%{x:.4g}: %{y:.4g}"
-    traces: list[Spec] = []
+    x_name, *second = surface.axes
     if second:
-        ((y_name, y),) = second
-        by_order = _counted(surface, y_name) and y_name == "ql_order"
-        shown = [(m, name) for m in RIVALS[by_order:] for name in parameters]
-        titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}" for m, name in shown]
-        for i, (method, name) in enumerate(shown):
-            for j, values in enumerate(surface.values(method, name, ratio=ratio).T):
-                label = f"{'order' if by_order else text(symbol(y_name)) + ' ='} {y[j]:g}"
-                marker = {"symbol": _SHAPES[j % len(_SHAPES)], "size": 8, "maxdisplayed": 7}
-                traces.append(
-                    {"x": x, "y": values, "name": label, "mode": "lines+markers"}
-                    | {"line": style.line(method, 1.8), "marker": marker | {"color": style.GREY}}
-                    | {"legendgroup": label, "showlegend": i == 0, "hovertemplate": tip}
-                    | _on(i)
-                )
+        titles, traces, labels = _families(surface, parameters, ratio)
+        layout = style.panels(titles, min(len(titles), 2)) | {"showlegend": False}
+        layout["annotations"] += labels
     else:
         titles = [f"{_measure(ratio).capitalize()} for {text(symbol(n))}" for n in parameters]
-        for i, name in enumerate(parameters):
-            ml = np.where(np.isnan([surface.values(m, name) for m in RIVALS]).all(0), np.nan, 1)
-            for method in METHODS:
-                values = ml if method == "ML" else surface.values(method, name)
-                traces.append(
-                    {"x": x, "y": 1 / values if ratio else values, "mode": "lines"}
-                    | {"name": method, "line": _line(method), "hovertemplate": tip}
-                    | {"legendgroup": method, "showlegend": i == 0}
-                    | _on(i)
-                )
-                if here and method != "ML":
-                    known = here.model.parameters
-                    value = here.efficiency(method)[known.index(name)]
-                    traces.append(
-                        {"x": [here.theta[known.index(x_name)]], "y": [value ** (1 - 2 * ratio)]}
-                        | {"mode": "markers", "marker": {"size": 11, "color": COLOURS[method]}}
-                        | {"name": method, "legendgroup": method, "showlegend": False}
-                        | {"hovertemplate": tip, "cliponaxis": False}
-                        | _on(i)
-                    )
-    layout = style.panels(titles, min(len(titles), 2))
-    up: Spec = {"type": "log"} if ratio else {} if second else {"range": [0, 1.05]}
+        traces = _methods(surface, parameters, ratio)
+        layout = style.panels(titles, min(len(titles), 2)) | {"margin": {"t": 60}}
+        layout["legend"] = {"y": 1, "yref": "container", "yanchor": "top", "itemwidth": 40}
+        layout["shapes"] = _dots(here, x_name, parameters, ratio) if here else []
+    # Without a format, Plotly would label 20, 30 and 50 as 2, 3 and 5.
+    up: Spec = {"type": "log", "tickformat": ",~g"} if ratio else {"range": [0, 1.05]}
+    if second and len(titles) == 1 and not ratio:
+        up = {}
     for i in range(len(titles)):
-        layout[axis("xaxis", i)] = _axis(surface, x_name)
-        layout[axis("yaxis", i)] = up | {"title": {"text": _measure(ratio)}}
-    return style.figure(
-        traces,
-        **layout,
-        legend={"y": 1, "yref": "container", "yanchor": "top", "itemwidth": 40},
-        margin={"t": 60},
-        height=height * layout["grid"]["rows"],
-    )
+        layout[axis("xaxis", i)] = _axis(x_name, surface.axes[x_name], False)
+        shared = {"matches": "y"} if i else {}
+        layout[axis("yaxis", i)] = up | shared | {"title": {"text": _measure(ratio)}}
+    return style.figure(traces, **layout, height=height * layout["grid"]["rows"])
+
+
+def _methods(surface: Surface, parameters: Sequence[str], ratio: bool) -> list[Spec]:
+    (x,), traces = surface.axes.values(), []
+    for i, name in enumerate(parameters):
+        rivals = {method: surface.values(method, name, ratio=ratio) for method in RIVALS}
+        ml = np.where(np.isnan(list(rivals.values())).all(0), np.nan, 1)
+        traces += [
+            {"x": x, "y": rivals.get(method, ml), "mode": "lines", "name": method}
+            | {"line": _line(method), "legendgroup": method, "showlegend": i == 0}
+            | _TIP
+            | on(i)
+            for method in METHODS
+        ]
+    return traces
+
+
+def _dots(here: Comparison, across: str, parameters: Sequence[str], ratio: bool) -> list[Spec]:
+    place = here.model.parameters.index
+    return [
+        _dot((here.theta[place(across)], 1 / value if ratio else value), method, i)
+        for i, name in enumerate(parameters)
+        for method in RIVALS
+        if np.isfinite(value := here.efficiency(method)[place(name)])
+    ]
+
+
+def _families(
+    surface: Surface, parameters: Sequence[str], ratio: bool
+) -> tuple[list[str], list[Spec], list[Spec]]:
+    """The panels' titles, their curves, and the curves' labels."""
+    (_, x), (y_name, y) = surface.axes.items()
+    method = _ORDER_OF.get(y_name) if _counted(surface, y_name) else None
+    shown = [(m, name) for m in ([method] if method else RIVALS) for name in parameters]
+    names = [f"{'order' if method else text(symbol(y_name)) + ' ='} {value:g}" for value in y]
+    titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}" for m, name in shown]
+    traces, labels = [], []
+    for i, (m, parameter) in enumerate(shown):
+        lines = surface.values(m, parameter, ratio=ratio).T
+        heights = np.log10(lines) if ratio else lines
+        colours = style.shades(COLOURS[m], len(y))
+        for j, spot in enumerate(_clearest(heights)):
+            line = {"color": colours[j], "width": 2.5}
+            curve = {"x": x, "y": lines[j], "name": names[j], "mode": "lines", "line": line}
+            traces.append(curve | _TIP | on(i))
+            if np.isfinite(heights[j, spot]):
+                labels.append(
+                    {"x": x[spot], "y": heights[j, spot], "text": names[j], "font": {"size": 13}}
+                    | {"xref": axis("x", i), "yref": axis("y", i), "borderpad": 1}
+                    | {"bgcolor": style.PAPER, "bordercolor": colours[j]}
+                )
+    return titles, traces, labels
+
+
+def _clearest(lines: Array) -> list[int]:
+    """For each curve, the place furthest from the other curves, earlier labels and the edges."""
+    known = lines[np.isfinite(lines)]
+    heights = lines / (np.ptp(known) if known.size and np.ptp(known) else 1)
+    along = np.linspace(0, 1, lines.shape[1])
+    spots: list[int] = []
+    for j, own in enumerate(heights):
+        gaps = np.abs(np.delete(heights, j, axis=0) - own)
+        room = np.fmin.reduce(gaps, axis=0, initial=_LABEL[1]) / _LABEL[1]
+        for i, spot in enumerate(spots):
+            apart = np.abs([along - along[spot], own - heights[i, spot]]).T / _LABEL
+            room += 2 * np.fmin(apart.max(axis=1), 1)
+        inside = np.isfinite(own) & (np.abs(along - 0.5) < 0.5 - _LABEL[0] / 2)
+        spots.append(int(np.where(inside, room, -1).argmax()))
+    return spots
 
 
 def ellipses(comparison: Comparison, first: str, second: str) -> Figure:
@@ -199,10 +263,6 @@ def _line(method: str) -> Spec:
     return style.line(method) | (pale if method == "ML" else {})
 
 
-def _on(panel: int) -> Spec:
-    return {"xaxis": axis("x", panel), "yaxis": axis("y", panel)}
-
-
 def _named(method: str) -> str:
     return f'<span style="color:{COLOURS[method]}"><b>{method}</b></span>'
 
@@ -215,11 +275,11 @@ def _counted(surface: Surface, name: str) -> bool:
     return name in COUNTED and name not in surface.model.parameters
 
 
-def _axis(surface: Surface, name: str) -> Spec:
-    ends = [float(surface.axes[name].min()), float(surface.axes[name].max())]
-    if not _counted(surface, name):
+def _axis(name: str, values: Array, counted: bool) -> Spec:
+    ends = [float(values.min()), float(values.max())]
+    if not counted:
         return {"title": {"text": text(symbol(name))}, "range": ends}
-    ticks = [1, 2, 3, 4, 6, 10, 15, 25, 50, 100] if ends[1] > 2 * ends[0] else surface.axes[name]
+    ticks = [1, 2, 3, 4, 6, 10, 15, 25, 50, 100] if ends[1] > 2 * ends[0] else values
     scale = {"type": "log", "range": np.log10(ends).tolist(), "tickvals": ticks}
     return {"title": {"text": COUNTED[name]}} | scale
 
@@ -250,24 +310,30 @@ def _bands(z: Array, ratio: bool) -> Spec:
     }
 
 
-def _readout(value: float) -> str:
+def _number(value: float) -> str:
     if np.isnan(value):
         return "no value"
     return f"{value:,.0f}" if value > 99 else f"{value:.{5 if 0.999 < value < 1.01 else 3}g}"
 
 
-def _mark(
-    point: Sequence[float], value: float, axes: Sequence[Mapping], panel: int
-) -> tuple[Spec, Spec]:
-    """The dot and its number, as a shape and an annotation: these move without a new contour."""
-    on = {"name": "point", "xref": axis("x", panel), "yref": axis("y", panel)}
-    dot = {"type": "path", "xsizemode": "pixel", "ysizemode": "pixel"}
-    size = {"path": _DISC, "line": {"color": "#ffffff", "width": 2.5}}
-    label: Spec = {"text": f"<b>{_readout(value)}</b>", "bgcolor": _INK, "borderpad": 3}
+def _dot(point: Sequence[float], method: str, panel: int) -> Spec:
+    """A shape, which the dashboard moves without drawing the figure again."""
+    return (
+        {"name": "point", "legendgroup": method, "xref": axis("x", panel), "yref": axis("y", panel)}
+        | {"type": "path", "path": _DISC, "xsizemode": "pixel", "ysizemode": "pixel"}
+        | {"xanchor": point[0], "yanchor": point[1], "fillcolor": COLOURS[method]}
+        | {"line": {"color": "#ffffff", "width": 2.5}}
+    )
+
+
+def _readout(point: Sequence[float], value: float, axes: Sequence[Mapping], panel: int) -> Spec:
+    """The dot's number, on the side that faces the middle of the panel."""
+    label: Spec = {"name": "point", "xref": axis("x", panel), "yref": axis("y", panel)}
+    label |= {"text": f"<b>{_number(value)}</b>", "bgcolor": _INK, "borderpad": 3}
     label["font"] = {"color": "#ffffff", "size": 13}
     sides = {"x": ("left", "right"), "y": ("bottom", "top")}
     for name, at, scale in zip("xy", point, axes, strict=True):
         label[name] = float(np.log10(at) if scale.get("type") == "log" else at)
         past = bool(label[name] > sum(scale["range"]) / 2)
         label |= {f"{name}anchor": sides[name][past], f"{name}shift": -7 if past else 7}
-    return on | dot | size | {"xanchor": point[0], "yanchor": point[1]}, on | label
+    return label

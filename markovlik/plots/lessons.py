@@ -9,7 +9,7 @@ from markovlik.chains.methods import METHODS
 from markovlik.chains.result import Fit
 from markovlik.common import Array
 from markovlik.plots import style
-from markovlik.plots.style import COLOURS, GREY, Figure, Spec, axis, text
+from markovlik.plots.style import COLOURS, GREY, Figure, axis, on, text
 
 WINDOWS = {"ML": ([-1], [0]), "PL": ([-1, 1], [0]), "QL": ([], [-1, 0])}
 """The places, counted from a window's own, that a method takes as given and that it predicts."""
@@ -27,7 +27,7 @@ def estimates(fits: Sequence[Fit], ranges: Sequence[tuple[float, float]], height
                 | {"text": [f"{value:.3f}"], "textposition": "top center", "hoverinfo": "skip"}
                 | {"marker": {"color": colour, "size": 12, "symbol": style.MARKERS[fit.method]}}
                 | {"error_x": {"array": [2 * fit.se[name]], "color": colour, "width": 5}}
-                | _on(i)
+                | on(i)
             )
         layout[axis("xaxis", i)] = {"title": {"text": text(model.symbols[i])}, "range": ranges[i]}
         layout[axis("yaxis", i)] = {"range": [len(fits) - 0.5, -0.6], "showgrid": False}
@@ -37,7 +37,7 @@ def estimates(fits: Sequence[Fit], ranges: Sequence[tuple[float, float]], height
 def windows(table: pd.DataFrame, place: int, height: int) -> Figure:
     """The sequence once for each method, with its window at `place` marked.
 
-    `table` is from `theory.teaching.windows`.
+    `table` is from `mk.teaching.windows`.
     """
     symbols, traces = table["symbol"].map(text), []
     for method, (given, predicted) in WINDOWS.items():
@@ -77,7 +77,7 @@ def windows(table: pd.DataFrame, place: int, height: int) -> Figure:
 def penalties(name: str, values: Array, table: pd.DataFrame, height: int) -> Figure:
     """For PL and QL: the log-likelihood, the penalty and their sum against one parameter.
 
-    `table` is from `theory.teaching.penalties`, with a row for each of `values`.
+    `table` is from `mk.teaching.penalties`, with a row for each of `values`.
     """
     layout, traces = style.panels(["PL / 2 = ML + penalty", "QL = ML + penalty"]), []
     for i, method in enumerate(METHODS[1:]):
@@ -87,7 +87,7 @@ def penalties(name: str, values: Array, table: pd.DataFrame, height: int) -> Fig
             {"x": values, "y": table[column].to_numpy(), "name": column.split()[-1], "line": line}
             | {"mode": "lines", "showlegend": i == 0 or column == method}
             | {"legendgroup": column.split()[-1], "hovertemplate": "%{x:.3g}: %{y:.4g}"}
-            | _on(i)
+            | on(i)
             for column, line in lines.items()
         ]
         reach = float(np.abs(table.to_numpy()).max())
@@ -96,7 +96,3 @@ def penalties(name: str, values: Array, table: pd.DataFrame, height: int) -> Fig
     layout["yaxis"]["title"] = {"text": "change from ML's peak"}
     legend = {"y": 1, "yref": "container", "yanchor": "top"}
     return style.figure(traces, **layout, legend=legend, margin={"t": 60}, height=height)
-
-
-def _on(panel: int) -> Spec:
-    return {"xaxis": axis("x", panel), "yaxis": axis("y", panel)}

@@ -14,6 +14,7 @@ from markovlik.plots.style import (
     faint,
     figure,
     line,
+    on,
     panels,
     text,
 )
@@ -25,7 +26,7 @@ from markovlik.theory.departures import position
 
 
 def histograms(study: Study, parameter: str | None = None) -> Figure:
-    """Each method's estimates of a parameter, under their limiting normal, with θ dotted.
+    """Each method's estimates of a parameter, under their limiting normal, with the target dotted.
 
     Panels share a scale unless that would squeeze ML's into a few bars.
     Titles count the chains with no estimate, on the boundary and off the scale.
@@ -122,7 +123,7 @@ def sweep_curves(sweep: Sweep, parameter: str | None = None) -> Figure:
                 | {"marker": {"symbol": MARKERS[method], "size": 7}}
                 | {"error_y": _bars(error, faint(COLOURS[method], 0.6))}
                 | {"name": method, "legendgroup": method, "showlegend": panel == 0}
-                | _on(panel)
+                | on(panel)
             )
         shapes.append(rule("y", limit, panel))
         ticks = {"type": "log", "tickvals": sizes, "tickformat": ",d"}
@@ -179,21 +180,17 @@ def _histogram(
     """Counts, and the counts that the normal expects of `total` replicates."""
     middles, width = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
     bars = {"type": "bar", "x": middles, "y": np.histogram(x, edges)[0], "name": name}
-    traces = [bars | {"marker": {"color": faint(colour, 0.55), "line": {"width": 0}}} | _on(panel)]
+    traces = [bars | {"marker": {"color": faint(colour, 0.55), "line": {"width": 0}}} | on(panel)]
     if sd > 0:
         z = np.linspace(-4, 4, 81)
         height = total * width * np.exp(-(z**2) / 2) / (sd * np.sqrt(2 * np.pi))
         traces.append(
             {"x": centre + sd * z, "y": height, "mode": "lines", "name": f"{name}, limit"}
             | {"line": {"color": colour, "width": 2.5}}
-            | _on(panel)
+            | on(panel)
         )
     return traces
 
 
 def _bars(errors: Array, colour: str = GREY) -> Spec:
     return {"array": 2 * errors, "color": colour, "thickness": 1.5, "width": 0}
-
-
-def _on(panel: int) -> Spec:
-    return {"xaxis": axis("x", panel), "yaxis": axis("y", panel)}

@@ -89,9 +89,26 @@ def faint(colour: str, opacity: float = 0.2) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
+def shades(colour: str, count: int) -> list[str]:
+    """From a pale version of a colour to a dark one, all of which read on white and on black.
+
+    >>> shades("#808080", 3)
+    ['rgb(198,198,198)', 'rgb(128,128,128)', 'rgb(77,77,77)']
+    """
+    own = np.array(list(bytes.fromhex(colour[1:])))
+    steps = np.linspace(-1, 1, count)[:, None] if count > 1 else np.zeros((1, 1))
+    mixed = own - steps * np.where(steps < 0, 0.55 * (255 - own), 0.4 * own)
+    return ["rgb({:.0f},{:.0f},{:.0f})".format(*channels) for channels in mixed]
+
+
 def axis(name: str, panel: int) -> str:
     """Plotly's name for something of a panel counted from 0: "x", "x2", or "yaxis", "yaxis2"."""
     return name + (str(panel + 1) if panel else "")
+
+
+def on(panel: int) -> Spec:
+    """What puts a trace in a panel."""
+    return {"xaxis": axis("x", panel), "yaxis": axis("y", panel)}
 
 
 def panels(titles: list[str], columns: int | None = None) -> Spec:

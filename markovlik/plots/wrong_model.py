@@ -15,13 +15,14 @@ from markovlik.plots.style import (
     faint,
     figure,
     line,
+    on,
     panels,
     text,
 )
 from markovlik.theory.departures import position
 from markovlik.theory.robustness import Robustness
 
-LENGTHS = np.geomspace(100, 100_000, 61).round()
+LENGTHS = np.geomspace(20, 100_000, 75).round()
 ROW_GAP = 0.38
 EPSILON = {"title": {"text": "departure ε"}}
 LOG_N = {"title": {"text": "length n"}, "type": "log", "dtick": 1, "tickformat": ",d"}
@@ -30,7 +31,7 @@ LOG_N = {"title": {"text": "length n"}, "type": "log", "dtick": 1, "tickformat":
 def least_false_curves(
     result: Robustness, parameters: Sequence[str] | None = None, *, epsilon: float | None = None
 ) -> Figure:
-    """A panel for each parameter, by default the first four, with θ dotted and `epsilon` marked.
+    """A panel for each parameter, by default the first four. Its target and ε are dotted.
 
     For Kimura's model under `unequal_transitions` these are Hjort and Varin's figures 7.1 and 7.2.
     """
@@ -39,16 +40,19 @@ def least_false_curves(
     layout = panels(
         [f"Least-false <b>{text(model.symbols[i])}</b>" for i in shown], 2 - (len(shown) == 1)
     )
-    traces, shapes = [], []
+    traces, targets, shapes = [], [], []
     for panel, i in enumerate(shown):
         traces += _curves(result.epsilons, result.least_false[..., i], panel)
-        shapes += [rule("y", result.theta[i], panel), *_mark(epsilon, panel)]
+        target = {"x": result.epsilons, "y": result.target[:, i], "name": "target", "mode": "lines"}
+        look = {"line": _DOTTED, "legendgroup": "target", "showlegend": panel == 0}
+        targets.append(target | look | on(panel))
+        shapes += _mark(epsilon, panel)
         layout[axis("xaxis", panel)] = EPSILON
-        if np.nanmax(np.abs(result.bias[..., i]), initial=0) == 0:
+        if not np.nan_to_num(result.bias[..., i]).any() and not np.ptp(result.target[:, i]):
             span = 0.05 * np.ptp(model.bounds[i])
-            layout[axis("yaxis", panel)] = {"range": result.theta[i] + np.array([-span, span])}
+            layout[axis("yaxis", panel)] = {"range": result.target[0, i] + np.array([-span, span])}
     rows, layout["grid"]["ygap"] = layout["grid"]["rows"], ROW_GAP
-    return figure(traces, shapes=shapes, height=100 + 210 * rows, **layout, **ABOVE)
+    return figure(traces + targets, shapes=shapes, height=100 + 210 * rows, **layout, **ABOVE)
 
 
 def error_curves(
@@ -134,6 +138,7 @@ def winner_map(
 
 
 ABOVE: Spec = {"legend": {"y": 1, "yref": "container", "yanchor": "top"}, "margin": {"t": 60}}
+_DOTTED = {"color": GREY, "width": 1.5, "dash": "dot"}
 _TIES = {"ML = QL": "#56b4e9", "ML = PL": "#cc79a7", "PL = QL": "#c99700"}
 
 
@@ -143,7 +148,7 @@ def _curves(x: Array, values: Array, panel: int) -> list[Spec]:
     return [
         {"x": x, "y": y, "mode": "lines", "line": line(method) | (wide if method == "ML" else {})}
         | {"name": method, "legendgroup": method, "showlegend": panel == 0}
-        | {"xaxis": axis("x", panel), "yaxis": axis("y", panel)}
+        | on(panel)
         for method, y in zip(METHODS, values, strict=True)
     ]
 
@@ -152,7 +157,7 @@ def rule(along: str, value: float, panel: int) -> Spec:
     """A dotted line across a panel, where the coordinate `along` has this value."""
     other = "y" if along == "x" else "x"
     return (
-        {"type": "line", "layer": "below", "line": {"color": GREY, "width": 1.5, "dash": "dot"}}
+        {"type": "line", "layer": "below", "line": _DOTTED}
         | {f"{along}ref": axis(along, panel), f"{along}0": value, f"{along}1": value}
         | {f"{other}ref": f"{axis(other, panel)} domain", f"{other}0": 0, f"{other}1": 1}
     )

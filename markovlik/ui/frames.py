@@ -79,7 +79,7 @@ def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
         "query": urlencode(visit.settings),
         "figures": {},
     }
-    own = {name: getattr(visit, name).copy() for name in ("kept", "shown", "remembered")}
+    own = {name: getattr(visit, name).copy() for name in ("kept", "shown")}
     visit.frames += 1
     with (
         turns.turn(urgent=False),

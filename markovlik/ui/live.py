@@ -14,7 +14,7 @@ import streamlit as st
 
 from markovlik.plots.style import Figure, to_json
 from markovlik.summary import Section, to_csv
-from markovlik.ui import assets, kit, visits
+from markovlik.ui import assets, kit, save, visits
 
 
 def plot(
@@ -71,16 +71,8 @@ def plot(
 
 
 def _numbers(name: str, section: Section) -> None:
-    st.download_button(
-        "CSV",
-        lambda: to_csv(section.flat()),
-        f"{name}.csv",
-        "text/csv",
-        key=f"csv_{name}",
-        help="All the numbers of this figure, at full precision.",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    about = "All the numbers of this figure, at full precision."
+    save.button("CSV", lambda: to_csv(section.flat()), f"{name}.csv", key=f"csv_{name}", help=about)
     kit.show(section)
 
 

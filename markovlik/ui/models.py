@@ -7,27 +7,18 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import streamlit as st
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
 from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_PL_ORDER, MAX_PAGE_WALK_STATES
 from markovlik.models import Model
+from markovlik.models.registry import REGISTRY
 from markovlik.ui import kit
 from markovlik.ui.explorer.views import PLAIN_KEY, built, slider_range, theta_key
 from markovlik.ui.own_model import typed_model
 
-NAMES = {
-    "two_state": "Two states",
-    "equicorrelation": "Equicorrelation",
-    "walk": "Reflecting walk",
-    "kimura4": "Kimura, four parameters",
-    "kimura6": "Kimura, six parameters",
-    "k80": "Kimura 1980 (K80)",
-    "jc69": "Jukes–Cantor (JC69)",
-    "independence": "Independence",
-    "general": "General chain",
-    "own": "Your own model",
-}
+NAMES = {key: entry.label for key, entry in REGISTRY.items()} | {"own": "Your own model"}
 _STATES = "The number of states k."
 
 
@@ -46,6 +37,8 @@ def choose_model(
         ours = re.compile(re.escape(prefix) + rf"(k|known|theta\..*|{PLAIN_KEY})")
         kit.go(dict.fromkeys(filter(ours.fullmatch, kit.url())))
 
+    if kit.url().get(f"{prefix}model") == "walk":  # the name that older links have
+        kit.go({f"{prefix}model": "reflecting_walk"})
     name = kit.choice(
         label,
         {name: NAMES[name] for name in only or NAMES},
@@ -58,9 +51,9 @@ def choose_model(
         return equicorrelation(prefix=prefix)
     if name == "own":
         return typed_model(prefix=prefix)
-    if name == "walk":
+    if name == "reflecting_walk":
         return walk(most_states=most_states, prefix=prefix)
-    if name in ("independence", "general"):
+    if all(k in REGISTRY[name].sizes for k in (2, 3, 4)):
         k = kit.slider("k · number of states", 2, 4, 3, key=f"{prefix}k", help=_STATES)
         return built(name, tuple(str(i + 1) for i in range(k)))
     return built(name)
@@ -87,8 +80,14 @@ def equicorrelation(*, prefix: str = "") -> Model:
         help=_STATES,
         on_change=forget,
     )
+
+    def carry() -> None:
+        """The shares stay as they are, though their defaults differ once they are estimated."""
+        kit.go({key: st.session_state[key] for key in keys if key in st.session_state})
+
+    keys = [f"{prefix}p{i}" for i in range(1, k)]
     about = "p is the long-run share of each state. If it is not known it is estimated with ρ."
-    if not kit.toggle("p is known", True, key=f"{prefix}known", help=about):
+    if not kit.toggle("p is known", True, key=f"{prefix}known", help=about, on_change=carry):
         return built("equicorrelation", k=k)
     shares = [
         kit.slider(
@@ -121,10 +120,10 @@ def pl_slider(most: int = MAX_PAGE_PL_ORDER) -> int:
     return kit.slider("b · order of PL", 1, most, 1, key="pl_order", help=about)
 
 
-def order_sliders() -> tuple[int, int]:
+def order_sliders(most_pl: int = MAX_PAGE_PL_ORDER) -> tuple[int, int]:
     """The orders of QL and of PL, side by side."""
     with kit.container(horizontal=True, key="orders"):
-        return ql_slider(), pl_slider()
+        return ql_slider(), pl_slider(most_pl)
 
 
 def theta_sliders(

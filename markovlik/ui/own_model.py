@@ -3,6 +3,8 @@
 Its settings are `own.matrix`, `own.states` and one `own.range.NAME` for each parameter.
 """
 
+from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -21,10 +23,13 @@ UNIT = "0, 1"
 
 
 class Preset(NamedTuple):
+    """`view` has the explorer's settings, where those that follow from the ranges are poor."""
+
     about: str
     matrix: str
     ranges: dict[str, str]
     states: str = ""
+    view: Mapping[str, object] = {}
 
 
 _ROOT = "(cosh(h) + sqrt(sinh(h)^2 + exp(-4*J)))"
@@ -49,14 +54,13 @@ PRESETS = {
         "DNA with base shares pA, pG and pC, a rate mu, and transitions kappa times as likely.",
         f"rest, mu*kappa*pG, mu*pC, mu*{_T}\nmu*kappa*pA, rest, mu*pC, mu*{_T}\n"
         f"mu*pA, mu*pG, rest, mu*kappa*{_T}\nmu*pA, mu*pG, mu*kappa*pC, rest",
-        {"mu": UNIT, "kappa": "0, 10", "pG": UNIT, "pC": UNIT, "pA": UNIT},
+        {"mu": UNIT, "kappa": "0, 200", "pG": UNIT, "pC": UNIT, "pA": UNIT},
         "A, G, C, T",
+        {"theta.mu": 0.05, "theta.kappa": 10, "range.theta.mu": (0, 0.1)}
+        | {"range.theta.kappa": (0, 40), "theta.pG": 0.25, "theta.pC": 0.25, "theta.pA": 0.25},
     ),
 }
 DEFAULT = PRESETS["Birth and death"]
-_ONE_ROW_TO_A_LINE = """<style>
-[class*="own-matrix"] textarea { white-space: pre; overflow-x: auto; font-family: monospace; }
-</style>"""
 _SYNTAX = (
     "One row to a line, with commas between cells. A cell is a number, a formula or `rest`, "
     "which makes its row sum to 1. Any name becomes a parameter. Formulas take `+ - * / ^`, "
@@ -70,7 +74,6 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
     The small boxes go into a fold under the matrix, or into the container `beside`.
     """
     key = f"{prefix}own."
-    st.html(_ONE_ROW_TO_A_LINE)
     matrix = kit.text(
         "Transition matrix",
         DEFAULT.matrix,
@@ -85,7 +88,8 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
     names = parameters_in(matrix)
     if len(names) > MAX_PAGE_MODEL_PARAMETERS:
         raise LimitError(_too_large(f"{MAX_PAGE_MODEL_PARAMETERS} parameters", len(names)))
-    with (beside or st.expander("Bounds and states")).container(horizontal=True, gap="xsmall"):
+    place = nullcontext() if kit.held() else beside or st.expander("Bounds and states")
+    with place, kit.container(horizontal=True, gap="xsmall"):
         ranges = {
             name: kit.text(
                 f"Bounds, {kit.literal(symbol(name))}",
@@ -142,7 +146,7 @@ def preset_buttons() -> None:
 def settings(preset: Preset) -> dict[str, object]:
     """The settings in the URL that give this model."""
     ranges = {f"own.range.{name}": text for name, text in preset.ranges.items()}
-    return {"own.matrix": preset.matrix, "own.states": preset.states, **ranges}
+    return {"own.matrix": preset.matrix, "own.states": preset.states, **ranges, **preset.view}
 
 
 def typed_settings(model: Model) -> dict[str, Any]:

@@ -88,5 +88,5 @@ def test_a_page_stays_sound(page, view):
 
     for name in figures(app):
         app.session_state[f"numbers_{name}"] = True
-    offered = [button.label for button in sound(app.run()).get("download_button")]
+    offered = [button.label for button in sound(app.run()).button]
     assert offered.count("CSV") >= len(figures(app))

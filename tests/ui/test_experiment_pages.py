@@ -103,7 +103,7 @@ def test_an_invalid_theta_is_named_and_the_sliders_stay():
 def test_the_wrong_model_opens_on_figures_7_1_and_7_2():
     app = answered("wrong_model")
     assert "least under QL for α, β; PL for γ, δ" in words(app) and "0.2198" in words(app)
-    assert len(figures(app)["least_false"]["data"]) == 12
+    assert len(figures(app)["least_false"]["data"]) == 16
     app.slider(key="epsilon").set_value(0.0).run()
     assert "all three methods tend to θ itself" in words(app)
 
@@ -121,6 +121,35 @@ def test_each_view_answers_and_its_python_runs(settings):
     run_python(answered("wrong_model", **settings))
 
 
+def test_a_typed_truth_sets_the_target_whatever_the_sliders_say():
+    truth = ".74 .1 .08 .08; .1 .74 .08 .08; .08 .08 .64 .2; .08 .08 .2 .64"
+    app = answered("wrong_model", departure="typed", truth4=truth)
+    assert "nearest the true matrix (α = 0.08" in words(app)
+    target = next(t for t in figures(app)["least_false"]["data"] if t["name"] == "target")
+    assert values(target["y"])[[0, -1]] == pytest.approx([0.03, 0.08])
+
+
+def test_the_order_of_pl_reaches_both_pages():
+    app = answered("finite_samples", pl_order=3, n=2000, replicates=50)
+    assert run_python(app)["result"].efficiency_sentence() in words(app)
+    assert words(app) != words(answered("finite_samples", n=2000, replicates=50))
+    shown = figures(answered("wrong_model", model="jc69", pl_order=2))["least_false"]["data"][1]
+    model, departure = mk.models.jc69(), mk.departures.unequal_transitions
+    exact = mk.robustness(model, model.example, departure, values(shown["x"]), pl_order=2)
+    assert values(shown["y"]) == pytest.approx(exact.least_false[1, :, 0])
+
+
+def test_a_preset_keeps_the_typed_model_and_a_view_keeps_n():
+    app = app_test("wrong_model", model="own", **{"own.matrix": "rest, a; a, rest"})
+    next(button for button in app.button if button.label == "A longer memory").click().run()
+    app.selectbox(key="model").set_value("own").run()
+    assert app.text_area(key="own.matrix").value == "rest, a; a, rest"
+    app = app_test("wrong_model", model="two_state", view="simulate", n=50, replicates=10)
+    for view in ("winners", "simulate"):
+        app.button_group(key="view").set_value(view).run()
+        assert app.select_slider(key="n").value == 50 and app.query_params["n"] == "50"
+
+
 def test_a_typed_truth_gets_its_reason_and_stays_in_the_box():
     app = app_test("wrong_model", model="two_state", departure="typed", truth2="1 0\n0 1")
     assert "reducible" in errors(app)[0] and app.text_area(key="truth2").value == "1 0\n0 1"
@@ -136,6 +165,11 @@ def test_in_a_browser_a_changed_setting_stops_a_long_study(visit):
     expect(page.get_by_role("progressbar")).to_have_count(0, timeout=8000)
     expect(page.get_by_text("Bars: 1 simulated chain.")).to_be_visible()
 
+    slider(page, "replicates").press("End")
+    expect(page.get_by_role("progressbar").first).to_be_visible()
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("Fitting")).to_be_hidden()
+
 
 def test_in_a_browser_a_click_on_the_map_sets_epsilon_and_n(visit):
     from playwright.sync_api import expect
@@ -144,5 +178,5 @@ def test_in_a_browser_a_click_on_the_map_sets_epsilon_and_n(visit):
     expect(plot(page, "winners")).to_be_visible()
     settle(page)
     box = plot(page, "winners").locator(".nsewdrag").bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 3)
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] * 0.27)
     expect(page.get_by_role("status").filter(has_text="At ε = 0 and n = 10,000")).to_be_visible()

@@ -1,22 +1,13 @@
+from io import BytesIO
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from browser import leaves, open_page, plot, serve, settle, slider
+from browser import leaves, open_page, pixel, plot, serve, settle, slider
 from playwright.sync_api import expect
 from support import ROOT
 
 import markovlik as mk
-
-
-def pixel(page, x, y):
-    """Where a point of the first panel of contours is on the screen."""
-    return plot(page, "contours").evaluate(
-        """(plot, [x, y]) => {
-          const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
-          return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
-        }""",
-        [x, y],
-    )
 
 
 def value(page, key):
@@ -52,11 +43,13 @@ def test_a_deep_link_to_a_new_server_then_sliders_clicks_drags_and_zoom(chromium
         page.mouse.move(*pixel(page, 0.08, 0.16), steps=4)
         readout = page.locator(".live-point").first
         expect(readout).to_contain_text("at 0.08, 0.16")
+        expect(answer).to_have_text(sentence(0.08, 0.16, 0.301, 0.14))
         exact = mk.efficiency(mk.models.kimura4(), [0.08, 0.16, 0.301, 0.14], "PL")[0]
-        assert float(readout.inner_text().split()[1]) == pytest.approx(exact, abs=0.002)
+        assert float(readout.inner_text().removeprefix("≈").split()[0]) == pytest.approx(
+            exact, abs=0.002
+        )
         assert value(page, "alpha") == 0.15
         page.mouse.up()
-        expect(answer).to_have_text(sentence(0.08, 0.16, 0.301, 0.14))
         expect(slider(page, "alpha")).to_have_value("0.08")
         expect(slider(page, "beta")).to_have_value("0.16")
 
@@ -101,12 +94,18 @@ def test_on_a_dark_phone_panels_stack_and_saved_files_suit_paper(visit):
 
     svg = saved("SVG").decode()
     assert "fill: rgb(255, 255, 255)" in svg[:600] and "rgb(236, 235, 243)" not in svg
-    assert "γ = 0.12; δ = 0.14; order of QL = 2" in svg
+    assert "γ = 0.12; δ = 0.14; order of QL = 2; order of PL = 1" in svg
     levels = page.locator(".live-levels span").all_text_contents()
-    assert svg.count('class="annotation-text"') >= len(levels) > 8
+    assert svg.count('class="annotation-text"') > 8 and len(levels) > 8
     assert saved("PNG").startswith(b"\x89PNG")
     page.get_by_role("button", name="Numbers").click()
-    assert saved("CSV").startswith(b'alpha,beta,"PL efficiency, alpha"')
+    table = pd.read_csv(BytesIO(saved("CSV")))
+    row = table.iloc[500]
+    assert list(table)[:3] == ["alpha", "beta", "PL efficiency, alpha"] and row.ql_order == 2
+    exact = mk.efficiency(
+        mk.models.kimura4(), row[["alpha", "beta", "gamma", "delta"]].tolist(), "PL"
+    )
+    assert row.iloc[2] == pytest.approx(exact[0])
 
 
 def test_controls_that_were_cut_off_come_back_with_their_values(chromium):

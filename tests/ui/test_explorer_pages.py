@@ -114,14 +114,43 @@ def test_a_preset_replaces_every_setting(preset):
         assert lines == [trace["y"] for trace in expected]
 
 
-@pytest.mark.parametrize("page", PAGES[1:])
-def test_the_python_lines_reproduce_the_page(page):
-    app, names = app_test(page, more="python", n=5000, order=4), {}
+@pytest.mark.parametrize(
+    ("page", "view"),
+    [
+        ("two_state", {"measure": "ratio"}),
+        ("equicorrelation", {"pl_order": 3}),
+        ("random_walk", {"plot": "curves", "y": "pl_order", "at": "1,2,5"}),
+        ("kimura", {"x": "gamma", "y": "order", "of": "delta", "pl_order": 2}),
+    ],
+)
+def test_the_python_lines_give_the_view_on_screen(page, view):
+    app, names = app_test(page, more="python", n=5000, order=4, **view), {}
     exec(app.code[0].value, names)
-    assert f"{names['comparison'].se('PL')[0]:.4g}" in words(app)
-    app.session_state["numbers_contours"] = True
-    first = names["contours"].table().iloc[1].dropna()
-    assert " ".join(f"{value:.4g}" for value in first) in words(app.run())
+    assert f"{names['comparison'].se('PL')[-1]:.4g}" in words(app)
+    drawn, made = figures(app)[view.get("plot", "contours")], json.loads(to_json(names["figure"]))
+    assert drawn["data"] == made["data"]
+    assert drawn["layout"].get("shapes") == made["layout"].get("shapes")
+
+
+def test_the_order_of_pl_reaches_the_headline():
+    expected = mk.compare_methods(mk.models.kimura4(), mk.models.kimura4().example, pl_order=3)
+    assert expected.sentence(["alpha"]) in words(app_test("kimura", pl_order=3))
+
+
+def test_a_family_of_curves_has_shades_labels_and_one_scale():
+    figure = paper_figure("5.4")[0]
+    assert len({trace["line"]["color"] for trace in figure["data"]}) == 6
+    assert figure["layout"]["yaxis2"]["matches"] == "y"
+    for trace, label in zip(figure["data"], figure["layout"]["annotations"][2:], strict=True):
+        assert label["text"] == trace["name"]
+        assert label["y"] == pytest.approx(np.interp(label["x"], trace["x"], trace["y"]))
+
+
+def test_the_shares_stay_when_p_is_no_longer_known():
+    app = app_test("equicorrelation", p2=0.5)
+    for known in (False, True):
+        app.toggle(key="known").set_value(known).run()
+        assert [app.slider(key=key).value for key in ("p1", "p2")] == [0.3, 0.5]
 
 
 def test_the_model_menu_forgets_the_last_models_parameters():

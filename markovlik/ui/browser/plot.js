@@ -34,7 +34,7 @@ function paint(data, layout, ink, paper) {
 
 function stack(layout) {
   const { rows, columns } = layout.grid;
-  layout.height = Math.min(layout.height / rows, 300) * rows * columns;
+  layout.height = Math.min(layout.height / rows, 260) * rows * columns;
   layout.grid = { ...layout.grid, rows: rows * columns, columns: 1, ygap: 0.3 };
 }
 

@@ -52,10 +52,10 @@ def curves_of(view: View, here: Comparison | None) -> Surface:
     return surface
 
 
-def details(frame: View, *, curves: bool) -> Callable[[View, Comparison | None], None]:
+def details(frame: View, plot: str) -> Callable[[View, Comparison | None], None]:
     """Draw the controls, which a slider move then need not rerun, and return what fills the tab.
 
-    Only the chosen tab is computed. `curves` is false when they are already on the page.
+    Only the chosen tab is computed. `plot` is what the page shows above: "contours" or "curves".
     """
     one = {"regions": "Intervals"} if len(frame.theta) == 1 else {}
     tab = kit.tabs(_TABS | one, key="more")
@@ -81,8 +81,8 @@ def details(frame: View, *, curves: bool) -> Callable[[View, Comparison | None],
             if tab == "chain":
                 _moves(here)
             elif tab == "python":
-                st.code("\n".join(python(view, here)), wrap_lines=True)
-            elif tab == "numbers" and curves:
+                st.code("\n".join(python(view, here, plot)), wrap_lines=True)
+            elif tab == "numbers" and plot == "contours":
                 curves_of(view, here)
             else:
                 _regions(view, here)
@@ -90,23 +90,27 @@ def details(frame: View, *, curves: bool) -> Callable[[View, Comparison | None],
     return fill
 
 
-def python(view: View, here: Comparison) -> list[str]:
-    """The lines that reproduce the table, the contours and the curves."""
-    options = (
-        f"n={here.n}, margin={here.margin!r}, ql_order={view.ql_order}, pl_order={view.pl_order}"
-    )
+def python(view: View, here: Comparison, plot: str) -> list[str]:
+    """The lines that give the headline, the table, and the figure with its numbers."""
+    orders = f"ql_order={view.ql_order}, pl_order={view.pl_order}"
+    estimated, flat = list(view.estimated), plot == "curves"
+    options = f"ratio={view.ratio}, here=comparison"
+    if not flat:
+        options += f", point={[view.x.value, view.y.value]}"
     return [
         "import numpy as np",
         "import markovlik as mk",
+        f"from markovlik.plots.efficiency import {plot}",
         "",
         f"model = {here.model.code}",
         f"theta = {list(view.theta)}",
-        f"comparison = mk.compare_methods(model, theta, {options})",
-        "print(comparison)",
+        f"comparison = mk.compare_methods(model, theta, {here.n}, {orders}, margin={here.margin})",
+        f"print(comparison.sentence({estimated}))",
+        f"print(comparison.table({estimated}))",
         "",
-        *view.plane().python("contours"),
-        *view.line().python("curves"),
-        f"print(contours.table(ratio={view.ratio}))",
+        *(view.line() if flat else view.plane()).python("surface"),
+        f"print(surface.table(ratio={view.ratio}))",
+        f"figure = {plot}(surface, {estimated}, {options})  # for plotly.io.show",
     ]
 
 
@@ -128,7 +132,8 @@ def _regions(view: View, here: Comparison) -> None:
         figure, shape = efficiency.ellipses(here, view.x.name, other), "ellipse"
     words = f"In the limit law for n = {here.n:,}, a method's {shape} holds 95% of its estimates."
     live.plot(figure, key="regions", alt=f"{words} {here.sentence(view.estimated)}")
-    kit.say(words + " The parameters are those chosen as axes." * (len(names) > 2), "note")
+    which = " The parameters are those chosen as axes." if len(names) > 2 else ""
+    kit.say(words + which, "note")
 
 
 def _moves(here: Comparison) -> None:

@@ -40,7 +40,7 @@ def explore(
     Its keys in the URL, beside the parameters', are order, pl_order, x, y, range.*, of, measure,
     plot, at, more, n, margin, steps and seed.
     """
-    side, stage = st.container(key="explorer").columns([1, 3.1], gap="medium")
+    side, stage = st.columns([1, 3.1], gap="medium")
     sliders = side.container(gap="xxsmall", key="sliders")
     extras = side.container() if extra else side
     below = st.container(key="details")
@@ -49,7 +49,8 @@ def explore(
     with stage, st.container(gap="xsmall", key="stage"):
         answer, tools = st.container(), st.container(horizontal=True, vertical_alignment="center")
         picture = st.container(gap="xxsmall")
-        cells, rest = st.columns([1, 1.25, 1, 1.25]), st.container()
+    with stage:
+        cells = st.columns([1, 1.25, 1, 1.25])
 
     def whole() -> None:
         with sliders:
@@ -61,7 +62,7 @@ def explore(
             frame = _lines(frame)
         if not kit.held():
             with below:
-                show_details = details.details(frame, curves=plot == "contours")
+                show_details = details.details(frame, plot)
 
         @kit.fragment
         def point() -> None:
@@ -81,7 +82,7 @@ def explore(
 
         point()
 
-    with rest, kit.guard():
+    with stage, kit.guard():
         kit.follow(whole)
 
 

@@ -81,4 +81,4 @@ def paper_figure(number: str) -> tuple[Figure, pd.DataFrame]:
     curves = preset.settings.get("plot") == "curves"
     surface = (view.line() if curves else view.plane()).shared()
     draw = efficiency.curves if curves else efficiency.contours
-    return draw(surface, view.estimated, ratio=view.ratio), surface.table(ratio=view.ratio)
+    return draw(surface, view.estimated, ratio=view.ratio), view.table(surface)

@@ -167,7 +167,8 @@ class View:
     def plane(self) -> "Job":
         """The grid of the contours: as fine as can be recomputed while a slider moves."""
         d, k = len(self.theta), len(self.subject.model.states)
-        count = max(int(math.sqrt(1.5e5 / (40 + d * k * k))), 15) | 1
+        work = 40 + d * k * k * (1 if self.y.key == "pl_order" else self.pl_order)
+        count = max(int(math.sqrt(1.5e5 / work)), 15) | 1
         across, up = (51, min(count, 25)) if self.y.family or self.y.whole else (count, count)
         axes = {self.x: self.x.ticks(self.x_range, across)}
         return self._job(axes | {self.y: self.y.ticks(self.y_range, 16 if self.y.family else up)})

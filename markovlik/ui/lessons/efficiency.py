@@ -1,6 +1,5 @@
 """Lessons 3 and 4: what PL and QL lose when the model is right."""
 
-from markovlik.theory.comparison import compare_methods
 from markovlik.ui import kit, live
 from markovlik.ui.explorer import views
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
@@ -20,27 +19,27 @@ def _sticky() -> Onward:
     settings = {"alpha": switch, "beta": switch, "of": "alpha"}
     settings |= {"range.alpha": (0.0, 0.55), "range.beta": (0.0, 0.55)}
     view = views.two_state().view(**settings)
-    here, surface = compare_methods(view.subject.model, view.theta), view.plane().shared()
+    here, surface = view.compare(), view.plane().shared()
     kit.say(said := here.sentence(view.estimated), "answer")
     live.plot(
         view.contours(surface, here, height=HEIGHT),
         key="sticky",
         alt=f"Contours of PL's efficiency over α and β, lowest where β is small. {said}",
-        table=surface.table,
+        table=lambda: view.table(surface),
     )
     return Onward("two_state", "Explore the two-state chain", settings, _python(view))
 
 
 def _walk(key: str, k: int, settings: dict[str, object]) -> Onward:
     view = views.walk(views.built("reflecting_walk", k=k)).view(**settings)
-    here = compare_methods(view.subject.model, view.theta, ql_order=view.ql_order)
+    here = view.compare()
     surface = view.line().shared()
     kit.say(said := here.sentence(), "answer")
     live.plot(
         view.curves(surface, here, height=HEIGHT),
         key=key,
         alt=f"Each method's efficiency against p in a walk on {k} states. {said}",
-        table=surface.table,
+        table=lambda: view.table(surface),
     )
     settings = settings | {"k": k, "plot": "curves"}
     return Onward("random_walk", "Explore the random walk", settings, _python(view))

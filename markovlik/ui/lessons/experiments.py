@@ -146,6 +146,7 @@ WRONG = Lesson(
             "Robust intervals mend the width. They do not mend the centre: it is still the "
             "least-false value, 0.13 and not 0.12.",
             _trust,
+            simulates=True,
         ),
     ),
 )
@@ -177,6 +178,7 @@ ENOUGH = Lesson(
             "expect 13 switches. PL needs a lone symbol, as in 010, and can expect just one. Over "
             "a third of the runs have none, and PL then puts the chance of a switch at 0.",
             _short,
+            simulates=True,
         ),
     ),
 )

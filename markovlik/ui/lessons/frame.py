@@ -24,7 +24,10 @@ class Onward:
 
 @dataclass(frozen=True)
 class Step:
-    """`options[right]` is the true prediction. `draw` shows the figure with its controls."""
+    """`options[right]` is the true prediction. `draw` shows the figure with its controls.
+
+    It follows a held slider, as `kit.follow` describes, unless it `simulates` many chains.
+    """
 
     key: str
     scene: str
@@ -33,6 +36,7 @@ class Step:
     right: int
     explanation: str
     draw: Callable[[], Onward]
+    simulates: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ def show_step(step: Step) -> None:
                 verdict = "Yes." if right else f"The answer is “{step.options[step.right]}”."
                 kit.say(f"{verdict} {_glued(step.explanation)}", "success" if right else "info")
         with stage, st.container(gap="xsmall"), kit.guard():
-            onward = step.draw()
+            onward = step.draw() if step.simulates else kit.follow(step.draw)
             with st.container(horizontal=True, vertical_alignment="center"):
                 kit.link(onward.page, onward.label, onward.settings, icon=":material/open_in_full:")
                 with st.popover("Python", icon=":material/code:", type="tertiary"):

@@ -14,7 +14,6 @@ from markovlik.models import Model
 from markovlik.simulation.replicates import work
 from markovlik.theory import departures
 from markovlik.ui import kit
-from markovlik.ui.screens.experiments import label
 
 NAMES = {
     "unequal": "Unequal transitions",
@@ -25,7 +24,7 @@ NAMES = {
 PRESETS: dict[str, dict[str, object]] = {
     "Figures 7.1 and 7.2": {},
     "A longer memory": {"model": "two_state", "departure": "memory"},
-    "An uneven walk": {"model": "walk", "departure": "varying"},
+    "An uneven walk": {"model": "reflecting_walk", "departure": "varying"},
     "Robust intervals hold": {"model": "two_state", "view": "simulate", "n": 5000},
 }
 
@@ -46,7 +45,7 @@ def presets() -> None:
         for title, settings in PRESETS.items():
             st.button(
                 title,
-                help="Open this example. Every other setting returns to its default.",
+                help="Open this example. What you have typed is kept.",
                 icon=":material/bookmark:",
                 type="tertiary",
                 on_click=kit.go,
@@ -59,8 +58,8 @@ def choose_kind(model: Model) -> str:
     """A menu of the departures that suit the model."""
     k = len(model.states)
     suits = {
-        "unequal": model.name in ("four-parameter Kimura", "K80", "JC69"),
-        "varying": model.name == "reflecting walk" and k > 3,
+        "unequal": model.key in ("kimura4", "k80", "jc69"),
+        "varying": model.key == "reflecting_walk" and k > 3,
         "memory": True,
         "typed": k <= MAX_PAGE_TRUTH_STATES,
     }
@@ -91,7 +90,7 @@ def describe(kind: str, model: Model, theta: Array) -> Choice:
         return Choice(
             partial(departures.second_order, keep_pairs=keep),
             "mk.departures.second_order" if keep else code,
-            about + " Pairs keep their law, and ML and QL see only pairs." * keep,
+            f"{about} Pairs keep their law, and ML and QL see only pairs." if keep else about,
             (-2.0, 2.0),
             1.0,
         )
@@ -118,7 +117,7 @@ def epsilon_slider(choice: Choice, model: Model) -> tuple[float, list[float]]:
     step = max(s for x in (1, 2, 5) if (s := x * 10.0 ** math.floor(math.log10(rough))) <= rough)
     steps = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     grid = [float(f"{i * step:.10g}") for i in steps]
-    title = label("ε", "size of the departure")
+    title = "ε · size of the departure"
     epsilon = kit.slider(
         title, grid[0], grid[-1], choice.start, step, key="epsilon", help=choice.about
     )
@@ -133,6 +132,7 @@ def _typed(model: Model) -> Choice:
         _example(model),
         key=f"truth{k}",
         area=True,
+        keep=True,
         height="content",
         help="One row to a line, with spaces or commas between the entries. "
         f"Fractions such as 1/3 work. {k * k} rows, one for each pair of states, make a chain of "

@@ -1,17 +1,18 @@
 """What the two pages of experiments share: their controls, the cap on work, and a study's view."""
 
 from dataclasses import dataclass
-
-import streamlit as st
+from typing import Any
 
 from markovlik.common import Array
 from markovlik.errors import LimitError
-from markovlik.limits import MAX_PAGE_METHOD_ORDER
+from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
 from markovlik.models import Model
 from markovlik.plots import study as plots
 from markovlik.simulation.result import Study
 from markovlik.simulation.studies import affordable, study
+from markovlik.text import several
 from markovlik.ui import kit, live
+from markovlik.ui.models import order_sliders
 
 LENGTHS = [20, 30, 50, *(x * 10**e for e in (2, 3, 4) for x in (1, 2, 5)), 100_000]
 REPLICATES = [1, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
@@ -41,14 +42,9 @@ class Draws:
         return min(most, self.replicates)
 
 
-def label(sign: str, words: str) -> str:
-    return f"{sign} · {words}"
-
-
-def length(default: int, least: int = 20) -> int:
+def length(default: int) -> int:
     about = "n: the number of symbols in each chain."
-    rungs = [n for n in LENGTHS if n >= least]
-    return kit.ladder(label("n", "length of a chain"), rungs, default, key="n", help=about)
+    return kit.ladder("n · length of a chain", LENGTHS, default, key="n", help=about)
 
 
 def at_least(n: float) -> int:
@@ -56,16 +52,18 @@ def at_least(n: float) -> int:
     return next((rung for rung in LENGTHS if rung >= n), LENGTHS[-1])
 
 
-def ql_order() -> int:
-    about = "QL multiplies the joint laws of all windows of m neighbours."
-    return kit.slider(
-        label("m", "order of QL"), 2, MAX_PAGE_METHOD_ORDER, 2, key="order", help=about
-    )
+def orders() -> dict[str, Any]:
+    """The orders of QL and PL, as the library's keywords."""
+    return dict(zip(("ql_order", "pl_order"), order_sliders(MAX_PAGE_STUDY_PL_ORDER), strict=True))
+
+
+def keywords(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in options.items())
 
 
 def draws() -> Draws:
     about = "How many chains are simulated. Four times as many halve the Monte Carlo error."
-    title = label("Replicates", "number of chains")
+    title = "Replicates · number of chains"
     return Draws(kit.ladder(title, REPLICATES, 1000, key="replicates", help=about), seed())
 
 
@@ -80,9 +78,8 @@ def parameter(model: Model) -> str:
         return model.parameters[0]
     few = len(model.parameters) <= 6
     signs = map(kit.literal, model.symbols) if few else model.symbols
-    row = st.container(horizontal=True, vertical_alignment="center", width="content")
-    row.markdown("for", width="content")
-    with row:
+    with kit.container(horizontal=True, vertical_alignment="center", width="content"):
+        kit.word("for")
         return kit.choice(
             "Parameter",
             dict(zip(model.parameters, signs, strict=True)),
@@ -95,14 +92,14 @@ def parameter(model: Model) -> str:
 
 
 def run_study(
-    model: Model, theta: Array, n: int, order: int, asked: Draws, truth: Array | None = None
+    model: Model, theta: Array, n: int, orders: dict, asked: Draws, truth: Array | None = None
 ) -> Study:
     count = asked.capped(model, [n])
     source = None if truth is None else hash(truth.tobytes())
     with kit.progress(f"Fitting {count:,} simulated chains") as progress:
         return kit.remember(
             "study",
-            (model.code, tuple(theta), n, order, count, asked.seed, source),
+            (model.code, tuple(theta), n, orders, count, asked.seed, source),
             lambda: study(
                 model,
                 theta,
@@ -110,8 +107,8 @@ def run_study(
                 count,
                 rng=asked.seed,
                 truth=truth,
-                ql_order=order,
                 progress=progress,
+                **orders,
             ),
         )
 
@@ -124,8 +121,8 @@ def show_histograms(result: Study, name: str) -> None:
         table=lambda: result.estimates.xs(name, axis=1, level="parameter"),
     )
     kit.say(
-        f"Bars: {result.replicates:,} simulated chain{'s' * (result.replicates > 1)}. Curves: "
-        "what the limit law expects of as many. Dotted: the parameter's value, θ.",
+        f"Bars: {several(result.replicates, 'simulated chain')}. Curves: what the limit law "
+        "expects of as many. Dotted: the value to be estimated.",
         "note",
     )
 

@@ -24,7 +24,7 @@ def limits(result: Robustness, name: str, epsilon: float, n: int, about: str) ->
     answer = result.bias_sentence(epsilon)
     kit.say(answer, "answer")
     kit.say(
-        f"{about} In a long chain each method settles on its least-false value. Dotted: θ and ε. "
+        f"{about} In a long chain each method settles on its least-false value. "
         "Click PL in the legend to see ML and QL close up.",
         "note",
     )
@@ -34,7 +34,8 @@ def limits(result: Robustness, name: str, epsilon: float, n: int, about: str) ->
         alt=f"Least-false values of ML, PL and QL against ε. {answer}",
         table=lambda: result.table(n),
     )
-    kit.show([result.brief(epsilon, n, name), Section("", notes=result.notes)])
+    if not kit.held():
+        kit.show([result.brief(epsilon, n, name), Section("", notes=result.notes)])
     live.plot(
         wrong_model.error_curves(result, name, epsilon=epsilon),
         key="errors",
@@ -51,7 +52,7 @@ def winners(result: Robustness, name: str, epsilon: float, n: int, about: str) -
     kit.say(f"{about} Bias matters more as n grows. Click the map to move the point.", "note")
 
     def pick(across: float, up: float) -> None:
-        nearest = min(experiments.LENGTHS[3:], key=lambda rung: max(rung / up, up / rung))
+        nearest = min(experiments.LENGTHS, key=lambda rung: max(rung / up, up / rung))
         kit.go({"epsilon": float(result.epsilons[result.nearest(across)]), "n": nearest})
 
     live.plot(

@@ -1,0 +1,51 @@
+"""How often a lone visitor's figure changes while a slider is dragged, in Chromium.
+
+`python -m benchmarks.drag [SECONDS]`. The pointer sweeps the slider at the display's rate.
+"""
+
+import sys
+
+from benchmarks.harness import ROOT, report, skip
+
+sys.path.append(str(ROOT / "tests"))
+import browser
+
+DRAGS = [
+    ("kimura", "gamma", "New Kimura contours"),
+    ("kimura", "alpha", "The point on them"),
+    ("random_walk?plot=curves", "k", "New curves for the walk"),
+    ("lessons?lesson=onegin", "keep", "Three fits in the first lesson"),
+    ("wrong_model", "epsilon", "Least-false values, along ε"),
+    ("wrong_model", "alpha", "Least-false values, along α"),
+]
+SWEEP = """async ([key, seconds]) => {
+  const box = document.querySelector(`.st-key-${key}`).getBoundingClientRect();
+  const figure = document.querySelector('.live');
+  const state = () => figure.dataset.draws + figure.querySelector('.live-point')?.style.left;
+  let [before, changes, frames, start] = [state(), 0, 0, performance.now()];
+  while (performance.now() < start + 1000 * seconds) {
+    const swing = Math.abs(((performance.now() - start) / 500) % 2 - 1);
+    const clientX = box.x + box.width * (0.1 + 0.25 * swing);
+    dispatchEvent(new PointerEvent('pointermove', {clientX, pointerId: 1, pointerType: 'mouse'}));
+    await new Promise(requestAnimationFrame);
+    [changes, frames, before] = [changes + (state() !== before), frames + 1, state()];
+  }
+  return [changes, frames].map(count => 1000 * count / (performance.now() - start));
+}"""
+
+
+def main():
+    if not browser.chromium_path():
+        return skip("Figures during a drag", "no Chromium on PATH")
+    seconds = float(sys.argv[1]) if sys.argv[1:] else 5
+    with browser.serve() as (url, _), browser.launch() as chromium:
+        for path, key, what in DRAGS:
+            page = browser.open_page(chromium, f"{url}/{path}")
+            browser.hold(page, key, 0.35)
+            changes, frames = page.evaluate(SWEEP, [key, seconds])
+            report(what, f"{changes:.1f} a second", f"the display showed {frames:.0f} frames")
+            page.context.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""Figures and headlines follow a held slider, and can be read."""
+
+import json
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import pytest
+from browser import hold, pixel, plot, settle, slider
+from playwright.sync_api import expect
+
+import markovlik as mk
+from markovlik.ui.assets import FOLDER
+
+KIMURA = mk.models.kimura4()
+
+
+def value(page, key):
+    return float(slider(page, key).input_value())
+
+
+def sentence(page):
+    theta = [value(page, name) for name in KIMURA.parameters]
+    return mk.compare_methods(KIMURA, theta).sentence(["alpha"])
+
+
+def drawn(page, name):
+    return plot(page, name).evaluate("p => JSON.stringify([p.data, p.layout.shapes])")
+
+
+def redrawn(page, name, before):
+    changed = "([p, before]) => JSON.stringify([p.data, p.layout.shapes]) !== before"
+    page.wait_for_function(changed, arg=[plot(page, name).element_handle(), before])
+
+
+def test_contours_follow_a_drag_and_the_release_wins(visit):
+    page = visit("kimura?gamma=0.2")
+    answer, first = page.locator(".answer"), drawn(page, "contours")
+    hold(page, "gamma", 0.5)
+    expect(answer).to_have_text(sentence(page))
+    assert drawn(page, "contours") != first and page.url.endswith("?gamma=0.2")
+    page.mouse.up()
+
+    hold(page, "gamma", 0.99)
+    expect(page.locator(".error")).to_contain_text("No valid chain")
+    page.mouse.move(*slider(page, "gamma").evaluate("s => [60, s.getBoundingClientRect().y]"))
+    page.mouse.up()
+    expect(page).to_have_url(f"{page.url.partition('?')[0]}?gamma={value(page, 'gamma'):g}")
+    settle(page)
+    expect(answer).to_have_text(sentence(page))
+
+    # A release where the drag began makes no rerun, so the frames must undo themselves.
+    last, said = drawn(page, "contours"), sentence(page)
+    start = hold(page, "gamma", 0.6)
+    redrawn(page, "contours", last)
+    page.mouse.move(*start)
+    page.mouse.up()
+    expect(answer).to_have_text(said)
+    assert drawn(page, "contours") == last
+
+
+def test_the_point_and_its_readout_move_without_the_server(visit):
+    page = visit("")
+    hold(page, "alpha", 0.3)
+    expect(page.locator(".mk-held")).to_be_attached()
+    page.route("**/frame", lambda route: route.abort())
+    page.mouse.move(page.locator(".st-key-alpha").bounding_box()["x"] + 250, 0)
+    readout = page.locator(".live-point").first
+    page.wait_for_function("document.querySelector('.live-point').innerText.includes('≈')")
+    settle(page)
+    alpha, box = value(page, "alpha"), readout.bounding_box()
+    assert box["x"] + box["width"] / 2 == pytest.approx(pixel(page, alpha, 0.04)[0], abs=1)
+    exact = mk.efficiency(KIMURA, [alpha, 0.04, 0.12, 0.14], "PL")[0]
+    assert float(readout.inner_text()[1:]) == pytest.approx(exact, abs=0.002)
+    covered = """() => [...document.querySelectorAll('.live-point span')].some(readout => {
+      const a = readout.getBoundingClientRect();
+      return [...document.querySelectorAll('.live-levels span')].some(label => {
+        const b = label.getBoundingClientRect();
+        return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+      });
+    })"""
+    assert not page.evaluate(covered)
+    page.mouse.up()
+
+
+@pytest.mark.parametrize(
+    ("path", "key", "name"),
+    [
+        ("equicorrelation", "k", "contours"),
+        ("own_model", "order", "contours"),
+        ("lessons?lesson=longer", "order", "longer"),
+        ("wrong_model?model=two_state&view=winners", "n", "winners"),
+        ("wrong_model?model=own&departure=typed", "epsilon", "least_false"),
+    ],
+)
+def test_a_held_slider_shows_what_its_release_does(visit, path, key, name):
+    page = visit(path)
+    answer, address, first = page.locator(".answer").first, page.url, drawn(page, name)
+    said = answer.inner_text()
+    hold(page, key, 0.7)
+    redrawn(page, name, first)
+    expect(answer).not_to_have_text(said)
+    held = answer.inner_text(), drawn(page, name)
+    assert page.url == address
+    page.mouse.up()
+    expect(page).not_to_have_url(address)
+    settle(page)
+    assert (answer.inner_text(), drawn(page, name)) == held
+
+
+def test_a_simulation_waits_for_the_release(visit):
+    page = visit("wrong_model?model=two_state")
+    page.get_by_text("Simulate").click()
+    expect(plot(page, "coverage")).to_be_visible()
+    with page.expect_response("**/frame") as reply:
+        hold(page, "epsilon", 0.2)
+    assert reply.value.status == 204
+
+
+def test_reset_axes_gives_the_ranges_of_the_figure_that_is_shown(visit):
+    page = visit("kimura")
+    page.get_by_role("button", name="Estimating a transition").click()
+    contours = plot(page, "contours")
+    expect(contours.locator(".xtitle")).to_have_text("γ")
+    for tool in ("Zoom in", "Reset axes"):
+        contours.locator(f"[data-title='{tool}']").click()
+    assert contours.evaluate("p => p.layout.xaxis2.range") == [0.001, 0.9]
+
+
+def test_a_ratio_axis_gives_whole_labels_and_a_phone_opens_on_the_figure(visit):
+    page = visit("random_walk?plot=curves&measure=ratio", width=390, height=700)
+    curves = plot(page, "curves")
+    ticks = [float(tick.replace(",", "")) for tick in curves.locator(".ytick").all_text_contents()]
+    assert ticks == sorted(set(ticks)) and ticks[-1] >= 10
+    expect(curves).to_be_in_viewport(ratio=0.8)
+    tools, figure = curves.locator(".modebar").bounding_box(), curves.bounding_box()
+    assert tools["y"] >= figure["y"] + figure["height"] - 1
+
+
+def test_scripts_are_packed_only_on_request_and_frames_only_drawn_for_a_visit(server):
+    def fetch(name, data=None, **headers):
+        request = Request(f"{server}/{FOLDER}/{name}", data, headers)
+        with build_opener(ProxyHandler({})).open(request) as reply:
+            return reply.read()
+
+    assert b"plotly.js" in fetch("plotly.js")[:200]
+    assert fetch("plotly.js", **{"Accept-Encoding": "gzip, br"}).startswith(b"\x1f\x8b")
+    for asked in ({"token": "unknown", "point": {"alpha": [0.1]}}, [], "x" * 20_000):
+        with pytest.raises(HTTPError, match=r"400|413"):
+            fetch("frame", json.dumps(asked).encode())

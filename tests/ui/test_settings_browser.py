@@ -1,0 +1,91 @@
+"""Controls, figure and URL agree, through Back, reloads and double clicks."""
+
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+from browser import hold, pixel, plot, settle, slider
+from playwright.sync_api import expect
+
+import markovlik as mk
+
+
+def settings(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def test_back_returns_to_a_lesson_as_it_was_left_and_next_opens_at_the_top(visit):
+    page = visit("lessons?lesson=longer", width=390, height=600)
+    slider(page, "order").press("End")
+    expect(page).to_have_url(re.compile("lesson=longer&order=100$"))
+    page.get_by_role("link", name="Explore the random walk").click()
+    expect(plot(page, "curves")).to_be_visible()
+    assert settings(page) == {"p": "0.3", "order": "100", "k": "10", "plot": "curves"}
+    page.go_back()
+    expect(slider(page, "order")).to_have_attribute("aria-valuetext", "100")
+    expect(plot(page, "longer")).to_be_visible()
+    settle(page)
+    page.get_by_role("button", name="Next").click()
+    expect(plot(page, "drift")).to_be_visible()
+    expect(page.locator("h1")).to_be_in_viewport()
+    page.go_back()
+    expect(plot(page, "longer")).to_be_visible()
+    assert settings(page) == {"lesson": "longer", "order": "100"}
+
+
+def test_back_from_a_simulation_keeps_the_explorers_ranges(visit):
+    page = visit("own_model")
+    hold(page, "range-theta-b", 0.1)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("range.theta.b"))
+    settle(page)
+    address, ends = page.url, plot(page, "contours").evaluate("p => p.layout.xaxis.range")
+    page.get_by_role("link", name="Check this point by simulation").click()
+    expect(page.locator("h1")).to_have_text("Finite samples")
+    page.go_back()
+    expect(plot(page, "contours")).to_be_visible()
+    assert plot(page, "contours").evaluate("p => p.layout.xaxis.range") == ends
+    assert page.url == address
+
+
+def test_each_topic_is_one_step_for_back_and_forward(visit):
+    page = visit("methods")
+    topics, seen = page.locator(".st-key-topic button"), []
+    for i in (0, 1, 2):
+        topics.nth(i).click()
+        expect(page).not_to_have_url(seen[-1][0] if seen else "about:blank")
+        settle(page)
+        seen.append((page.url, page.locator(".stMarkdown").first.inner_text()))
+    for step, i in ((page.go_back, 1), (page.go_back, 0), (page.go_forward, 1)):
+        step()
+        expect(page.locator(".stMarkdown").first).to_have_text(seen[i][1], use_inner_text=True)
+        assert page.url == seen[i][0]
+
+
+def test_double_clicks_leave_sliders_numbers_and_link_at_one_point(visit):
+    page = visit("two_state")
+    for i, pause in enumerate((0, 30, 80, 150, 250)):
+        alpha, beta = 0.15 * (i + 1), 0.8 - 0.1 * i
+        page.mouse.click(*pixel(page, alpha - 0.1 * (i % 2), beta))
+        page.wait_for_timeout(pause)
+        page.mouse.click(*pixel(page, alpha, beta))
+        page.wait_for_function(
+            "alpha => Math.abs(new URLSearchParams(location.search).get('alpha') - alpha) < 0.01",
+            arg=alpha,
+        )
+        settle(page)
+        theta = [float(settings(page)[name]) for name in ("alpha", "beta")]
+        assert [float(slider(page, name).input_value()) for name in ("alpha", "beta")] == theta
+        said = mk.compare_methods(mk.models.two_state(), theta).sentence()
+        expect(page.locator(".answer")).to_have_text(said)
+
+
+def test_the_dark_theme_outlasts_a_reload_on_another_page(visit):
+    page = visit("")
+    page.get_by_test_id("stMainMenuButton").click()
+    page.get_by_text("Dark").click()
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Formulas and sources").click()
+    expect(page.locator("h1")).to_have_text("Methods")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Methods")
+    expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(20, 20, 28)")
