@@ -3,10 +3,12 @@
 import streamlit as st
 
 import markovlik as mk
+from markovlik.chains.methods import METHODS, ML
 from markovlik.chains.result import Fit
 from markovlik.errors import LimitError
 from markovlik.formula import is_name
 from markovlik.limits import MAX_SMALL_SAMPLE_PARAMETERS
+from markovlik.text import listed
 from markovlik.ui import kit
 from markovlik.ui.screens import small_samples as views
 from markovlik.ui.screens.fit import choose_model
@@ -23,11 +25,12 @@ def choose_interest(fit: Fit, default: str | None) -> str:
     a, b = (x if is_name(x) or x.isdecimal() else repr(x) for x in fit.data.states[:2])
     estimate = fit.estimate.dropna()
     first = default or next(iter(estimate.index[estimate > 0]), fit.model.parameters[0])
-    names = ", ".join(fit.model.parameters[:8]) + ", …" * (len(fit.model.parameters) > 8)
+    names = listed(fit.model.parameters)
     about = (
         f"A parameter ({names}), or a formula with + - * / ^, log, exp and sqrt. P({a}, {b}) is "
-        f"the chance of that step, pi({b}) the long-run share of a state, and passage({a}, {b}) "
-        "the mean number of steps from one to the other. Put unusual labels in quotes."
+        f"the chance of that step, P({a}, {b}, 5) of being there in five, pi({b}) the long-run "
+        f"share of a state, stay({a}) its mean spell, and passage({a}, {b}) the mean number of "
+        "steps from one to the other. Put unusual labels in quotes."
     )
     typed = kit.text("Quantity of interest", first, key="interest", help=kit.literal(about))
     kit.say(f"A parameter or a formula: try P({a}, {b}), pi({b}) or passage({a}, {b}).", "note")
@@ -49,12 +52,10 @@ with stage, st.container(gap="xsmall"), kit.guard():
                 f"This page takes models of {MAX_SMALL_SAMPLE_PARAMETERS} parameters, not "
                 f"{len(model.parameters):,}. Choose a smaller model, or merge states."
             )
-        method = "ML"
+        method = ML.name
         if view == "intervals":
             about = "Maximum, pseudo- or quasi-likelihood. r* is defined for ML alone."
-            method = kit.choice(
-                "Method", ["ML", "PL", "QL"], key="method", kind="buttons", help=about
-            )
+            method = kit.choice("Method", list(METHODS), key="method", kind="buttons", help=about)
         with kit.progress("Fitting"):
             fit = kit.remember(
                 "small_fit", (data, model.code, method), lambda: mk.fit(data, model, method)

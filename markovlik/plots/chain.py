@@ -16,6 +16,26 @@ MOST_CELLS = 200
 """Rows and columns of a heat map."""
 
 
+def short(label: str, most: int = 24) -> str:
+    """A label for Plotly, without its middle if it is long: like names often differ at the end.
+
+    >>> short("unemployed for over a year", 16)
+    'unemployed…a year'
+    """
+    tail = most * 3 // 8
+    return text(label if len(label) <= most + 1 else f"{label[: most - tail]}…{label[-tail:]}")
+
+
+def named_rows(names: Sequence[str], most: int = 24) -> Spec:
+    """An axis with a name for each of 0, 1, ..., from the top down. A long move takes two lines."""
+    labels = [
+        ("→" if len(name) <= 16 else "<br>→ ").join(short(x, most) for x in name.split("→", 1))
+        for name in names
+    ]
+    ticks = {"tickvals": list(range(len(names))), "ticktext": labels, "ticks": ""}
+    return ticks | {"range": [len(names) - 0.5, -0.5], "showgrid": False}
+
+
 def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) -> Figure:
     """States as discs, and moves as arrows that thicken with their probability or rate.
 
@@ -72,7 +92,7 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
     discs = np.add.outer(centres[[label != "⋯" for label in labels]], ring).ravel()
     rim = {"fillcolor": faint(ACCENT, 0.22), "line": {"color": ACCENT, "width": 1.5}}
     traces.append(_xy(discs) | solid | rim)
-    names = [f"<b>{text(s if len(s) <= 12 else s[:11] + '…')}</b>" for s in labels]
+    names = [f"<b>{short(label, 12)}</b>" for label in labels]
     traces.append(
         _xy(centres)
         | {"mode": "text", "text": names, "hoverinfo": "text"}
@@ -114,6 +134,7 @@ def heat_map(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) -
     labels = [text(state) for state in states[:MOST_CELLS]]
     k = len(labels)
     ticks = {"type": "category", "showgrid": False, "showline": False, "ticks": ""}
+    ticks["labelalias"] = {text(x): short(x, 16) for x in states[:MOST_CELLS] if len(x) > 16}
     cut = f" (the first {k} of {len(states):,} states)" if k < len(states) else ""
     trace = {
         "type": "heatmap",

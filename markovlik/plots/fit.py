@@ -1,11 +1,13 @@
 """The figures of an analysis: intervals, profiles, residuals, rankings and forecasts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 from markovlik.analysis.goodness import Goodness
+from markovlik.analysis.groups import GroupComparison
 from markovlik.analysis.ranking import Ranking
 from markovlik.analysis.result import Analysis
 from markovlik.models.base import symbol
@@ -15,6 +17,8 @@ from markovlik.plots.style import COLOURS, GREY, MARKERS, PALETTE, Figure, Spec,
 MOST_PANELS = 6
 """Parameters that each get an axis of their own."""
 MOST_SHOWN = 20
+LONGEST_TITLE = 16
+"""Characters in the name of a parameter that heads a panel."""
 
 
 def overview(analysis: Analysis) -> dict[str, Figure]:
@@ -32,7 +36,7 @@ def overview(analysis: Analysis) -> dict[str, Figure]:
 
 def shown_parameters(analysis: Analysis) -> list[str]:
     """Those with an estimate; of many, the ones estimated most sharply."""
-    table = analysis.tables["ML"].dropna(subset="estimate")
+    table = analysis.tables[analysis.ml.method].dropna(subset="estimate")
     if len(table) > MOST_SHOWN:
         sharpness = table["estimate"] / (table["high"] - table["low"])
         table = table[table.index.isin(sharpness.nlargest(MOST_SHOWN).index)]
@@ -49,8 +53,12 @@ def intervals(analysis: Analysis) -> Figure:
     names = shown_parameters(analysis)
     labels = [text(symbol(name)) for name in names]
     tables = {method: table.loc[names] for method, table in analysis.tables.items()}
-    if not 0 < len(names) <= (MOST_PANELS if len(tables) > 1 else 4):
-        return _shared_axis(tables, labels, len(analysis.model.parameters))
+    few = 0 < len(names) <= (MOST_PANELS if len(tables) > 1 else 4)
+    if not few or max(map(len, names)) > LONGEST_TITLE:
+        total = len(analysis.model.parameters)
+        part = f" (the {len(names)} best determined of {total:,})" if total > MOST_SHOWN else ""
+        marks = [_marks(method, table, COLOURS[method], 7) for method, table in tables.items()]
+        return _rows(marks, [symbol(name) for name in names], f"estimate{part}")
     traces: list[Spec] = []
     columns = len(names) if len(names) <= 4 else 3
     layout = style.panels([f"<b>{label}</b>" for label in labels], columns)
@@ -58,7 +66,7 @@ def intervals(analysis: Analysis) -> Figure:
     for i in range(len(names)):
         for method, table in tables.items():
             axes = {"xaxis": style.axis("x", i), "yaxis": style.axis("y", i), "y": [method]}
-            traces.append(_marks(method, table.iloc[[i]], "x", 11) | axes)
+            traces.append(_marks(method, table.iloc[[i]], COLOURS[method], 11) | axes)
         layout[style.axis("xaxis", i)] = {"nticks": 5, "tickangle": 0}
         layout[style.axis("yaxis", i)] = {
             "type": "category",
@@ -71,33 +79,49 @@ def intervals(analysis: Analysis) -> Figure:
     return figure(traces, **layout, showlegend=False, height=height, margin={"l": 36, "b": 28})
 
 
-def _shared_axis(tables: Mapping[str, pd.DataFrame], labels: list[str], total: int) -> Figure:
-    places = np.arange(len(labels))
-    traces = [
-        _marks(method, table, "y", 7) | {"x": places + 0.2 * (i - (len(tables) - 1) / 2)}
-        for i, (method, table) in enumerate(tables.items())
-    ]
-    ticks = {"tickvals": places, "ticktext": labels, "showgrid": False}
-    if total > MOST_SHOWN:
-        ticks["title"] = {"text": f"the {len(labels)} best determined of {total:,} parameters"}
+def groups(compared: GroupComparison) -> Figure:
+    """Each group's chance of the moves that differ most, with its default interval."""
+    moves = compared.pvalues.index[: MOST_SHOWN // 2]
+    fits = list(compared.fits.items())[: len(PALETTE)]
+    marks = []
+    for (name, fit), colour, shape in zip(fits, PALETTE, cycle(MARKERS.values()), strict=False):
+        a, b = (part[: len(moves)] for part in compared.cells)
+        low, high = fit.entry_limits(a, b, 0.95).T
+        table = pd.DataFrame({"estimate": fit.solution.P[a, b], "low": low, "high": high}, moves)
+        marks.append(_marks(name, table, colour, 7, shape))
+    part = f" (the first {len(fits)} groups)" if len(fits) < len(compared.fits) else ""
+    return _rows(marks, list(moves), f"probability, with its 95% interval{part}")
+
+
+def _rows(marks: list[Spec], names: list[str], title: str) -> Figure:
+    """A row for each name, on one axis, with the series one under another within it."""
+    rows, gap = np.arange(len(names)), 0.7 / len(marks)
+    traces = [x | {"y": rows + gap * (i - (len(marks) - 1) / 2)} for i, x in enumerate(marks)]
+    stripe = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
+    look = {"fillcolor": style.faint(GREY, 0.08), "line": {"width": 0}}
     return figure(
-        traces, xaxis=ticks, yaxis={"title": {"text": "estimate"}}, showlegend=True, height=300
+        traces,
+        xaxis={"title": {"text": title}},
+        yaxis=chain.named_rows(names),
+        shapes=[stripe | look | {"y0": i - 0.5, "y1": i + 0.5} for i in range(0, len(names), 2)],
+        showlegend=True,
+        height=100 + max(34, 9 * len(marks)) * len(names),
     )
 
 
-def _marks(method: str, table: pd.DataFrame, along: str, size: int) -> Spec:
+def _marks(name: str, table: pd.DataFrame, colour: str, size: int, shape: str = "") -> Spec:
     estimate, low, high = (table[column].to_numpy() for column in ("estimate", "low", "high"))
     bars = {"array": high - estimate, "arrayminus": estimate - low, "symmetric": False}
     tips = [
-        f"{text(name)}, {method}: {x:.4g}" + (f" ({a:.4g} to {b:.4g})" if a <= b else "")
-        for name, x, a, b in zip(table.index, estimate, low, high, strict=True)
+        text(f"{row}, {name}: {x:.4g}") + (f" ({a:.4g} to {b:.4g})" if a <= b else "")
+        for row, x, a, b in zip(table.index, estimate, low, high, strict=True)
     ]
     return {
-        along: estimate,
-        f"error_{along}": bars | {"color": COLOURS[method], "thickness": 2, "width": size / 2},
-        "name": method,
+        "x": estimate,
+        "error_x": bars | {"color": colour, "thickness": 2, "width": size / 2},
+        "name": chain.short(name),
         "mode": "markers",
-        "marker": {"color": COLOURS[method], "symbol": MARKERS[method], "size": size},
+        "marker": {"color": colour, "symbol": shape or MARKERS[name], "size": size},
         "hovertext": tips,
         "hoverinfo": "text",
     }
@@ -167,21 +191,26 @@ def ranking(ranked: Ranking) -> Figure:
     )
 
 
-def forecast(laws: pd.DataFrame) -> Figure:
-    """The chance of each state at each step, for the states that are most often likely."""
-    likely = laws.columns.isin(laws.sum().nlargest(len(PALETTE)).index)
-    dashes = ["solid", "dash", "dot", "dashdot"]
-    traces = [
-        {
-            "x": laws.index.to_numpy(),
-            "y": laws[state].to_numpy(),
-            "name": text(state),
-            "mode": "lines+markers" if len(laws) <= 30 else "lines",
-            "line": {"color": PALETTE[i], "dash": dashes[i % 4]},
-        }
-        for i, state in enumerate(laws.columns[likely])
-    ]
-    cut = "" if likely.all() else f" (the {likely.sum()} likeliest states)"
+def likeliest_states(laws: pd.DataFrame) -> list[str]:
+    """The states that the figure of a forecast shows."""
+    return list(laws.columns[laws.columns.isin(laws.sum().nlargest(len(PALETTE)).index)])
+
+
+def forecast(laws: pd.DataFrame, limits: Sequence[pd.DataFrame] | None = None) -> Figure:
+    """The chance of the likeliest states at each step, in a band between any `limits`."""
+    likely, steps = likeliest_states(laws), laws.index.to_numpy()
+    traces: list[Spec] = []
+    for state, colour, dash in zip(likely, PALETTE, cycle(["solid", "dash", "dot", "dashdot"])):
+        together = {"legendgroup": str(len(traces)), "name": chain.short(state, 32)}
+        if limits:
+            low, high = (end[state].dropna() for end in limits)
+            outline = pd.concat([low, high[::-1]])
+            band = {"x": outline.index.to_numpy(), "y": outline.to_numpy(), "mode": "none"}
+            look = {"fill": "toself", "fillcolor": style.faint(colour, 0.18), "hoverinfo": "skip"}
+            traces.append(together | band | look | {"showlegend": False})
+        curve = {"x": steps, "y": laws[state].to_numpy(), "line": {"color": colour, "dash": dash}}
+        traces.append(together | curve | {"mode": "lines+markers" if len(laws) <= 30 else "lines"})
+    cut = "" if len(likely) == laws.shape[1] else f" (the {len(likely)} likeliest states)"
     return figure(
         traces,
         xaxis={"title": {"text": "steps ahead" + cut}},

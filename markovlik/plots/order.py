@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from markovlik.order import OrderByLength, OrderComparison, OrderSelection
-from markovlik.plots.style import ACCENT, GREY, PALETTE, Figure, Spec, faint, figure, panels, text
+from markovlik.plots.chain import named_rows
+from markovlik.plots.style import ACCENT, GREY, PALETTE, Figure, Spec, faint, figure, panels
 from markovlik.simulation.recovery import OrderRecovery
 
 _LIMIT = PALETTE[2]
@@ -124,7 +125,7 @@ def side_by_side(result: OrderComparison) -> Figure:
             {"x": table["order"].to_numpy(), "name": "order found"} | rows | found,
         ],
         xaxis=_orders(table),
-        yaxis=_names([name if len(name) <= 24 else name[:23] + "…" for name in table.index]),
+        yaxis=named_rows(list(table.index)),
         height=150 + 26 * len(table),
     )
 
@@ -152,12 +153,6 @@ def recovery(result: OrderRecovery) -> Figure:
         barmode="stack",
         legend={"traceorder": "normal"},
         xaxis={"title": {"text": "share of simulated sequences"}, "tickformat": ".0%"},
-        yaxis=_names(list(table.index)),
+        yaxis=named_rows(list(table.index), 48),
         height=100 + 28 * len(table),
     )
-
-
-def _names(names: list[str]) -> Spec:
-    """An axis with a named row for each of 0, 1, ..., from the top down."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [text(name) for name in names]}
-    return ticks | {"range": [len(names) - 0.5, -0.5], "showgrid": False}

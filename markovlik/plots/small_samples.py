@@ -61,7 +61,8 @@ def distributions(result: Confidence) -> Figure:
         traces.append(_curve(str(name), np.clip(limits.to_numpy(), low, high), [height] * 2, **bar))
     right: Spec = {"xaxis": "x2", "yaxis": "y2", "showlegend": False}
     right["hovertemplate"] = "%{x:.4g}: %{y:.3g}"
-    traces += [_curve("Wald", grid, -(wald**2) / 2, **right)] * bool(np.isfinite(result.se))
+    if np.isfinite(result.se):
+        traces.append(_curve("Wald", grid, -(wald**2) / 2, **right))
     traces.append(_curve("r", values, -(profile["r"].to_numpy() ** 2) / 2, **right))
     shapes = [_level(share, 0), _level(1 - share, 0), _level(-(result.z**2) / 2, 1)]
     if result.value is not None:
@@ -69,7 +70,7 @@ def distributions(result: Confidence) -> Figure:
     across = {"title": {"text": text(result.interest)}, "range": [low, high]}
     names = ["widened" if name == STAND_IN else name for name in ends.index]
     ticks = {"tickvals": [*rows, 0, 0.5, 1], "ticktext": [*names, "0", "0.5", "1"]}
-    ml = result.fit.method == "ML"
+    ml = result.fit.estimator.is_likelihood
     objective = "Profile log-likelihood" if ml else f"Adjusted {result.fit.method} profile"
     return figure(
         traces,

@@ -8,9 +8,10 @@ import numpy as np
 import streamlit as st
 
 import markovlik as mk
+from markovlik import formula
 from markovlik.chains.result import Fit
 from markovlik.data import Data
-from markovlik.errors import LimitError
+from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import (
     MAX_SMALL_SAMPLE_EXPERIMENT,
     MAX_SMALL_SAMPLE_FORMULA,
@@ -84,7 +85,7 @@ def intervals(
             kit.say("A small p is evidence of a different, a larger or a smaller value.", "note")
         else:
             kit.show(Section("Test", "Type a value to see its statistics and p-values."))
-        if fit.method == "ML":
+        if fit.estimator.is_likelihood:
             lines = [NP, INF]
             if test and np.isfinite(test.rstar):
                 lines = [f"{NP} Here it is {test.np:z.3f}.", f"{INF} Here it is {test.inf:z.3f}."]
@@ -150,9 +151,11 @@ def choose_value(default: str) -> float | None:
     """The value to test, if one is typed. A typing error leaves the rest of the page as it is."""
     about = "A value of the quantity of interest, taken as the null hypothesis."
     typed = kit.text("Test the value", default, key="value", help=about).strip()
-    with suppress(ValueError):
-        if np.isfinite(value := float(typed.replace("−", "-"))):
+    with suppress(MarkovlikError):
+        if np.isfinite(value := float(formula.parse(typed.replace("−", "-"), [])({}))):
             return value
     if typed:
-        kit.say(f"The value to test must be a number, such as 0.5, not {typed!r:.40}.", "error")
+        kit.say(
+            f"The value to test must be a number, such as 0.5 or 1/2, not {typed!r:.40}.", "error"
+        )
     return None

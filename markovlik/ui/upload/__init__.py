@@ -2,8 +2,18 @@
 
 from markovlik.ui.upload.bar import Example
 from markovlik.ui.upload.loading import Loaded, Offers, Reader, load
-from markovlik.ui.upload.options import call_arguments
+from markovlik.ui.upload.options import Form, call_arguments
 from markovlik.ui.upload.sequences import load_data
 from markovlik.ui.upload.sources import desk
 
-__all__ = ["Example", "Loaded", "Offers", "Reader", "call_arguments", "desk", "load", "load_data"]
+__all__ = [
+    "Example",
+    "Form",
+    "Loaded",
+    "Offers",
+    "Reader",
+    "call_arguments",
+    "desk",
+    "load",
+    "load_data",
+]

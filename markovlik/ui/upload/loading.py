@@ -7,19 +7,23 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
+import pandas as pd
 import streamlit as st
 
+from markovlik.chains.dynamics import FittedChain, fitted_chain
 from markovlik.errors import LimitError, MarkovlikError
-from markovlik.io import CODINGS, LAYOUTS, ChoiceError, UnevenTimesError
+from markovlik.io import CODINGS, LAYOUTS, ChoiceError, ProbabilitiesError
 from markovlik.io.questions import NONE
 from markovlik.io.table import read_table
 from markovlik.limits import MB
 from markovlik.summary import Section
+from markovlik.text import listed, several
 from markovlik.ui import kit
 from markovlik.ui.upload import sources
 from markovlik.ui.upload.bar import Example, draw_bar
 from markovlik.ui.upload.elsewhere import elsewhere
 from markovlik.ui.upload.options import Form, arguments, call_arguments
+from markovlik.ui.upload.questions import ONWARD, ROWS, ask, preview
 from markovlik.ui.upload.sources import OWN, File, Upload, desk
 
 T = TypeVar("T")
@@ -30,7 +34,8 @@ _PEEK = 5 * MB
 """A refused file up to this size is parsed again, for the names of its columns."""
 _LARGE = 2 * MB
 """Past this size, parsing would hold up other visitors for longer than a process takes to start."""
-_ONWARD = ":material/arrow_forward:"
+_NOTES = 3
+"""The notes on a reading that are shown above its fold."""
 
 
 class Reader(NamedTuple, Generic[T]):
@@ -43,6 +48,8 @@ class Reader(NamedTuple, Generic[T]):
     describe : says in a sentence or two what was read.
     offers : by option, what was detected and what else could be chosen.
     together : whether it reads several files at once.
+    preview : the table's first rows as text, if they are known, and what some records became.
+    matrices : whether the page takes a matrix of probabilities, as a `FittedChain`.
     """
 
     function: Callable[..., T]
@@ -50,6 +57,8 @@ class Reader(NamedTuple, Generic[T]):
     describe: Callable[[T], str]
     offers: Callable[[T], Offers] = lambda _: ({}, {})
     together: bool = False
+    preview: Callable[[T], tuple[pd.DataFrame | None, list[str]]] = lambda _: (None, [])
+    matrices: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +83,7 @@ class Loaded(Generic[T]):
 
     def link(self, page: str, label: str, settings: Mapping[str, object] | None = None) -> None:
         """A link to another page for the same data."""
-        kit.link(page, label, {"data": self.key, **(settings or {})}, icon=_ONWARD)
+        kit.link(page, label, {"data": self.key, **(settings or {})}, icon=ONWARD)
 
 
 @dataclass
@@ -85,6 +94,12 @@ class _Reading:
     outcome: Any = None
     detected: Mapping[str, Any] = field(default_factory=dict)
     choices: Mapping[str, list[str]] = field(default_factory=dict)
+    head: pd.DataFrame | None = None
+    lines: list[str] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return isinstance(self.outcome, MarkovlikError)
 
 
 def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loaded[T]:
@@ -101,7 +116,7 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
             if isinstance(source, Upload):
                 files = _files(reader, source)
                 reading = _read(reader, source, files)
-                if not isinstance(reading.outcome, MarkovlikError):
+                if not reading.failed:
                     sources.accept(source)
             with bar:
                 draw_bar(offered, source)
@@ -124,10 +139,10 @@ def _try_new(reader: Reader[Any]) -> None:
     if not (mine.arriving and mine.new):
         return
     upload = mine.new
-    outcome = _read(reader, upload, upload.files if reader.together else upload.files[:1]).outcome
-    mine.arriving = False
-    answerable = isinstance(outcome, ChoiceError | UnevenTimesError)
-    if mine.held and isinstance(outcome, MarkovlikError) and not answerable:
+    reading = _read(reader, upload, upload.files if reader.together else upload.files[:1])
+    mine.arriving, outcome = False, reading.outcome
+    st.session_state["reading"] = False
+    if mine.held and reading.failed and not isinstance(outcome, ChoiceError):
         mine.refusal = (
             f"{outcome}\nYour earlier data are kept. To read the new data in another way, choose "
             "them in the menu."
@@ -154,32 +169,48 @@ def _files(reader: Reader[Any], upload: Upload) -> list[File]:
 
 
 def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Reading) -> Loaded[T]:
+    accepted, outcome = inspect.signature(reader.function).parameters, reading.outcome
+    prefix = f"read_{upload.mark}_{reader.variable}"
+    form = Form(prefix, upload.options, accepted, reading.detected, reading.choices)
+    matrix, said, notes = isinstance(outcome, FittedChain), "", []
     with st.container(gap="xsmall"):
-        accepted, outcome = inspect.signature(reader.function).parameters, reading.outcome
-        prefix = f"read_{upload.mark}_{reader.variable}"
-        form = Form(prefix, upload.options, accepted, reading.detected, reading.choices)
         if isinstance(outcome, ChoiceError):
-            form.ask(outcome)
-        elif isinstance(outcome, UnevenTimesError):
-            kit.say(str(outcome), "info")
-            kit.link("panel", "Fit this file on the panel page", {"data": OWN}, icon=_ONWARD)
-        elif isinstance(outcome, MarkovlikError):
+            ask(form, outcome)
+        elif reading.failed:
             kit.say(str(outcome), "error")
         else:
-            said = " ".join([reader.describe(outcome), *outcome.notes[:6]])
-            kit.say(said, "note")
+            said, notes = (_describe if matrix else reader.describe)(outcome), outcome.notes
+            more = f"{several(len(notes) - _NOTES, 'more note')} below." if notes[_NOTES:] else ""
+            first = " ".join(filter(None, [said, *notes[:_NOTES], more]))
+            kit.say("\n".join([first, *reading.lines[:1]]), "note")
         if sources.unapplied(upload):
             kit.say("The link was made for another file, so its settings were not applied.", "info")
             st.button("Apply them to this file", on_click=sources.apply_link, args=(upload,))
-    with st.expander("Change how it is read", icon=":material/tune:", key="reading"):
-        form.draw()
-    if isinstance(outcome, MarkovlikError):
+    if reading.failed:
+        st.session_state["reading"] = True
+    about = "Change how it is read"
+    with st.expander(about, icon=":material/tune:", key="reading", on_change="rerun"):
+        if notes[_NOTES:]:
+            kit.say(" ".join(notes[_NOTES:]), "note")
+        form.draw(without=preview(form, reading.head, reading.lines))
+    if matrix and not reader.matrices:
+        kit.say("This page needs observations or counts, not probabilities.", "info")
+        kit.link("fit", "Explore the chain", {"data": OWN}, icon=ONWARD)
         st.stop()
-    options = call_arguments(arguments(upload.options, accepted))
-    call = f"mk.{reader.function.__name__}({', '.join([sources.python(files), *options])})"
-    code = f"{reader.variable} = {call}"
+    if reading.failed:
+        st.stop()
+    given = ", ".join([sources.python(files), *call_arguments(form.values(accepted))])
+    code = f"{reader.variable} = mk.{reader.function.__name__}({given})"
+    if matrix:
+        code = f"chain = mk.fitted_chain({given})"
     name = upload.label if reader.together or upload.pasted else files[0][0]
-    return Loaded(outcome, code, Section("Reading", said, notes=[code]), OWN, name, form)
+    section = Section("Reading", said, notes=[*reading.lines, *notes, code])
+    return Loaded(outcome, code, section, OWN, name, form)
+
+
+def _describe(chain: FittedChain) -> str:
+    states = f"{several(len(chain.states), 'state')}: {listed(chain.states)}"
+    return f"A matrix of probabilities; {states}."
 
 
 def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
@@ -189,7 +220,7 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
     asked = (files, {name: text for name, text in upload.options.items() if name in accepted})
     if reading.asked == asked:
         return reading
-    reading.asked = reading.outcome = None
+    reading.asked, reading.outcome, reading.lines = None, None, []
     large = sum(len(content) for _, content in files) > _LARGE
     function = partial(elsewhere, reader.function) if large else reader.function
     try:
@@ -198,21 +229,26 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
             source = files if reader.together else files[0]
             reading.outcome = function(source, **options, progress=progress)
         reading.detected, reading.choices = reader.offers(reading.outcome)
+        reading.head, reading.lines = reader.preview(reading.outcome)
+    except ProbabilitiesError as error:
+        reading.outcome, reading.choices = fitted_chain(error), {"layout": LAYOUTS}
     except MarkovlikError as error:
         reading.outcome = error.with_traceback(None)
-        if not reading.choices:
-            columns = {} if isinstance(error, LimitError) else _columns(files[0])
-            reading.choices = {"layout": LAYOUTS, "coding": CODINGS} | columns
-        if isinstance(error, ChoiceError):
-            reading.choices = {**reading.choices, error.option: error.choices}
+        _offer_remedies(reading, error, files[0])
     reading.asked = asked
     return reading
 
 
-def _columns(file: File) -> dict[str, list[str]]:
-    """The choices of columns in a refused file, if it is small and is a table."""
-    if len(file[1]) <= _PEEK:
+def _offer_remedies(reading: _Reading, error: MarkovlikError, file: File) -> None:
+    """Give a refused file's controls something to choose from."""
+    if isinstance(error, ChoiceError) and error.head is not None:
+        reading.head = error.head
+    elif reading.head is None and len(file[1]) <= _PEEK and not isinstance(error, LimitError):
         with suppress(MarkovlikError):
-            names = read_table(file).columns
-            return {"subject": [*names, NONE], "time": [*names, NONE], "state": names}
-    return {}
+            table = read_table(file)
+            reading.head = pd.DataFrame(table.cells[:ROWS], columns=table.columns)
+    names = [] if reading.head is None else list(reading.head.columns)
+    columns = {"subject": [*names, NONE], "time": [*names, NONE], "state": names} if names else {}
+    reading.choices = reading.choices or {"layout": LAYOUTS, "coding": CODINGS} | columns
+    if isinstance(error, ChoiceError):
+        reading.choices = {**reading.choices, error.option: error.choices}

@@ -10,19 +10,18 @@ from typing import Any, Literal, NamedTuple
 import streamlit as st
 
 from markovlik.errors import DataError
-from markovlik.io import ChoiceError
+from markovlik.io import ROLES
 from markovlik.text import split
-from markovlik.ui import kit
 
 MOST_LISTED = 2000
 """Entries in a menu. Others can be typed."""
 
 
-def _number(text: str) -> float:
-    return int(text) if text.isdecimal() else float(text)
+def _step(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
-def _columns(text: str) -> str | list[str]:
+def _names(text: str) -> str | list[str]:
     names = split(text)
     return names[0] if len(names) == 1 else names
 
@@ -51,14 +50,18 @@ OPTIONS = {
     "layout": Option(
         "Layout",
         "column: one sequence. long: a row for each observation. wide: a row for each sequence. "
-        "columns: a column for each. pairs: from and to. counts: a matrix. text: one sequence. "
-        "lines: a sequence on each line.",
+        "columns: a column for each. pairs: from and to. counts, probabilities: a matrix. "
+        "text: one sequence. lines: a sequence on each line.",
     ),
     "sheet": Option("Sheet", "The sheet of the workbook that holds the data."),
     "subject": Option("Subject column", "It says which sequence a row belongs to."),
     "time": Option("Time column", "It puts the rows in order."),
-    "state": Option("State columns", "One, or in a wide table several.", "several", _columns),
+    "state": Option("State columns", "One, or in a wide table several.", "several", _names),
     "group": Option("Group column", "Groups are tested for having the same transition matrix."),
+    "weight": Option("Times seen", "The column that says how many each row stands for."),
+    "stop": Option("End of spell", "The column with the time at which a row's state ends."),
+    "duration": Option("Length of spell", "The column that says how long a row's state lasts."),
+    "totals": Option("Totals", "Whether a row or column that is the sum of the others is data."),
     "categorical": Option(
         "Categorical covariates",
         "Numeric columns whose values are codes for groups, such as a site's number.",
@@ -90,10 +93,30 @@ OPTIONS = {
     ),
     "step": Option(
         "Time between steps",
-        "Any other gap breaks the sequence. For dates, in days.",
+        "A number, in days for dates; any other gap breaks the sequence. “event” takes the rows "
+        "in order of time whatever the gaps, and “weekday” lets Monday follow Friday.",
         "text",
-        _number,
-        "1",
+        _step,
+        "1, event or weekday",
+    ),
+    "cut": Option(
+        "Cut measurements at",
+        "The limits between classes, with commas between them. A value on a limit goes below it. "
+        "Name the classes under “States, in order”.",
+        "text",
+        example="0.2, 5",
+    ),
+    "until": Option(
+        "Stop a record at",
+        "A record ends at its first of these states, which become absorbing.",
+        "several",
+        _names,
+    ),
+    "end": Option(
+        "Other records end in",
+        "A name for what happens where a record just stops. Without one, it counts as cut short.",
+        "text",
+        example="left",
     ),
     "states": Option(
         "States, in order",
@@ -116,8 +139,11 @@ OPTIONS = {
         _merges,
         "A, G -> purine; C, T -> pyrimidine",
     ),
+    "encoding": Option(
+        "Encoding", "Set it if letters come out garbled.", "text", example="cp1251 or shift_jis"
+    ),
 }
-_OF_A_LAYOUT = ("subject", "time", "state", "group", "dates", "step", "coding")
+_OF_A_LAYOUT = (*ROLES, "totals", "dates", "step", "coding")
 """Options that mean nothing once the layout or the sheet changes."""
 
 
@@ -140,12 +166,12 @@ def arguments(texts: Mapping[str, str], accepted: Collection[str]) -> dict[str, 
 
 def written(name: str, value: Any) -> str:
     """An option's value as the text that `arguments` reads."""
-    if OPTIONS[name].kind == "switch":
+    if value is None or OPTIONS[name].kind == "switch":
         return "true" if value else ""
     if OPTIONS[name].kind == "several" or isinstance(value, list):
         entries = map(str, value if isinstance(value, list) else [value])
         return ", ".join('"' + x.replace('"', '""') + '"' if {*x} & {*',"'} else x for x in entries)
-    return "" if value is None else str(value)
+    return str(value)
 
 
 def call_arguments(options: Mapping[str, object]) -> list[str]:
@@ -163,25 +189,16 @@ class Form:
     detected: Mapping[str, Any]
     choices: Mapping[str, list[str]]
 
-    def ask(self, error: ChoiceError) -> None:
-        """The reader's question, with its answers in a menu."""
-        kit.say(error.question, "info")
-        key = f"{self.prefix}_question_{error.option}"
-        st.selectbox(
-            "Your answer",
-            error.choices[:MOST_LISTED],
-            None,
-            key=key,
-            on_change=lambda: self.set({error.option: st.session_state[key]}),
-            width=300,
-            help="The file does not settle this. You can change the answer later.",
-        )
+    def values(self, names: Collection[str]) -> dict[str, Any]:
+        """Those of these options that the visitor has set, parsed."""
+        return arguments(self.texts, names)
 
-    def draw(self) -> None:
+    def draw(self, without: Collection[str] = ()) -> None:
         offered = [
             name
             for name, option in OPTIONS.items()
             if name in self.accepted
+            and name not in without
             and (name in self.texts or name in self.choices or option.kind == "text")
         ]
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -196,7 +213,7 @@ class Form:
             "label": label or option.label,
             "key": key,
             "help": option.about,
-            "on_change": lambda: self.set({name: st.session_state[key]}),
+            "on_change": lambda: self._change(name, st.session_state[key]),
         }
         shown = {"switch": bool(text), "text": text, "several": split(text), "menu": text or None}
         if st.session_state.get(key, shown[option.kind]) != shown[option.kind]:
@@ -204,7 +221,7 @@ class Form:
         if option.kind == "switch":
             st.toggle(value=bool(text), **looks)
             return
-        looks |= {"placeholder": self._hint(name), "width": 260}
+        looks |= {"placeholder": self._hint(name), "width": 220}
         known = self.choices.get(name, [])[:MOST_LISTED]
         if option.kind == "text":
             st.text_input(value=text, **looks)
@@ -219,16 +236,20 @@ class Form:
 
     def set(self, values: Mapping[str, Any]) -> None:
         """Change options. An empty value leaves its option to be detected."""
-        if values.keys() & {"layout", "sheet"}:
-            for other in _OF_A_LAYOUT:
-                self.texts.pop(other, None)
         for name, value in values.items():
             self.texts[name] = written(name, value)
             if not self.texts[name]:
                 del self.texts[name]
 
+    def _change(self, name: str, value: Any) -> None:
+        stale = dict.fromkeys(_OF_A_LAYOUT) if name in ("layout", "sheet") else {}
+        self.set(stale | {name: value})
+
     def _hint(self, name: str) -> str:
         found = self.detected.get(name)
         if isinstance(found, list) and len(found) > 4:
             found = [*found[:4], "…"]
-        return OPTIONS[name].example if found is None else f"{written(name, found)} (detected)"
+        if found is not None:
+            return f"{written(name, found)} (detected)"
+        option = OPTIONS[name]
+        return f"such as {option.example}" if option.kind == "text" else option.example

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from functools import cache
 
+import pandas as pd
+
 from markovlik import examples
 from markovlik.data import Data
 from markovlik.io import read
@@ -26,10 +28,16 @@ def _offers(data: Data) -> Offers:
         choices = {x: v for x, v in choices.items() if x not in ("records", "sites", "pool")}
     if isinstance(columns := data.detected.get("state"), list):
         choices["state"] = [*dict.fromkeys(columns + choices.get("group", []))]
+    if data.codes is not None and not data.sites:
+        choices.setdefault("until", data.states)
     return data.detected, choices
 
 
-SEQUENCES = Reader(read, "data", _describe, _offers, together=True)
+def _preview(data: Data) -> tuple[pd.DataFrame | None, list[str]]:
+    return data.head, data.reading(4)
+
+
+SEQUENCES = Reader(read, "data", _describe, _offers, together=True, preview=_preview)
 EXAMPLES = {
     "onegin": Example(
         "Example: Markov's Onegin counts", "mk.examples.onegin()", cache(examples.onegin)
@@ -37,9 +45,14 @@ EXAMPLES = {
     "mitochondrion": Example(
         "Example: human mitochondrion", "mk.examples.mitochondrion()", cache(examples.mitochondrion)
     ),
+    "seattle": Example(
+        "Example: Seattle's weather", "mk.examples.seattle()", cache(examples.seattle)
+    ),
 }
 
 
-def load_data(default: str = "onegin", more: Mapping[str, Example] | None = None) -> Loaded[Data]:
+def load_data(
+    default: str = "onegin", more: Mapping[str, Example] | None = None, *, matrices: bool = False
+) -> Loaded[Data]:
     """`load` for sequences, with the usual examples and any `more`."""
-    return load(SEQUENCES, EXAMPLES | dict(more or {}), default)
+    return load(SEQUENCES._replace(matrices=matrices), EXAMPLES | dict(more or {}), default)

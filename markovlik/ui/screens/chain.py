@@ -1,0 +1,183 @@
+"""A chain to explore, fitted or published: its matrix, its long run and its forecasts.
+
+`name` is the chain's name in the Python lines.
+"""
+
+import math
+from html import escape
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from markovlik.chains.dynamics import FittedChain, Limits
+from markovlik.errors import LimitError
+from markovlik.io import read
+from markovlik.limits import MAX_FORECAST_STEPS, MAX_PASTED_CHARACTERS
+from markovlik.plots import fit as plots
+from markovlik.plots.chain import MOST_DRAWN, diagram
+from markovlik.plots.style import ACCENT, faint
+from markovlik.summary import BLANK, Section, number
+from markovlik.ui import kit, live
+from markovlik.ui.downloads import Shown, downloads, seen
+from markovlik.ui.upload import Form, Loaded, call_arguments, sources
+
+_LOOK = """<style>
+.mk-section .mk-matrix { width: 100%; border-collapse: separate; border-spacing: 2px; }
+.mk-section .mk-matrix :is(td, th) { padding: 0.2rem 0.3rem; text-align: center; line-height: 1.2; }
+.mk-section .mk-matrix th { vertical-align: middle; font-size: 0.85rem; }
+.mk-section .mk-matrix tbody th { text-align: right; }
+.mk-matrix td { border-radius: 0.3rem; font-weight: 600; }
+.mk-matrix small { display: block; font-size: 0.75rem; font-weight: 400; }
+.mk-matrix.few td { padding-block: 0.6rem !important; font-size: 1.15rem; }
+.mk-matrix.few small { font-size: 0.85rem; }
+</style>"""
+
+
+def picture(chain: FittedChain, table: Section | str) -> None:
+    """A table, or the HTML of one, beside the chain's diagram."""
+    k = len(chain.states)
+    left, right = st.columns([1 + k / 7 if k <= MOST_DRAWN else 1, 1], gap="medium")
+    with left:
+        if isinstance(table, str):
+            st.html(table)
+        else:
+            kit.show(table)
+    with right:
+        figure = diagram(chain.P, chain.states)
+        live.plot(figure, key="diagram", alt=f"The chain. {chain.sentence}")
+
+
+def matrix_html(chain: FittedChain, text: str, limits: Limits | None = None) -> str:
+    """The matrix as a table, tinted by its entries, each over its interval."""
+    names = [escape(state) for state in chain.states]
+    low, high = (chain.P, chain.P) if limits is None else (x.to_numpy() for x in limits)
+    head = "".join(f'<th scope="col">{name}</th>' for name in names)
+    rows = (
+        f'<tr><th scope="row">{name}</th>{"".join(map(_cell, *row))}</tr>'
+        for name, *row in zip(names, chain.P, low, high, strict=True)
+    )
+    size = "few" if len(names) <= 4 else ""
+    note = f'<p class="note">{escape(chain.sentence)}</p>' if chain.unknown else ""
+    return (
+        f'{_LOOK}<div class="mk-section"><p>{escape(text)}</p><div class="mk-scroll" tabindex="0">'
+        f'<table class="mk-matrix {size}"><thead><tr><th></th>{head}</tr></thead>'
+        f"<tbody>{''.join(rows)}</tbody></table></div>{note}</div>"
+    )
+
+
+def _cell(p: float, low: float, high: float) -> str:
+    if math.isnan(p):
+        return f"<td>{BLANK}</td>"
+    tint = f'style="background: {faint(ACCENT, round(0.04 + 0.5 * math.sqrt(p), 2))}"'
+    if not low < high:
+        return f"<td {tint}>{number(p)}</td>"
+    # As many decimals as tell the limits apart, and the estimate from 0 and from 1.
+    finest = min(x for x in ((high - low) / 2, p, 1 - p, 0.01) if x > 1e-12)
+    places = math.ceil(-math.log10(finest))
+    estimate, *ends = (f"{x:.{0 if x in (0, 1) else places}f}" for x in (p, low, high))
+    return f"<td {tint}>{estimate}<small>{'–'.join(ends)}</small></td>"
+
+
+def long_run(chain: FittedChain, name: str, form: Form | None = None) -> Shown:
+    with kit.progress("Working out the long run"):
+        sections = {x.key: x for x in kit.remember("long_run", chain, chain.sections)}
+    kit.say(chain.sentence, "answer")
+    if "Absorption" in sections:
+        kit.show(sections.pop("Absorption"))
+    if form and chain.ending:
+        label = kit.literal(f"They stopped for good: end them in “{chain.ending['end']}”")
+        st.button(label, on_click=form.set, args=(chain.ending,))
+    kit.show(sections.pop(key) for key in ("Stationary law", "Staying") if key in sections)
+    with st.expander("Classes and passage times"):
+        kit.show(sections.values())
+    return Shown(code=[f"print({name})"])
+
+
+def forecast(chain: FittedChain, name: str, level: float = 0.95, coding: object = None) -> Shown:
+    with st.container(horizontal=True):
+        start = kit.choice("From", chain.states, key="start", width=220, help="The state now.")
+        about = "How many steps to look ahead."
+        steps = kit.number("Steps", 1, MAX_FORECAST_STEPS, 10, key="steps", width=160, help=about)
+    with kit.progress("Forecasting"):
+        laws, limits, notes = kit.remember(
+            "forecast", (chain, start, steps), lambda: _forecast(chain, start, steps, level)
+        )
+    alt = f"The chance of each state up to {steps} steps after {start}."
+    figure = plots.forecast(laws, limits)
+    code = [f"print({name}.forecast({start!r}, {steps}))"]
+    parts = {"probability": laws}
+    if limits:
+        parts |= {"low": limits[0], "high": limits[1]}
+        alt += f" Bands are {level:.0%} intervals."
+        to = "" if limits[0].shape == laws.shape else f", to={list(limits[0])!r}"
+        call = f"{name}.forecast_interval({start!r}, {steps}{to}, confidence_level={level})"
+        code.append(f"print(*{call}, sep='\\n')")
+    live.plot(figure, key="forecast", alt=alt, table=laws)
+    reach = laws.dropna().index[-1]
+    last = pd.DataFrame({column: table.loc[reach] for column, table in parts.items()})
+    notes = [*notes, chain.sentence] if reach < steps else notes
+    text = f"At step {reach}" + (f", with {level:.0%} intervals." if limits else ".")
+    kit.show(Section("", text, last.sort_values("probability", ascending=False), notes))
+    sections = [Section("Forecast", alt, laws, notes), Section("End of the forecast", text, last)]
+    new = _score(chain, name, coding)
+    return Shown(sections + new.sections, {alt: figure}, code + new.code)
+
+
+def _forecast(
+    chain: FittedChain, start: str, steps: int, level: float
+) -> tuple[pd.DataFrame, Limits | None, list[str]]:
+    laws = chain.forecast(start, steps)
+    if chain.fit is None:
+        return laws, None, []
+    try:
+        to = plots.likeliest_states(laws)
+        return laws, chain.forecast_interval(start, steps, to=to, confidence_level=level), []
+    except LimitError:
+        return laws, None, ["Intervals so far ahead would be too much work. Take fewer steps."]
+
+
+def _score(chain: FittedChain, name: str, coding: object) -> Shown:
+    written = st.text_area(
+        "How likely is a new sequence?",
+        key=f"new_sequence_{sources.desk().serial}",
+        max_chars=MAX_PASTED_CHARACTERS,
+        placeholder=" ".join(chain.states[:2] * 2),
+        help="Type or paste a sequence of the same states. Press Ctrl+Enter for its "
+        "log-likelihood under the chain.",
+    )
+    if written.strip():
+        with kit.guard():
+            content = written.encode(errors="replace")
+            options: dict[str, Any] = {"states": chain.states}
+            if coding in ("dna", "vowels"):
+                options["coding"] = coding
+            new = read(("The new sequence", content), **options)
+            section = chain.score(new)
+            kit.say(section.text, "answer")
+            kit.say(" ".join([f"Read as {new.description}.", *new.notes]), "note")
+            arguments = [sources.python([(sources.PASTED, content)]), *call_arguments(options)]
+            code = [f"new = mk.read({', '.join(arguments)})", f"print({name}.loglik(new))"]
+            return Shown([section], code=code)
+    return Shown()
+
+
+def published(loaded: Loaded[Any]) -> None:
+    """The rest of the fit page, for a matrix of probabilities."""
+    chain: FittedChain = loaded.data
+    text = "The chance of moving from the row's state to the column's."
+    matrix = Section("", text, pd.DataFrame(chain.P, chain.states, chain.states))
+    picture(chain, matrix_html(chain, text) if len(chain.states) <= MOST_DRAWN else matrix)
+    view = kit.tabs({"forecast": "Forecast", "chain": "Long run"}, key="view")
+    shown = {"forecast": forecast, "chain": long_run}[view](chain, "chain")
+    lines = ["import markovlik as mk", "", loaded.code]
+    downloads(
+        chain,
+        lambda: {"The chain.": diagram(chain.P, chain.states)},
+        lines,
+        "chain",
+        title="A chain",
+        loaded=loaded,
+        views=seen(chain, view, shown),
+    )
+    kit.python([*lines, *shown.code])
