@@ -96,6 +96,9 @@ MAX_PANEL_MOVES = 150
 MAX_PANEL_TERMS = 400
 """Rates and effects, before any are constrained equal."""
 MAX_CHANGE_TIMES = 20
+MAX_UNCERTAIN_CELLS = 10_000_000
+"""One subject's uncertain visits in a row, times the states squared, times the parameters."""
+MAX_PREVALENCE_TIMES = 200
 
 # Covariates
 MAX_COVARIATE_TERMS = 200

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from markovlik.chain import reachable
 from markovlik.common import Array
-from markovlik.errors import DataError
+from markovlik.errors import DataError, ModelError
 from markovlik.summary import Result, Section
 from markovlik.text import listed, several
 
 UNITS = ("second", "minute", "hour", "day", "week", "month", "year")
 """A time column with such a name gives its unit."""
+TELLING = 10
+"""Intervals from which a want of repeated states is no accident."""
+STRAY_REPEATS = 0.05
+"""The share of a log's rows that may repeat a state, as when a rating is confirmed."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +33,8 @@ class Panel(Result):
         The subjects' labels.
     subject, time, state, line : arrays with one entry for each visit
         `subject` and `state` index the labels; `line` is the place in the source.
+    bridged : bool array
+        The visits after which a row was left out.
     covariates : DataFrame
         The other columns, each numeric or categorical, with one row for each visit.
     origin : Timestamp or None
@@ -40,6 +47,8 @@ class Panel(Result):
         For each column that cannot be a covariate, the reason.
     sheets : list of str
         Those of the workbook, if the source was one.
+    exact_times : bool
+        Whether each row is the moment of a move. A bridged interval is then unusable.
     """
 
     states: list[str]
@@ -48,17 +57,25 @@ class Panel(Result):
     time: Array
     state: Array
     line: Array
+    bridged: Array
     covariates: pd.DataFrame
     columns: dict[str, str]
     origin: pd.Timestamp | None = None
     notes: list[str] = field(default_factory=list)
     unusable: dict[str, str] = field(default_factory=dict)
     sheets: list[str] = field(default_factory=list)
+    exact_times: bool = False
 
     @cached_property
     def opening(self) -> Array:
         """The visits that open an interval; the next visit closes it."""
-        return np.flatnonzero(self.subject[1:] == self.subject[:-1])
+        opens = self.subject[1:] == self.subject[:-1]
+        return np.flatnonzero(opens & ~self.bridged[:-1] if self.exact_times else opens)
+
+    @cached_property
+    def last(self) -> Array:
+        """Whether each visit is its subject's last."""
+        return np.diff(self.subject, append=-1) != 0
 
     @cached_property
     def gaps(self) -> Array:
@@ -106,12 +123,41 @@ class Panel(Result):
     def description(self) -> str:
         return f"{several(self.n_subjects, 'subject')}, {several(self.n_intervals, 'interval')}"
 
+    @property
+    def looks_like_moves(self) -> bool:
+        """Whether a row hardly ever repeats the state before it, as in a log of moves.
+
+        A subject's last row may repeat it, to close the record.
+        """
+        closing = self.opening + 1
+        repeats = self.state[closing] == self.state[self.opening]
+        inner = repeats[~self.last[closing]]
+        telling = inner if len(inner) >= TELLING else repeats
+        if len(telling) < TELLING or telling.mean() > STRAY_REPEATS:
+            return False
+        return bool(np.ptp(self.gaps) > 1e-6 * self.gaps.max())
+
     def impossible(self, allowed: Array) -> Array:
-        """The visits that open an interval which no path of `allowed`, (k, k), explains."""
-        barred = ~reachable(allowed)
+        """The visits that open an interval which the moves in `allowed`, (k, k), cannot explain."""
+        direct = (allowed > 0) | np.eye(len(allowed), dtype=bool)
+        barred = ~(direct if self.exact_times else reachable(allowed))
         if not self.counts[barred].any():
             return self.opening[:0]
         return self.opening[barred[self.state[self.opening], self.state[self.opening + 1]]]
+
+    def as_time(self, value: Any) -> float:
+        """A time on the panel's scale, from a number or, where visits have dates, an ISO date."""
+        time = float(pd.to_numeric(str(value), errors="coerce"))
+        if np.isnan(time) and self.origin is not None:
+            date = pd.to_datetime(str(value), format="ISO8601", errors="coerce", utc=True)
+            if not pd.isna(date):
+                time = (date.tz_localize(None) - self.origin) / pd.Timedelta(days=1)
+        if np.isfinite(time):
+            return time
+        wanted = "a number"
+        if self.origin is not None:
+            wanted += f" of days since {self.origin:%Y-%m-%d}, or a date written so"
+        raise ModelError(f"'{value}' is not a time. Give {wanted}.")
 
     def labelled(self, matrix: Array) -> pd.DataFrame:
         """A matrix from state to state, with their labels."""
@@ -130,7 +176,7 @@ class Panel(Result):
 
         An interval takes its covariates from its first visit. So a visit that lacks one is left
         out, unless it is the subject's last, and the visits on either side form one interval.
-        This is the rule of R's msm.
+        This is the rule of R's msm. With exact times, only the stay that it opens is left out.
         """
         lacking = np.zeros(len(self.time), bool)
         names = []
@@ -140,22 +186,51 @@ class Panel(Result):
             names += [name] if len(gone) else []
         if not names:
             return self
-        keep = ~lacking
-        note = (
-            f"Left out for want of {listed(names)}: {several(lacking.sum(), 'visit')}, the first "
-            f"on line {self.line[lacking].min()}. An interval takes its covariates from its first "
-            "visit, so a subject's last visit is kept without them, and the visits on either side "
-            "of one left out form a single interval."
+        note = f"Left out for want of {listed(names)}: "
+        first = f"the first on line {self.line[lacking].min()}."
+        if self.exact_times:
+            note += f"{several(lacking.sum(), 'stay')}, {first}"
+            return replace(self, bridged=self.bridged | lacking, notes=[*self.notes, note])
+        note += (
+            f"{several(lacking.sum(), 'visit')}, {first} An interval takes its covariates from its "
+            "first visit, so a subject's last visit is kept without them, and the visits on either "
+            "side of one left out form a single interval."
         )
-        return replace(
-            self,
-            subject=self.subject[keep],
-            time=self.time[keep],
-            state=self.state[keep],
-            line=self.line[keep],
-            covariates=self.covariates[keep].reset_index(drop=True),
-            notes=[*self.notes, note],
-        )
+        bridged = self.bridged | np.append(lacking[1:], False)
+        return replace(self, bridged=bridged).take(np.flatnonzero(~lacking), note)
+
+    def take(self, visits: Array, note: str) -> "Panel":
+        """Only these visits, with a note that says why."""
+        arrays = "subject", "time", "state", "line", "bridged"
+        own = {name: getattr(self, name)[visits] for name in arrays}
+        covariates = self.covariates.iloc[visits].reset_index(drop=True)
+        return replace(self, **own, covariates=covariates, notes=[*self.notes, note])
+
+    @property
+    def open_ended(self) -> Array:
+        """Last rows that enter a state which others leave, so that the stay there has no length."""
+        left = self.counts.sum(axis=1) > self.counts.diagonal()
+        closed = np.append(False, (np.diff(self.state) == 0) & ~self.last[:-1])
+        return np.flatnonzero(self.last & ~closed & left[self.state])
+
+    def as_moves(self, until: Any = None) -> "Panel":
+        """The rows as moments of moves. Open-ended records are followed `until` a time."""
+        moves = replace(self, exact_times=True)
+        if (lost := self.n_intervals - moves.n_intervals) > 0:
+            note = f"Left out, as each spans a row that was: {several(lost, 'stay')}."
+            moves = replace(moves, notes=[*self.notes, note])
+        if until is None:
+            return moves
+        if (end := self.as_time(until)) < self.time.max():
+            raise ModelError(
+                f"until is {end:g}, but line {self.line[self.time.argmax()]} is at time "
+                f"{self.time.max():g}. Give the time at which the log ends."
+            )
+        stays = moves.open_ended[self.time[moves.open_ended] < end]
+        rows = np.insert(np.arange(len(self.time)), stays + 1, stays)
+        note = f"Taken to stay in their last state until {end:g}: {several(len(stays), 'subject')}."
+        moves = moves.take(rows, note)
+        return replace(moves, time=np.insert(self.time, stays + 1, end))
 
     def place(self, visit: int) -> str:
         """The subject and lines of a visit and the next, for a message."""

@@ -87,8 +87,10 @@ def read_panel(
             f"the first on line {table.lines[lacking.argmax()]}. The visits on either side of "
             "such a row form one interval."
         )
-    rows = np.flatnonzero(~lacking)
-    rows = rows[np.lexsort((times.values[rows], who[rows]))]
+    rows = np.lexsort((lacking, times.values, who))
+    bridged = np.zeros(len(rows), bool)
+    bridged[rows[:-1]] = lacking[rows[1:]]
+    rows = rows[~lacking[rows]]
     rows = _without_repeats(table, rows, who, subjects, times.values, roles.time, notes)
     covariates, unusable = _covariates(table, others, grouped, rows)
     panel = Panel(
@@ -98,6 +100,7 @@ def read_panel(
         times.values[rows],
         found.codes[rows].astype(np.intp),
         table.lines[rows],
+        bridged[rows],
         covariates,
         {"subject": roles.subject or "", "time": roles.time, "state": roles.state},
         notes=notes,

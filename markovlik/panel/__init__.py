@@ -4,7 +4,8 @@ from markovlik.data.visits import Panel
 from markovlik.io.visits import read_panel
 from markovlik.panel import example
 from markovlik.panel.compare import PanelComparison, compare_panels
-from markovlik.panel.fitting import PanelFit, fit_panel
+from markovlik.panel.fitting import fit_panel
+from markovlik.panel.result import PanelFit
 from markovlik.panel.simulate import simulate_panel
 
 __all__ = [

@@ -5,6 +5,9 @@ Twice the gain in log-likelihood then tends to χ² with d, the difference in pa
 freedom. If the smaller model forbids a move, it lies on the boundary of the larger. For one rate
 at 0 the limit is the mixture ½χ²(d − 1) + ½χ²(d). For several it depends on the information, and
 where effects act on the forbidden move they vanish with it; then no p-value is given.
+
+Subjects who differ inflate the gain. So the p-value is the larger of that one and the robust one,
+and the robust criteria count tr(J⁻¹K) parameters where that is more, with K from subjects' scores.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,12 +16,12 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri
 
 from markovlik.common import Array
 from markovlik.engine import nested
 from markovlik.errors import DataError, ModelError
-from markovlik.panel.fitting import PanelFit
+from markovlik.panel.result import PanelFit
 from markovlik.summary import Result, Section
 
 NO_TEST = {
@@ -43,11 +46,14 @@ class PanelComparison(Result):
 
     @property
     def best(self) -> str:
-        """The model with the lowest AIC."""
-        return str(self.table["AIC"].idxmin())
+        """The model with the lowest robust AIC."""
+        return str(self.table["robust AIC"].idxmin())
 
     def sections(self) -> list[Section]:
-        text = f"Lower AIC and BIC are better. BIC has n = {self.n_subjects:,} subjects."
+        text = (
+            f"Lower is better, and BIC has n = {self.n_subjects:,} subjects. The robust criteria "
+            "allow for subjects who differ, by counting the effective parameters."
+        )
         notes = [
             f"No p-value for {k}: {why}"
             for k, why in NO_TEST.items()
@@ -55,7 +61,8 @@ class PanelComparison(Result):
         ]
         if self.tests["law"].str.startswith("½").any():
             notes.append("A rate of 0 is on the boundary, so its test uses a mixture of χ² laws.")
-        tests = Section("Likelihood-ratio tests", "Nested pairs only.", self.tests, notes)
+        about = "Nested pairs only. The p-value allows for subjects who differ; the last does not."
+        tests = Section("Likelihood-ratio tests", about, self.tests, notes)
         none = Section(tests.title, "No model is nested in another, so there is no test.")
         return [Section("Candidates", text, self.table), none if self.tests.empty else tests]
 
@@ -85,13 +92,23 @@ def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelCo
     table = nested.criteria({x: (f.loglik, f.n_parameters, f.sample_size) for x, f in fits.items()})
     table.insert(0, "parameters", [fit.n_parameters for fit in fits.values()])
     table.insert(0, "log-likelihood", [fit.loglik for fit in fits.values()])
+    robust = {x: (f.loglik, _effective(f), f.sample_size) for x, f in fits.items()}
+    table["effective parameters"] = [count for _, count, _ in robust.values()]
+    table[["robust AIC", "robust BIC"]] = nested.criteria(robust)[["AIC", "BIC"]]
     rows = [
         (a, b, *test)
         for (a, small), (b, large) in permutations(fits.items(), 2)
         if small.n_parameters < large.n_parameters and (test := _test(small, large))
     ]
-    tests = pd.DataFrame(rows, columns=["smaller", "larger", "statistic", "df", "p-value", "law"])
+    columns = ["smaller", "larger", "statistic", "df", "p-value", "law", "model-based p"]
+    tests = pd.DataFrame(rows, columns=columns)
     return PanelComparison(table, tests.astype({"law": str}), first.panel.n_subjects)
+
+
+def _effective(fit: PanelFit) -> float:
+    sandwich = fit.sandwich
+    excess = np.sum(sandwich.information * (sandwich.robust - sandwich.covariance))
+    return fit.n_parameters + float(np.fmax(excess, 0))
 
 
 def _difference(one: PanelFit, other: PanelFit) -> str:
@@ -103,7 +120,11 @@ def _difference(one: PanelFit, other: PanelFit) -> str:
         return [p.time[ends], np.array(p.states, object)[p.state[ends]]]
 
     def timed(fit: PanelFit) -> set[str]:
-        return set(np.array(fit.model.states)[fit.model.exact])
+        return set(np.array(fit.model.states)[fit.model.exact | fit.panel.exact_times])
+
+    def codes(fit: PanelFit) -> set[tuple[str, frozenset[str]]]:
+        meanings = (frozenset(np.array(fit.model.states)[row]) for row in fit.model.codes)
+        return {x for x in zip(fit.panel.states, meanings, strict=True) if x[1] != {x[0]}}
 
     if one.panel is not other.panel and not all(
         map(np.array_equal, observed(one), observed(other))
@@ -118,39 +139,57 @@ def _difference(one: PanelFit, other: PanelFit) -> str:
             "they differ in which states are exactly timed, so one likelihood has densities where "
             "the other has probabilities. Choose by how the times were recorded."
         )
+    if codes(one) != codes(other):
+        return "they give the censoring codes different meanings, so their data differ."
     return ""
 
 
-def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str] | None:
-    """Statistic, degrees of freedom, p-value and its law; None unless the models are nested."""
-    if not set(small.model.names) <= set(large.model.names):
-        return None
-    kept = [large.model.names.index(name) for name in small.model.names]
-    dropped = np.delete(large.model.loading, kept, axis=1)
-    vanishing = dropped.any(axis=(0, 1))
-    if large.model.loading[0, kept][:, vanishing].any() or not _spans(large, small, kept):
+def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str, float] | None:
+    """Statistic, degrees of freedom, p-value, its law and the model's p; None unless nested."""
+    if (tangent := _tangent(small, large)) is None:
         return None
     gain, df = large.loglik - small.loglik, large.n_parameters - small.n_parameters
-    statistic, at_zero = 2 * gain * (gain > 1e-5), dropped[0].any(axis=0)
-    irregular = small.sandwich.flat.any() or (large.sandwich.flat[0, ~at_zero] ** 2).sum() > 0.01
+    statistic, flat = 2 * gain if abs(gain) > 1e-5 else 0.0, large.sandwich.flat[0]
+    gone = ~np.isin(large.model.names, small.model.names)
+    vanishing = large.model.loading[:, gone].any(axis=(0, 1))
+    at_zero = large.model.loading[0, gone].any(axis=0)
+    errors = np.arange(large.n_parameters - len(large.model.errors), large.n_parameters)
+    at_zero[errors] = ~tangent[errors].any(axis=1)
     reasons = {
         "lower peak": gain < -1e-3,
         "several rates at 0": at_zero.sum() > 1,
         "effects on a rate at 0": (vanishing & ~at_zero).any(),
-        "irregular fit": irregular,
+        "irregular fit": small.sandwich.flat.any() or (flat[~at_zero] ** 2).sum() > 0.01,
     }
     for reason, applies in reasons.items():
         if applies:
-            return 2 * gain if gain < -1e-3 else statistic + 0.0, df, np.nan, reason
-    if not at_zero.any():
-        return statistic + 0.0, df, float(chdtrc(df, statistic)), f"χ²({df})"
-    fewer = chdtrc(df - 1, statistic) if df > 1 else float(statistic == 0)
-    p = float(fewer + chdtrc(df, statistic)) / 2
-    return statistic + 0.0, df, p, f"½χ²({df - 1}) + ½χ²({df})"
+            return statistic, df, np.nan, reason, np.nan
+    statistic = max(statistic, 0.0)
+    held = np.eye(len(flat))[:, at_zero & flat.any()]  # a rate that is 0 in both has no spread
+    contrasts = nested.across(np.hstack([tangent, held]))
+    adjusted = statistic  # to the χ² with the robust p-value, where that is the larger
+    if contrasts.size and statistic:
+        robust = nested.robust_pvalue(large.sandwich, contrasts, statistic)
+        adjusted = np.fmin(statistic, chdtri(contrasts.shape[1], robust))
+    dfs = [df - 1, df] if at_zero.any() else [df]
+    p, plain = (
+        float(np.mean([chdtrc(d, x) if d else x == 0 for d in dfs])) for x in (adjusted, statistic)
+    )
+    law = f"½χ²({df - 1}) + ½χ²({df})" if at_zero.any() else f"χ²({df})"
+    return statistic, df, p, law, plain
 
 
-def _spans(large: PanelFit, small: PanelFit, kept: list[int]) -> bool:
-    """Whether the larger model's log rates of the kept moves include all of the smaller's."""
+def _tangent(small: PanelFit, large: PanelFit) -> Array | None:
+    """How the larger model's θ follows the smaller's, or None if it cannot give the same rates."""
+    own_errors, all_errors = (
+        fit.parameters[fit.n_parameters - len(fit.model.errors) :] for fit in (small, large)
+    )
+    if not {*small.model.names, *own_errors} <= {*large.model.names, *all_errors}:
+        return None
+    kept = [large.model.names.index(name) for name in small.model.names]
+    vanishing = np.delete(large.model.loading, kept, axis=1).any(axis=(0, 1))
+    if large.model.loading[0, kept][:, vanishing].any():
+        return None
     fits = large, small
     x = [fit.model.encode(fit.panel.covariates.iloc[fit.panel.opening]) for fit in fits]
     # Both z are linear in these columns, so a triangular factor stands for all the intervals.
@@ -165,4 +204,8 @@ def _spans(large: PanelFit, small: PanelFit, kept: list[int]) -> bool:
             np.tensordot(z, fit.model.loading[:, moves], 1).reshape(-1, fit.n_parameters)
         )
     outer, inner = designs
-    return bool(abs(outer @ np.linalg.lstsq(outer, inner)[0] - inner).max() < 1e-7)
+    tangent = np.linalg.lstsq(outer, inner)[0]
+    tangent[abs(tangent) < 1e-12] = 0
+    for name in own_errors:
+        tangent[large.parameters.index(name), small.parameters.index(name)] = 1
+    return tangent if abs(outer @ tangent - inner).max() < 1e-7 else None

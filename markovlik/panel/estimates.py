@@ -1,8 +1,9 @@
-"""Rates, sojourn times, hazard ratios and P(t), each with an interval or the reason for none.
+"""What a panel fit says, each number with an interval or the reason for none.
 
-Intervals are normal on the log scale (logit for a probability), by the delta method from the
-observed information. A quantity that moves along a flat direction of the likelihood is not
-determined by the data. One that does not is reported as usual, whatever becomes of the others.
+Intervals are normal on the log scale (logit for a probability), by the delta method. The margin is
+the wider of the model's, from the observed information, and the robust one, from the subjects'
+scores. A quantity that moves along a flat direction of the likelihood is not determined by the
+data. One that does not is reported as usual, whatever becomes of the others.
 """
 
 from dataclasses import dataclass
@@ -17,13 +18,19 @@ from markovlik.data.visits import Panel
 from markovlik.engine.region import Free
 from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.panel.model import RateModel
-from markovlik.panel.transition import Transition
+from markovlik.panel.transition import Transition, basis
 from markovlik.summary import Table
 
 WIDE = 3.0
 """The log-scale standard error past which a normal interval, over 10⁵-fold wide, is withheld."""
 NEGLIGIBLE = 1e-2
 """Moves expected in the whole follow-up below which a rate that has drifted down is 0."""
+DRIFT = 1e-3
+"""The slope along the flat directions past which a probability is undetermined."""
+FOREVER = 1e12
+"""The longest time, in mean gaps."""
+
+Columns = dict[str, Array]
 
 REASONS = {
     "at 0": "the likelihood is highest without this move. A normal interval does not hold on that "
@@ -36,6 +43,9 @@ REASONS = {
     "left out": "the likelihood kept rising as this effect grew, singling out a few subjects. The "
     "model was fitted without it, and does not count it as a parameter.",
     "barely determined": "the likelihood is so flat here that a normal interval would mislead.",
+    "endless": "the state may be returned to for ever. Give a finite time.",
+    "no error": "the likelihood is highest without this error. A normal interval does not hold on "
+    "that boundary.",
     "never left": "every rate out of this state is estimated at 0.",
     "rests on a 0": "it is decided by a rate estimated at 0, where no normal interval holds.",
 }
@@ -49,124 +59,189 @@ class Estimator:
     panel: Panel
     sandwich: Sandwich
     confidence_level: float
+    robust: bool
+
+    @property
+    def theta(self) -> Array:
+        return self.sandwich.theta[0]
 
     def at(self, z: Array) -> tuple[Array, Array]:
         """The rates for one row of z per unit of the data's time, and their logs' gradients."""
-        rates = self.model.rates(z, self.sandwich.theta[0]) / self.model.unit
+        rates = self.model.rates(z, self.theta) / self.model.unit
         slopes = np.tensordot(z, self.model.loading, 1)
-        zero = self._spread(slopes)[1] & (rates * self.panel.gaps.sum() < NEGLIGIBLE)
+        zero = self._loose(slopes) & (rates * self.panel.gaps.sum() < NEGLIGIBLE)
         return np.where(zero, 0, rates), slopes
 
-    def rates(self, z: Array) -> pd.DataFrame:
+    def rates(self, z: Array) -> Columns:
         rates, slopes = self.at(z)
-        se, loose = self._spread(slopes)
-        fast = rates * np.median(self.panel.gaps) > 5
-        remarks = np.select(
-            [rates == 0, loose & fast, loose], ["at 0", "too fast", "not identified"], ""
-        )
-        table = self._logged("rate", np.where(loose & (rates > 0), np.nan, rates), se, remarks)
-        return table.set_axis(pd.Index(self.model.names, name="move"))
+        loose, fast = self._loose(slopes), rates * np.median(self.panel.gaps) > 5
+        remarks = _first({"at 0": rates == 0, "too fast": loose & fast, "not identified": loose})
+        return self._positive("rate", np.where(loose & (rates > 0), np.nan, rates), slopes, remarks)
 
-    def sojourns(self, z: Array) -> pd.DataFrame:
+    def sojourns(self, z: Array) -> Columns:
+        """For the states that can be left."""
         rates, slopes = self.at(z)
-        left = np.flatnonzero(~self.model.absorbing)
-        parts = rates * (self.model.moves[:, 0] == left[:, None])
+        parts = rates * (self.model.moves[:, 0] == np.flatnonzero(~self.model.absorbing)[:, None])
         total = parts.sum(axis=1)
-        se, loose = self._spread(parts @ slopes / np.where(total > 0, total, 1)[:, None])
-        remarks = np.select([total == 0, loose], ["never left", "not identified"], "")
-        mean = np.divide(1, total, out=np.full(len(left), np.inf), where=total > 0)
-        table = self._logged("mean", np.where(loose, np.nan, mean), se, remarks)
-        return table.set_axis(pd.Index(np.array(self.model.states)[left], name="state"))
+        slopes = parts @ slopes / np.where(total > 0, total, 1)[:, None]
+        loose = self._loose(slopes)
+        remarks = _first({"never left": total == 0, "not identified": loose})
+        mean = np.divide(1, total, out=np.full(len(total), np.inf), where=total > 0)
+        return self._positive("mean", np.where(loose, np.nan, mean), slopes, remarks)
 
-    def hazard_ratios(self) -> pd.DataFrame:
+    def next_states(self, z: Array) -> Columns:
+        """For each move: its rate beside the sum of the rates out of its state."""
+        (rates, slopes), source = self.at(z), self.model.moves[:, 0]
+        rivals = (source[:, None] == source) & ~np.eye(len(source), dtype=bool)
+        rest, moving = rivals @ rates, rates[:, None] * slopes
+        total = np.where(rates + rest > 0, rates + rest, np.nan)
+        dp = (rest[:, None] * moving - rates[:, None] * (rivals @ moving)) / total[:, None] ** 2
+        forced = (rates == 0) | (rest == 0) & rivals.any(axis=1)
+        known = {"never left": np.isnan(total), "rests on a 0": forced}
+        return self.chances(rates / total, rest / total, dp, known)
+
+    def misclassification(self) -> Columns:
+        """For each possible error."""
+        model, (true, recorded) = self.model, self.model.errors.T
+        p = model.confusion(self.theta)[true, recorded]
+        dp = model.confusion_slopes(self.theta)[:, true, recorded].T
+        zero = self._loose(dp / p[:, None]) & (p * self.panel.n_intervals < NEGLIGIBLE)
+        return self.chances(np.where(zero, 0, p), 1 - p, dp, {"no error": zero})
+
+    def hazard_ratios(self) -> tuple[Columns, pd.Index]:
         model = self.model
         terms = [*model.terms[len(model.moves) :].tolist(), *([*t, -1] for t in model.dropped)]
         column, move, parameter = np.array(sorted(terms), int).reshape(-1, 3).T
-        titles = [c.title for c in model.columns]
+        titles = ["", *(c.title for c in model.columns)]
         titles += [f"from time {cut:g}, against the first period" for cut in model.cuts]
-        se, loose = self._spread(np.eye(model.size)[parameter])
-        loose |= parameter < 0
-        remarks = np.select(
-            [parameter < 0, loose, se > WIDE],
-            ["left out", "no finite ratio", "barely determined"],
-            "",
+        slopes = np.eye(model.size)[parameter]
+        (se, robust, margin), loose = self._errors(slopes), self._loose(slopes) | (parameter < 0)
+        remarks = _first(
+            {"left out": parameter < 0, "no finite ratio": loose, "barely determined": se > WIDE}
         )
-        logs, se = (
-            np.where(loose, np.nan, [self.sandwich.theta[0, parameter], se]) * model.scales[column]
-        )
-        half = np.where(remarks == "", self._z * se, np.nan)
+        per = np.where(loose, np.nan, model.scales[column])
+        logs, half = self.theta[parameter] * per, np.where(remarks == "", margin * per, np.nan)
         with np.errstate(over="ignore"):
             ratio, low, high = np.exp([logs, logs - half, logs + half])
-        index = pd.MultiIndex.from_arrays(
-            [[titles[c - 1] for c in column], [model.names[j] for j in move]],
-            names=["effect", "move"],
-        )
-        cells = {"ratio": ratio, "low": low, "high": high, "log ratio": logs, "SE": se}
-        return pd.DataFrame(cells | {"remark": remarks}, index)
+        names = model.names
+        labels = [[titles[c] for c in column], [names[j] for j in move]]
+        cells = {"ratio": ratio, "low": low, "high": high, "log ratio": logs, "SE": se * per}
+        cells |= {"robust SE": robust * per, "remark": remarks}
+        return cells, pd.MultiIndex.from_arrays(labels, names=["effect", "move"])
 
-    def probabilities(self, x: Array, start: float, t: float) -> pd.DataFrame:
-        model, k = self.model, len(self.model.states)
-        P, dP = np.eye(k), np.zeros((k, k, model.size))
-        for period, span in enumerate(model.spans(np.array([start]), np.array([t]))[0]):
-            rates, slopes = self.at(model.z(x[None], period)[0])
-            scaled = rates[None] * model.unit, np.zeros(1, int), np.array([span / model.unit])
-            jet = Transition(model.E, *scaled).jet[0]
-            own = np.einsum("ac,cjb->abj", P, jet[:, 1:]) @ slopes
-            P, dP = P @ jet[:, 0], jet[:, 0].T @ dP + own
+    def probabilities(self, x: Array, start: float, t: float) -> Columns:
+        """For each pair of states."""
+        k = len(self.model.states)
+        P, dP, used = self._law(x, start, t)
         # 1 − P and its slope are sums over the rest of the row, which keeps them exact near 1.
         rest = 1 - np.eye(k)
-        p, q, dp, dq = P.ravel(), (P @ rest).ravel(), dP.reshape(k * k, -1), rest @ dP
+        dp = np.where(P[..., None] < 0.5, dP, -rest @ dP).reshape(k * k, -1)
+        spared = reachable(self.model.E[used.any(axis=0)].sum(axis=0))
+        forced = (~spared | (spared.sum(axis=1) == 1)[:, None]).ravel() & (t > 0)
+        return self.chances(P.ravel(), (P @ rest).ravel(), dp, {"rests on a 0": forced})
+
+    def time_in_states(self, x: Array, start: float, t: float) -> Columns:
+        """∫₀ᵗ P(s) ds from each state: in each state, and then in all that can be left.
+
+        Give every state a leak of tiny rate ε into a sink of its own. By time t the sink holds ε
+        times the time spent in that state, and P(t) has full relative accuracy however small.
+        """
+        model, k = self.model, len(self.model.states)
+        span = min(t, FOREVER * model.unit)
+        leak = 1e-20 / max(span, model.unit)
+        P, dP, used = self._law(x, start, span, leak)
+        sums = np.vstack([np.eye(k), ~model.absorbing])
+        time, slopes = P[:k, k:] @ sums.T / leak, sums @ dP[:k, k:] / leak
+        onward = reachable(model.E[used[-1]].sum(axis=0))
+        recurrent = (onward <= onward.T).all(axis=1)
+        endless = ((P[:k, k:] > 0) & recurrent & (t > span)) @ sums.T > 0
+        time, endless = time.ravel(), endless.ravel()
+        slopes = slopes.reshape(len(time), -1) / np.where(time > 0, time, 1)[:, None]
+        loose = self._loose(slopes) & ~endless
+        remarks = _first(
+            {"endless": endless, "rests on a 0": (time == 0) & (t > 0), "not identified": loose}
+        )
+        time = np.select([endless, loose], [np.inf, np.nan], time)
+        cells = self._positive("time", time, slopes, remarks)
+        if t > span or t == 0:
+            return cells
+        share = (time / t).clip(0, 1)  # a share of t, so that no limit passes t
+        bounded = self.chances(share, 1 - share, slopes * share[:, None], {})
+        ends = {end: np.where(remarks == "", t * bounded[end], np.nan) for end in ("low", "high")}
+        return cells | ends | {"remark": np.where(remarks == "", bounded["remark"], remarks)}
+
+    def chances(self, p: Array, q: Array, dp: Array, known: Columns) -> Columns:
+        """Probabilities p = 1 − q with gradients dp. `known` marks those with a given remark."""
         inside = (p > 1e-300) & (q > 1e-300)
         safe_p, safe_q = np.where(inside, [p, q], 1)
-        se, loose = self._spread(dp / safe_p[:, None] - dq.reshape(k * k, -1) / safe_q[:, None])
-        low, high = expit(np.log(safe_p / safe_q) + np.outer([-1, 1], self._z * se))
+        slopes = dp / (safe_p * safe_q)[:, None]
+        se, _, margin = self._errors(slopes)
+        low, high = expit(np.log(safe_p / safe_q) + np.outer([-1, 1], margin))
         low, high = np.where(inside, [low, high], p)
-        possible = reachable(model.E.sum(axis=0))
-        spared = reachable(model.E[self._needed(x, start, t)].sum(axis=0))
-        forced = possible & ~spared | (spared.sum(axis=1) == 1)[:, None] & possible
-        unknown = abs(dp @ self.sandwich.flat[0]).sum(axis=1) > 1e-3
-        remarks = np.select(
-            [
-                unknown,
-                forced.ravel() & (t > 0),
-                inside & (loose | (se > WIDE) & (high - low > 0.01)),
-            ],
-            ["not identified", "rests on a 0", "barely determined"],
-            "",
-        )
+        unknown = abs(dp @ self.sandwich.flat[0]).sum(axis=1) > DRIFT
+        vague = inside & (self._loose(slopes) | (se > WIDE) & (high - low > 0.01))
+        remarks = _first({"not identified": unknown} | known | {"barely determined": vague})
         low, high = np.where(remarks == "", [low, high], np.nan)
         cells = {"probability": np.where(unknown, np.nan, p), "low": low, "high": high}
-        index = pd.MultiIndex.from_product([model.states] * 2, names=["from", "to"])
-        table = pd.DataFrame(cells | {"remark": remarks}, index)
-        return table[(possible & ~model.absorbing[:, None]).ravel()]
+        return cells | {"remark": remarks}
 
-    def explained(self, title: str, text: str, table: pd.DataFrame) -> Table:
-        """The table with a note for each kind of remark, or without the column if it has none."""
-        made = set(table["remark"].tolist())
-        kinds = [kind for kind in REASONS if kind in made]
-        notes = [f"{kind.capitalize()}: {REASONS[kind]}" for kind in kinds]
+    def table(
+        self, key: str, text: str, cells: Columns, index: pd.Index, shown: Array | None = None
+    ) -> Table:
+        """The rows `shown`, with a note for each kind of remark, or without that column."""
+        if shown is not None:
+            cells, index = {name: x[shown] for name, x in cells.items()}, index[shown]
+        made = set(cells["remark"].tolist())
+        notes = [explained(kind) for kind in REASONS if kind in made]
+        cells = {name: x for name, x in cells.items() if notes or name != "remark"}
         text = f"{text} Low and high bound a {100 * self.confidence_level:g}% interval."
-        return Table(title, text, table if kinds else table.drop(columns="remark"), notes)
+        return Table(key, text, pd.DataFrame(cells, index), notes)
 
-    @property
-    def _z(self) -> float:
-        return float(-ndtri(tail(self.confidence_level)))
+    def _law(
+        self, x: Array, start: float, t: float, leak: float = 0.0
+    ) -> tuple[Array, Array, Array]:
+        """P(t), its gradient on a last axis, and the moves in use in each period that it meets."""
+        model, (m, k, _) = self.model, self.model.E.shape
+        sinks = np.arange(k if leak else 0)
+        E = basis(np.vstack([model.moves, np.column_stack([sinks, k + sinks])]), k + len(sinks))
+        P, dP, used = np.eye(E.shape[1]), np.zeros((*E.shape[1:], model.size)), []
+        spans = model.spans(np.array([start]), np.array([t]))[0]
+        for period in np.flatnonzero(spans) if t else [int(model.period(start))]:
+            rates, slopes = self.at(model.z(x[None], period)[0])
+            scaled = np.append(rates, np.full(len(sinks), leak))[None] * model.unit
+            jet = Transition(E, scaled, np.zeros(1, int), spans[[period]] / model.unit).jet[0]
+            own = np.einsum("ac,cjb->abj", P, jet[:, 1 : 1 + m]) @ slopes
+            P, dP = P @ jet[:, 0], jet[:, 0].T @ dP + own
+            used.append(rates > 0)
+        return P, dP, np.array(used)
 
-    def _needed(self, x: Array, start: float, t: float) -> Array:
-        """The moves whose rate is above 0 at some time in a stretch."""
-        periods = np.flatnonzero(self.model.spans(np.array([start]), np.array([t]))[0])
-        rates = [self.at(z)[0] for z in self.model.z(np.tile(x, (len(periods), 1)), periods)]
-        return np.reshape(rates, (-1, len(self.model.moves))).sum(axis=0) > 0
+    def _loose(self, slopes: Array) -> Array:
+        """Which of the logs or logits with these gradients lean on a flat direction."""
+        return np.linalg.norm(slopes @ self.sandwich.flat[0], axis=1) > Free.lean
 
-    def _spread(self, slopes: Array) -> tuple[Array, Array]:
-        """Standard errors from gradients in θ, and which of them lean on a flat direction."""
-        se = variance(self.sandwich.covariance[0], slopes.T) ** 0.5
-        return se, np.linalg.norm(slopes @ self.sandwich.flat[0], axis=1) > Free.lean
+    def _errors(self, slopes: Array) -> tuple[Array, Array, Array]:
+        """Their model-based and robust standard errors, and the margin of their intervals."""
+        sandwich, level = self.sandwich, self.confidence_level
+        se, robust = (
+            variance(C[0], slopes.T) ** 0.5 for C in (sandwich.covariance, sandwich.robust)
+        )
+        margin = -ndtri(tail(level)) * se
+        return se, robust, sandwich.widen(margin, robust, level) if self.robust else margin
 
-    def _logged(self, name: str, value: Array, se: Array, remarks: Array) -> pd.DataFrame:
-        """Positive estimates whose logs have these standard errors."""
-        se = np.where(remarks == "", se, np.nan)
-        remarks = np.where(se > WIDE, "barely determined", remarks)
-        factor = np.exp(self._z * np.where(remarks == "", se, np.nan))
-        cells = {name: value, "SE": value * se, "low": value / factor, "high": value * factor}
-        return pd.DataFrame(cells | {"remark": remarks})
+    @np.errstate(over="ignore", invalid="ignore")
+    def _positive(self, name: str, value: Array, slopes: Array, remarks: Array) -> Columns:
+        """Positive estimates whose logs have these gradients."""
+        se, robust, margin = np.where(remarks == "", self._errors(slopes), np.nan)
+        factor = np.exp(np.where(se > WIDE, np.nan, margin))
+        cells = {name: value, "SE": value * se, "robust SE": value * robust}
+        cells |= {"low": value / factor, "high": value * factor}
+        return cells | {"remark": np.where(se > WIDE, "barely determined", remarks)}
+
+
+def explained(remark: str) -> str:
+    return f"{remark.capitalize()}: {REASONS[remark]}"
+
+
+def _first(remarks: Columns) -> Array:
+    """For each row, the first remark that applies."""
+    return np.select(list(remarks.values()), list(remarks), "")

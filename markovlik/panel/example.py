@@ -11,7 +11,8 @@ from markovlik.common import Seed
 from markovlik.data.visits import Panel
 from markovlik.errors import ModelError
 from markovlik.io.visits import read_panel
-from markovlik.panel.fitting import PanelFit, fit_panel
+from markovlik.panel.fitting import fit_panel
+from markovlik.panel.result import PanelFit
 from markovlik.panel.simulate import simulate_panel
 from markovlik.summary import Result, Section
 

@@ -1,27 +1,28 @@
-"""Maximum likelihood for a continuous-time chain seen at irregular visits."""
+"""`fit_panel`: from a description of a model, checked against the visits, to its fit."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Real
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, silent, whole
-from markovlik.data.visits import UNITS, Panel
-from markovlik.engine.fit import LikelihoodFit
-from markovlik.engine.interest import Interest
-from markovlik.engine.sandwich import Sandwich
-from markovlik.errors import DataError, ModelError
-from markovlik.panel import checks
-from markovlik.panel.estimates import Estimator
-from markovlik.panel.model import RateModel
+from markovlik.common import Array, Progress, silent
+from markovlik.data.visits import Panel
+from markovlik.errors import DataError, LimitError, ModelError
+from markovlik.io.questions import ChoiceError
+from markovlik.limits import MAX_CHANGE_TIMES, MAX_PANEL_MOVES, MAX_PANEL_TERMS
+from markovlik.panel.model import Column, RateModel, many, move_index, state_index
+from markovlik.panel.paths import unexplained
+from markovlik.panel.result import PanelFit
 from markovlik.panel.search import search
-from markovlik.panel.specify import Moves, as_time, specify
-from markovlik.summary import Section, Table, number
-from markovlik.text import listed
+from markovlik.text import listed, several
 
-At = Mapping[str, Any] | None
+Moves = Iterable[Any]
+NO_CHANGE = (
+    "No subject is ever seen to change state, so there is no rate to estimate. "
+    "Check which column holds the state."
+)
 
 
 def fit_panel(
@@ -35,8 +36,12 @@ def fit_panel(
     equal_effects: Mapping[str, Iterable[Moves]] | None = None,
     change_times: Iterable[Any] = (),
     changing: Moves | None = None,
+    exact_times: bool | None = None,
+    until: Any = None,
+    censored: Mapping[Any, Iterable[object]] | None = None,
+    misclassified: Moves = (),
     progress: Progress = silent,
-) -> "PanelFit":
+) -> PanelFit:
     """Fit the rates of a continuous-time chain, judging each interval by exp(QΔ) at its own gap.
 
     A move is a pair of state labels, or text such as "well -> ill" or "1-2".
@@ -62,6 +67,15 @@ def fit_panel(
         Times, on the scale of the time column, at which the rates change.
     changing : moves, optional
         The rates that change then; by default all.
+    exact_times : bool, optional
+        Whether every row is the moment of a move, with nothing unseen in between. A row that
+        repeats a state says that the stay still lasts. If the rows look so, this must be given.
+    until : number or ISO date, optional
+        With exact times: when the log ends, so that each subject's last stay counts.
+    censored : {code: labels}, optional
+        A visit recorded as the code was in one of these states.
+    misclassified : moves
+        A true state, and another as which it may be recorded. A first visit is taken as true.
 
     Raises
     ------
@@ -79,197 +93,227 @@ def fit_panel(
     """
     if not isinstance(panel, Panel):
         raise DataError(f"fit_panel takes what read_panel returns, not a {type(panel).__name__}.")
-    model, used = specify(
-        panel,
-        allowed=allowed,
-        absorbing=absorbing,
-        exact=exact,
-        equal=equal,
-        covariates=covariates,
-        equal_effects=equal_effects,
-        change_times=change_times,
-        changing=changing,
+    censored = _mapping("censored", censored, "{'99': ['1', '2']}")
+    misclassified = many(misclassified)
+    panel = _timed(panel, exact_times, until, uncertain=bool(censored or misclassified))
+    panel, codes = _coded(panel, censored)
+    states = panel.states[: codes.shape[1]]
+    timed = np.isin(np.arange(len(states)), [state_index(states, x) for x in many(exact)])
+    final = timed | np.isin(
+        np.arange(len(states)), [state_index(states, x) for x in many(absorbing)]
     )
-    return PanelFit(used, search(model, used, progress))
+    moves = _moves(panel, states, allowed, final)
+    if not isinstance(covariates, Mapping):
+        covariates = dict.fromkeys(map(str, many(covariates)))
+    acting = {str(name): chosen for name, chosen in covariates.items()}
+    equal_effects = _mapping("equal_effects", equal_effects, "{'age': [['1-2', '2-3']]}")
+    panel = _from_known_state(panel.complete(list(acting)), len(states))
+    if not panel.n_intervals:
+        raise DataError(f"No interval has values of {listed(list(acting))}. Leave one out.")
+    for name in equal_effects:
+        if name not in acting:
+            raise ModelError(f"equal_effects names '{name}', which is not among the covariates.")
 
-
-class PanelFit(LikelihoodFit):
-    """A fitted model. `panel` holds the visits that it used.
-
-    Its parameters are the rates at the reference, and the hazard ratios. The likelihood is
-    conditional on each subject's first state, and BIC counts subjects.
-
-    `rates` and its like return a `table` with `notes`. They take `at`, a dict of covariate values
-    (by default `reference`), and `time`, which picks the period where rates change (the first).
-    """
-
-    link = "log"
-
-    def __init__(self, panel: Panel, sandwich: Sandwich) -> None:
-        self.panel, self.sandwich = panel, sandwich
-        self.model: RateModel = sandwich.maxima.objective.model
-        model, names = self.model, self.model.names
-        column, move, _ = model.terms[np.unique(model.terms[:, 2], return_index=True)[1]].T
-        effects = [c.name if c.level is None else f"{c.name}={c.level}" for c in model.columns]
-        heads = ["", *(f"{x}: " for x in effects), *(f"from {cut:g}: " for cut in model.cuts)]
-        self.parameters = [heads[c] + names[j] for c, j in zip(column, move, strict=True)]
-        scales, units = model.scales[column], np.where(column, 1, model.unit)
-        self.shown = Interest.of_function(lambda theta: np.exp(theta * scales) / units)
-
-    def default_kind(self, is_parameter: bool) -> str:
-        return "normal" if is_parameter else "robust"
-
-    @property
-    def sample_size(self) -> float:
-        return self.panel.n_subjects
-
-    @property
-    def reference(self) -> dict[str, float | str]:
-        """Each covariate's first level, lower of two values, or mean over the intervals."""
-        return {column.name: column.reference for column in self.model.columns}
-
-    @property
-    def generator(self) -> pd.DataFrame:
-        """Q at the reference, in the first period, with NaN where it is not identified."""
-        return self.generator_at()
-
-    def generator_at(self, at: At = None, *, time: Any = None) -> pd.DataFrame:
-        estimator, z = self._estimator(), self._z(at, time)
-        Q = np.zeros(self.model.E.shape[1:])
-        Q[tuple(self.model.moves.T)] = estimator.rates(z)["rate"]
-        left = np.flatnonzero(~self.model.absorbing)
-        Q[left, left] = -1 / estimator.sojourns(z)["mean"] + 0.0
-        return self.panel.labelled(Q)
-
-    def rates(self, at: At = None, *, time: Any = None, confidence_level: float = 0.95) -> Table:
-        """The rate of each allowed move."""
-        estimator = self._estimator(confidence_level)
-        text = f"Moves per {self.panel.unit}{self._setting(at)}{self._period(time)}."
-        return estimator.explained("Rates", text, estimator.rates(self._z(at, time)))
-
-    def sojourn_times(
-        self, at: At = None, *, time: Any = None, confidence_level: float = 0.95
-    ) -> Table:
-        """The mean length of one stay in each state that can be left."""
-        estimator = self._estimator(confidence_level)
-        text = f"The mean length of one stay{self._setting(at)}"
-        text += f", were the rates{self._period(time)} to last." if len(self.model.cuts) else "."
-        return estimator.explained("Sojourn times", text, estimator.sojourns(self._z(at, time)))
-
-    def hazard_ratios(self, *, confidence_level: float = 0.95) -> Table:
-        """The factor by which each covariate, and each later period, multiplies a rate."""
-        estimator = self._estimator(confidence_level)
-        text = "The factor by which a rate is multiplied. SE is that of the log ratio."
-        return estimator.explained("Hazard ratios", text, estimator.hazard_ratios())
-
-    def probabilities(
-        self, t: float, at: At = None, *, time: Any = None, confidence_level: float = 0.95
-    ) -> Table:
-        """P(t): where a subject is after t, starting at `time` (the earliest visit by default).
-
-        Entries that the allowed moves fix at 0, and those from absorbing states, are left out.
-        """
-        if not isinstance(t, Real) or not 0 <= t <= 1e12 * self.model.unit:
-            raise ModelError(f"t must be a length of time, from 0 to 10¹² mean gaps, not {t!r}.")
-        estimator, start = self._estimator(confidence_level), self._time(time)
-        since = f" from time {start:g}" if len(self.model.cuts) else ""
-        text = f"Where a subject is after a time of {t:g}{since}{self._setting(at)}."
-        table = estimator.probabilities(self.model.setting(at), start, float(t))
-        return estimator.explained("Transition probabilities", text, table)
-
-    def curves(self, longest: float, at: At = None, *, time: Any = None) -> pd.DataFrame:
-        """The tables of `probabilities` at 41 times from 0 to `longest`, one under another."""
-        tables = {
-            t: self.probabilities(t, at, time=time).table for t in np.linspace(0, longest, 41)
-        }
-        return pd.concat(tables, names=["t"])[["probability", "low", "high"]]
-
-    def matrix(self, t: float, at: At = None, *, time: Any = None) -> pd.DataFrame:
-        """The estimates of `probabilities` as a labelled matrix."""
-        P = self.panel.labelled(np.diag(self.model.absorbing * 1.0))
-        for (a, b), value in self.probabilities(t, at, time=time).table["probability"].items():
-            P.loc[a, b] = value
-        return P
-
-    def prevalence(self, *, points: int = 12) -> Table:
-        """Observed and expected shares of the states, by time since the first visit."""
-        return checks.prevalence(
-            self.model, self.sandwich.theta[0], self.panel, whole("points", points, 1)
+    tied = _groups(states, moves, equal, np.arange(len(moves)))
+    blocks = [(np.arange(len(moves)), tied)]
+    columns: list[Column] = []
+    for name, chosen in acting.items():
+        own = _columns(panel, name)
+        shared = _groups(states, moves, equal_effects.get(name, ()), tied)
+        columns += own
+        blocks += [(_chosen(states, moves, chosen), shared)] * len(own)
+    cuts = _cuts(panel, change_times)
+    blocks += [(_chosen(states, moves, changing), tied)] * len(cuts)
+    terms = [(c, j, (c, group[j])) for c, (chosen, group) in enumerate(blocks) for j in chosen]
+    if len(terms) > MAX_PANEL_TERMS:
+        raise LimitError(
+            f"The model has {len(terms):,} rates and effects, and the limit is {MAX_PANEL_TERMS}. "
+            "Let the covariates act on fewer rates, or merge levels of a categorical one."
         )
+    numbers: dict[object, int] = {}
+    table = np.array([(c, j, numbers.setdefault(key, len(numbers))) for c, j, key in terms])
+    errors = _errors(states, misclassified, timed)
+    unit = float(panel.gaps.mean())
+    model = RateModel(states, moves, timed, columns, cuts, table, unit, codes, errors)
+    _check_explained(model, panel)
+    return PanelFit(panel, search(model, panel, progress))
 
-    def end_states(self, *, groups: int = 3) -> Table:
-        """Observed and expected end states, by starting state and by groups of gap length."""
-        return checks.end_states(
-            self.model, self.sandwich.theta[0], self.panel, whole("groups", groups, 1)
-        )
 
-    @property
-    def answer(self) -> str:
-        """The fit in a sentence, about the state whose stays are longest."""
-        stays = self.sojourn_times().table.dropna(subset="low")
-        if stays.empty:
-            return f"{self.panel.description}: too few to measure how long a stay lasts."
-        state = stays["mean"].idxmax()
-        mean, low, high = (
-            number(float(f"{x:.3g}")) for x in stays.loc[state, ["mean", "low", "high"]]
-        )
-        unit = f" {self.panel.unit}s" if self.panel.unit in UNITS else ""
-        return (
-            f"A stay in '{state}' lasts {mean}{unit} on average (95% interval {low} to {high})"
-            f"{self._setting(None)}{self._period(None)}."
-        )
+def _mapping(name: str, given: Any, example: str) -> Mapping[Any, Any]:
+    if not isinstance(given, Mapping | None):
+        raise ModelError(f"{name} takes a dict, such as {example}, not {given!r}.")
+    return given or {}
 
-    def overview(self) -> Section:
-        """The measures of fit, and what the model assumes."""
-        model, states = self.model, np.array(self.model.states, object)
-        notes = []
-        if model.exact.any():
-            notes.append(f"Entry to {listed(states[model.exact].tolist())} is exactly timed.")
-        if (seen := model.absorbing & ~model.exact).any():
-            notes.append(
-                f"Absorbing, and taken as seen at a visit: {listed(states[seen].tolist())}. If the "
-                "time is that of the event itself, as for a death, mark the state as exact."
+
+def _timed(panel: Panel, exact_times: object, until: Any, uncertain: bool) -> Panel:
+    """The rows as visits or as moments of moves, or the question which they are."""
+    if str(exact_times) not in ("True", "False", "None"):
+        raise ModelError(f"exact_times must be True or False, not {exact_times!r}.")
+    if exact_times is None:
+        exact_times = panel.exact_times or until is not None
+        if not exact_times and not uncertain and panel.looks_like_moves:
+            raise ChoiceError(
+                "Hardly any row repeats the state before it. Is each row the moment of a move?",
+                "exact_times",
+                {"True": "as in a log of events", "False": "each is the state found at a visit"},
             )
-        for column, move in model.dropped:
-            notes.append(
-                f"Left out of the model, having no finite estimate: the effect of "
-                f"'{model.columns[column - 1].name}' on {model.names[move]}."
-            )
-        if len(model.cuts):
-            notes.append(
-                f"Rates change at {', '.join(f'{cut:g}' for cut in model.cuts)}. Between visits, "
-                "the state at a change may be any, an absorbing one included."
-            )
-        notes.append(
-            "Visits are assumed not to be prompted by the state; if they are, rates are biased."
+    if str(exact_times) == "False":
+        if until is not None:
+            raise ModelError("until closes a log of moves, so it needs exact times.")
+        return replace(panel, exact_times=False) if panel.exact_times else panel
+    if uncertain:
+        raise ModelError(
+            "With exact times every state is known, so none can be censored or misclassified. "
+            "Where follow-up ends, give a last row that repeats the state."
         )
-        measures = {"log-likelihood": self.loglik, "parameters": self.n_parameters}
-        table = pd.DataFrame([measures | {"AIC": self.aic, "BIC": self.bic}])
-        text = f"Given each subject's first state. BIC has n = {self.panel.n_subjects:,} subjects."
-        return Section("Continuous-time fit", text, table, notes)
+    return panel.as_moves(until)
 
-    def sections(self) -> list[Section]:
-        effects = [self.hazard_ratios()] if len(self.model.loading) > 1 else []
-        parts = [self.rates(), *effects, self.sojourn_times()]
-        return [*self.panel.sections(), self.overview(), *parts]
 
-    def _estimator(self, confidence_level: float = 0.95) -> Estimator:
-        return Estimator(self.model, self.panel, self.sandwich, confidence_level)
+def _coded(panel: Panel, censored: Mapping[Any, Any]) -> tuple[Panel, Array]:
+    """The panel with its censoring codes last, and the states that each label stands for."""
+    meanings = {state_index(panel.states, code): many(x) for code, x in censored.items()}
+    true = [i for i in range(len(panel.states)) if i not in meanings]
+    states, order = [panel.states[i] for i in true], [*true, *sorted(meanings)]
+    codes = np.eye(len(order), len(true), dtype=bool)
+    for row, code in enumerate(sorted(meanings), len(true)):
+        if not meanings[code]:
+            raise ModelError(f"Name the states that '{panel.states[code]}' may stand for.")
+        codes[row, [state_index(states, x) for x in meanings[code]]] = True
+    if meanings:
+        labels = [panel.states[i] for i in order]
+        panel = replace(panel, states=labels, state=np.argsort(order)[panel.state])
+    return panel, codes
 
-    def _time(self, time: Any) -> float:
-        return float(self.panel.time.min()) if time is None else as_time(self.panel, time)
 
-    def _z(self, at: At, time: Any) -> Array:
-        return self.model.z(self.model.setting(at)[None], self.model.period(self._time(time)))[0]
+def _from_known_state(panel: Panel, k: int) -> Panel:
+    """The panel less the censored visits that come before a subject's first known state."""
+    if len(panel.states) == k:
+        return panel
+    seen = pd.Series(panel.state < k).groupby(panel.subject).cummax().to_numpy()
+    if seen.all():
+        return panel
+    note = (
+        f"Left out, as censored before any known state: {several((~seen).sum(), 'visit')}, the "
+        f"first on line {panel.line[~seen].min()}."
+    )
+    panel = panel.take(np.flatnonzero(seen), note)
+    if not panel.n_intervals:
+        raise DataError("No subject has a visit after one whose state is known.")
+    return panel
 
-    def _setting(self, at: At) -> str:
-        values = self.reference | dict(at or {})
-        parts = [
-            f"{name} = {x if isinstance(x, str) else f'{x:.5g}'}" for name, x in values.items()
-        ]
-        return f" at {', '.join(parts)}" if parts else ""
 
-    def _period(self, time: Any) -> str:
-        cuts, i = self.model.cuts, int(self.model.period(self._time(time)))
-        since = f" from time {cuts[i - 1]:g}" if i else ""
-        return since + (f" before time {cuts[i]:g}" if i < len(cuts) else "")
+def _errors(states: list[str], misclassified: Moves, timed: Array) -> Array:
+    pairs = sorted({move_index(states, pair) for pair in misclassified})
+    errors = np.array(pairs, int).reshape(-1, 2)
+    for state in errors[timed[errors]]:
+        raise ModelError(
+            f"Entry to '{states[state]}' is exactly timed, so it cannot be misclassified. Remove "
+            "it from one of the two."
+        )
+    return errors
+
+
+def _check_explained(model: RateModel, panel: Panel) -> None:
+    """Refuse visits that the model rules out, and those that say nothing about rates."""
+    if len(bad := unexplained(model, panel)):
+        a, b = (panel.states[s] for s in panel.state[bad[0] : bad[0] + 2])
+        others = f" Impossible in all: {several(len(bad), 'interval')}." if len(bad) > 1 else ""
+        why = "no path of allowed moves leads there"
+        if panel.exact_times:
+            why = "that move is not allowed"
+        elif not model.sure.all():
+            why += " from the states that the visits so far leave possible"
+        raise DataError(
+            f"{panel.place(bad[0])}: goes from '{a}' to '{b}', but {why}. Correct the data, or "
+            f"allow a move that explains it.{others}"
+        )
+    seen = panel.counts[: len(model.states)]
+    if seen.sum() == seen.trace():
+        raise DataError(NO_CHANGE)
+
+
+def _moves(panel: Panel, states: list[str], allowed: Moves | None, final: Array) -> Array:
+    """The allowed moves. By default, those seen."""
+    if allowed is None:
+        seen = np.argwhere(panel.counts[: len(states), : len(states)])
+        pairs = [(a, b) for a, b in seen if a != b and not final[a]]
+    else:
+        pairs = sorted({move_index(states, move) for move in many(allowed)})
+    for a, b in pairs:
+        if final[a]:
+            raise ModelError(
+                f"'{states[a]}' is absorbing or exactly timed, so it cannot be left, but the move "
+                f"to '{states[b]}' is allowed. Remove the move, or treat '{states[a]}' as an "
+                "ordinary state."
+            )
+    if len(pairs) > MAX_PANEL_MOVES:
+        raise LimitError(
+            f"The model has {len(pairs):,} moves, and the limit is {MAX_PANEL_MOVES}. "
+            "Allow only the moves that can happen in an instant, or merge states."
+        )
+    if not pairs:
+        changed = panel.counts.trace() < panel.n_intervals
+        raise DataError("No move is allowed. Allow at least one." if changed else NO_CHANGE)
+    return np.array(pairs)
+
+
+def _chosen(states: list[str], moves: Array, chosen: Moves | None) -> Array:
+    """The places of some moves among the allowed ones; of all for None."""
+    if chosen is None:
+        return np.arange(len(moves))
+    places = {(a, b): j for j, (a, b) in enumerate(moves.tolist())}
+    pairs = {move_index(states, move) for move in many(chosen)}
+    if not pairs:
+        raise ModelError("A list of moves is empty. Name at least one.")
+    for a, b in sorted(pairs - set(places)):
+        raise ModelError(
+            f"The move from '{states[a]}' to '{states[b]}' is not allowed, so it has no rate. "
+            "Allow it, or leave it out of the constraints and effects."
+        )
+    return np.array(sorted(places[pair] for pair in pairs))
+
+
+def _groups(states: list[str], moves: Array, equal: Iterable[Moves], group: Array) -> Array:
+    """A group number for each move, after merging those of `group` that `equal` joins."""
+    for members in many(equal):
+        chosen = _chosen(states, moves, members)
+        if len(chosen) < 2:
+            raise ModelError(
+                "Each set of equal rates or effects needs at least two moves, "
+                "as in [[('1', '2'), ('2', '3')]]."
+            )
+        group = np.where(np.isin(group, group[chosen]), group[chosen[0]], group)
+    return group
+
+
+def _columns(panel: Panel, name: str) -> list[Column]:
+    """A covariate's columns. The reference is its first level, lower of two values, or mean."""
+    values = panel.covariate(name).iloc[panel.opening]
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        first, *others = values.cat.remove_unused_categories().cat.categories
+        columns = [Column(name, first, level=level) for level in others]
+    else:
+        x = values.to_numpy(float)
+        low, high = float(x.min()), float(x.max())
+        if not ((x == low) | (x == high)).all():
+            away = abs(x - np.median(x))
+            typical = 1.5 * float(np.median(away[away > 0]))
+            scale = min(float(x.std()), 10 * typical)
+            return [Column(name, float(x.mean()), scale, typical=typical)]
+        columns = [Column(name, low, high - low)] if high > low else []
+    if not columns:
+        raise DataError(f"'{name}' is the same in every interval, so leave it out of the model.")
+    return columns
+
+
+def _cuts(panel: Panel, change_times: Iterable[Any]) -> Array:
+    cuts = np.unique([panel.as_time(time) for time in many(change_times)])
+    if len(cuts) > MAX_CHANGE_TIMES:
+        raise LimitError(f"Rates may change at up to {MAX_CHANGE_TIMES} times, not {len(cuts):,}.")
+    first, last = panel.time[panel.opening].min(), panel.time[panel.opening + 1].max()
+    for cut in cuts[(cuts <= first) | (cuts >= last)]:
+        raise ModelError(
+            f"Rates cannot change at {cut:g}: the intervals run from {first:g} to {last:g}. "
+            "Choose a time between these."
+        )
+    return cuts

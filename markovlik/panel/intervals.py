@@ -3,17 +3,21 @@
 From state a to state b it is P(t)[a, b]. For an exactly timed entry to b it is (P(t) Q)[a, b]: the
 subject was in some other state just before, and moved then. Either is Σₙ wₙ Rⁿ[a, b], for the R of
 transition.py, so only one entry of each power is needed.
+
+Where every move is exactly timed, a stay of length t in a has the likelihood exp(Q[a, a] t), times
+Q[a, b] if it ends in a move to b.
 """
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import xlogy
 
 from markovlik.common import Array
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.runs import Runs
-from markovlik.panel.transition import Powers, fastest, poisson, series_length
+from markovlik.panel.transition import Powers, fastest, poisson, series_length, totals
 
 LONGEST = 300.0
 """The λt up to which the series' weights stay within the range of floats."""
@@ -110,6 +114,36 @@ class Intervals:
         Y = np.zeros(powers.table.shape)
         Y[cells] = np.add.reduceat(weights, heads, axis=1).T
         return np.log(L) - jumps, dL / L[:, None], powers.curvature(Y)
+
+
+class Stays:
+    """Intervals in which nothing happened but the move at the end, in pieces of constant rates."""
+
+    def __init__(self, visits: Visits, opening: Array) -> None:
+        self.model, state = visits.model, visits.panel.state
+        interval, period, t = visits.pieces(opening)
+        self.visit = visit = opening[interval]
+        self._z, self._which = visits.generators(visit, period)
+        leaving = self.model.moves[:, 0] == state[visit, None]
+        ending = np.where(np.diff(interval, append=-1), state[visit + 1], -1)
+        self._moved = 1.0 * (leaving & (self.model.moves[:, 1] == ending[:, None]))
+        self._exposed = leaving * t[:, None]
+        self._moves, self._exposure = (
+            totals(self._which, x, len(self._z)) for x in (self._moved, self._exposed)
+        )
+
+    def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
+        model, rates = self.model, self.model.rates(self._z, theta)
+        column, move = model.terms[:, 0], model.terms[:, 1]
+        expected, z = rates * self._exposure, self._z[:, column]
+        value = np.sum(xlogy(self._moves, rates) - expected)
+        gradient = ((self._moves - expected)[:, move] * z).sum(axis=0) @ model.ties
+        bend = (expected[:, move] * z).T @ z * (move[:, None] == move)
+        each = None
+        if by_subject:
+            residuals = self._moved - rates[self._which] * self._exposed
+            each = self.visit, (residuals[:, move] * z[self._which]) @ model.ties
+        yield Share(value, gradient, -model.ties.T @ bend @ model.ties, each)
 
 
 def _one_by_one(

@@ -1,8 +1,8 @@
 """The log-likelihood of a panel, given each subject's first state, with exact derivatives.
 
 Most intervals run between two known states at one set of rates (intervals.py). The others form
-runs (runs.py). An exactly timed entry contributes a density, so the log-likelihood then shifts by a
-constant with the unit of time.
+runs (runs.py). An exactly timed move contributes a density, so the log-likelihood then shifts by a
+constant with the unit of time. Subjects are the independent blocks.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from markovlik.common import Array
 from markovlik.data.visits import Panel
 from markovlik.engine.objective import Blocks, Single
 from markovlik.engine.region import Free
-from markovlik.panel.intervals import Intervals
+from markovlik.panel.intervals import Intervals, Stays
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import Visits
 from markovlik.panel.runs import Runs
@@ -28,25 +28,19 @@ class Likelihood(Single):
     ----------
     model, panel
     stride : int
-        Use only every so many intervals, for a first approximation.
+        Use only every so many runs, for a first approximation.
     """
 
     def __init__(self, model: RateModel, panel: Panel, stride: int = 1) -> None:
         self.model, visits = model, Visits(model, panel)
-        opening = visits.opening[::stride]
+        opening = visits.opening
+        opening = opening[(np.cumsum(visits.known[opening]) - 1) % stride == 0]
         self.terms, self.region = len(opening), Free(model.size)
         self._subject, self._sizes = panel.subject, np.bincount(panel.subject[opening])
-        begin, end = panel.time[opening], panel.time[opening + 1]
-        crossing = np.searchsorted(model.cuts, end) > model.period(begin)
-        plain = opening[~crossing]
-        if len(plain) > BLOCK:  # alike intervals then share a block, and a long one slows no other
-            plain = plain[np.lexsort(((end - begin)[~crossing], visits.pattern[plain]))]
-        self._parts: list[Intervals | Runs] = [
-            Intervals(visits, plain[i : i + BLOCK]) for i in range(0, len(plain), BLOCK)
-        ]
-        if crossing.any():
-            self._parts += Runs.of(visits, opening[crossing])
-        self._shift = -np.log(model.unit) * model.exact[panel.state[opening + 1]].sum()
+        start, end = panel.state[opening], panel.state[opening + 1]
+        densities = start != end if panel.exact_times else model.timed[end]
+        self._shift = -np.log(model.unit) * densities.sum()
+        self._parts = _parts(visits, opening)
 
     @np.errstate(all="ignore")
     def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
@@ -63,10 +57,24 @@ class Likelihood(Single):
     def scores(self, theta: Array) -> Blocks:
         each = (share.each for part in self._parts for share in part.shares(theta, True))
         sums = (totals(self._subject[at], own, len(self._sizes)) for at, own in filter(None, each))
-        return Blocks(np.asarray(sum(sums)), self._sizes, trust=0.0)
+        return Blocks(np.asarray(sum(sums)), self._sizes)
 
     def lost(self, theta: Array) -> Array:
         """Where an effect has grown huge, and the likelihood is level in some direction."""
         if not self.model.runs_away(theta[0]):
             return super().lost(theta)
         return np.linalg.eigvalsh(-self.evaluated(theta[0])[2])[:1] < 1
+
+
+def _parts(visits: Visits, opening: Array) -> list[Intervals | Runs | Stays]:
+    model, panel = visits.model, visits.panel
+    if panel.exact_times:
+        return [Stays(visits, opening[i : i + BLOCK]) for i in range(0, len(opening), BLOCK)]
+    begin, end = panel.time[opening], panel.time[opening + 1]
+    simple = visits.known[opening] & model.sure[panel.state[opening + 1]]
+    simple &= np.searchsorted(model.cuts, end) <= model.period(begin)
+    plain = opening[simple]
+    if len(plain) > BLOCK:  # alike intervals then share a block, and a long one slows no other
+        plain = plain[np.lexsort(((end - begin)[simple], visits.pattern[plain]))]
+    blocks = [Intervals(visits, plain[i : i + BLOCK]) for i in range(0, len(plain), BLOCK)]
+    return [*blocks, *Runs.of(visits, opening[~simple])]

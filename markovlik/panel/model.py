@@ -7,6 +7,8 @@ each period after the first,
 
 Terms that share a parameter p are constrained equal. Covariates are measured from a reference
 value in units of their spread, and time in mean gaps, so θ does not depend on the data's units.
+
+Where true state s may be recorded as r, θ ends with the log odds of that against a true record.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -74,6 +76,10 @@ class RateModel:
         Column of z, move and parameter.
     unit : float
         The length of time that exp(z·θ) is a rate per.
+    codes : (labels, k) bool array
+        The states that each label of the panel stands for: the k states, then censoring codes.
+    errors : (e, 2) int array
+        A true state, and another as which it may be recorded.
     dropped : (n, 2) int array
         Column and move of effects that were asked for but have no finite estimate.
     """
@@ -85,6 +91,8 @@ class RateModel:
     cuts: Array
     terms: Array
     unit: float
+    codes: Array
+    errors: Array
     dropped: Array = field(default_factory=lambda: np.zeros((0, 2), int))
 
     @cached_property
@@ -94,7 +102,7 @@ class RateModel:
     @cached_property
     def ties(self) -> Array:
         """(terms, parameters): 1 where a term has that parameter."""
-        return np.eye(self.terms[:, 2].max() + 1)[self.terms[:, 2]]
+        return np.eye(self.terms[:, 2].max() + 1 + len(self.errors))[self.terms[:, 2]]
 
     @cached_property
     def loading(self) -> Array:
@@ -112,11 +120,58 @@ class RateModel:
     def names(self) -> list[str]:
         return [f"{self.states[a]} → {self.states[b]}" for a, b in self.moves]
 
+    @cached_property
+    def leading(self) -> Array:
+        """The column of z and the move of each rate's or effect's first term."""
+        return self.terms[np.unique(self.terms[:, 2], return_index=True)[1], :2]
+
+    @property
+    def parameters(self) -> list[str]:
+        """Names for exp(θ). What is constrained equal goes by its first move."""
+        effects = [c.name if c.level is None else f"{c.name}={c.level}" for c in self.columns]
+        heads = ["", *(f"{x}: " for x in effects), *(f"from {cut:g}: " for cut in self.cuts)]
+        moves, states = self.names, self.states
+        odds = [f"odds of {states[true]} as {states[seen]}" for true, seen in self.errors]
+        return [heads[c] + moves[j] for c, j in self.leading] + odds
+
     @property
     def covariates(self) -> list[str]:
         return list(dict.fromkeys(column.name for column in self.columns))
 
+    @cached_property
+    def possible(self) -> Array:
+        """(labels, k): the true states from which each label can come."""
+        return self.codes @ self.confusion(np.zeros(self.size)).T > 0
+
+    @cached_property
+    def sure(self) -> Array:
+        """The labels that come from one true state, which is never recorded as another."""
+        places = np.arange(len(self.codes))
+        return (places < len(self.states)) & ~np.isin(places, self.errors)
+
     @property
+    def timed(self) -> Array:
+        """`exact`, for each label."""
+        return self.sure & (self.codes @ self.exact)
+
+    def confusion(self, theta: Array) -> Array:
+        """(k, k): the chance that each true state is recorded as each."""
+        odds = np.eye(len(self.states))
+        odds[tuple(self.errors.T)] = np.exp(theta[self.size - len(self.errors) :].clip(-50, 50))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def confusion_slopes(self, theta: Array) -> Array:
+        """(parameters, k, k): the derivatives of `confusion`."""
+        e, (true, recorded) = self.confusion(theta), self.errors.T
+        slopes = np.zeros((self.size, *e.shape))
+        own = np.arange(self.size - len(true), self.size)
+        slopes[own, true] = e[true, recorded, None] * (np.eye(len(e))[recorded] - e[true])
+        return slopes
+
+    def labelled(self, matrix: Array) -> pd.DataFrame:
+        return pd.DataFrame(matrix, pd.Index(self.states, name="from"), self.states)
+
+    @cached_property
     def absorbing(self) -> Array:
         return ~np.isin(np.arange(len(self.states)), self.moves[:, 0])
 
@@ -150,6 +205,11 @@ class RateModel:
 
     def setting(self, at: Mapping[str, Any] | None) -> Array:
         """The covariates' part of z at given values, and at the reference for the rest."""
+        if not isinstance(at, Mapping | None):
+            raise ModelError(
+                f"at takes covariates' values by name, such as {{'age': 60}}, not {at!r}. To "
+                "choose the period where rates change, give time."
+            )
         x = np.zeros(len(self.columns))
         for name, value in (at or {}).items():
             own = {c: column for c, column in enumerate(self.columns) if column.name == name}
@@ -159,7 +219,7 @@ class RateModel:
             levels = [column.level for column in own.values() if column.level is not None]
             if levels:
                 levels.insert(0, str(self.columns[min(own)].reference))
-                value = label(value)
+                value = label(str(value))
                 if value not in levels:
                     raise ModelError(f"'{name}' takes the values {listed(levels)}, not '{value}'.")
             elif not np.isfinite(value := pd.to_numeric(str(value), errors="coerce")):
@@ -192,8 +252,15 @@ class RateModel:
         return np.diff(inside, axis=1, prepend=0, append=length[:, None])
 
 
+def many(given: Any) -> list[Any]:
+    """A list, also from a lone label or number, or from None."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
 def state_index(states: Sequence[str], state: object) -> int:
-    name = label(state)
+    name = label(state) if np.ndim(np.asarray(state, object)) == 0 else None
     if name not in states:
         raise ModelError(f"There is no state '{state}'. The states are {listed(states, 20)}.")
     return states.index(name)

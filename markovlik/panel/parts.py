@@ -39,10 +39,17 @@ class Visits:
         return row_codes(*self.x.T) if self.x.size else np.zeros(len(self.x), int)
 
     @cached_property
+    def known(self) -> Array:
+        """The visits whose true state is known. A subject's first is taken as true."""
+        return self.model.sure[self.panel.state] | np.append(True, self.panel.last[:-1])
+
+    @cached_property
     def opening(self) -> Array:
-        """The visits that open an interval, but for those in a state that cannot be left."""
-        panel = self.panel
-        return panel.opening[~self.model.absorbing[panel.state[panel.opening]]]
+        """The visits that open an interval, but for those after a sure sight of a final state."""
+        model, panel = self.model, self.panel
+        latest = np.maximum.accumulate(self.known * np.arange(len(panel.state)))
+        final = model.sure & (model.codes @ model.absorbing)
+        return panel.opening[~final[panel.state[latest[panel.opening]]]]
 
     def generators(self, visits: Array, period: Array) -> tuple[Array, Array]:
         """The distinct rows of z for these visits in these periods, and which is each one's."""

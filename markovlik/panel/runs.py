@@ -13,7 +13,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from markovlik.common import Array
+from markovlik.errors import LimitError
 from markovlik.hidden.forward import Forward
+from markovlik.limits import MAX_UNCERTAIN_CELLS
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.transition import Transition, totals
 
@@ -25,33 +27,44 @@ class Runs:
     def of(cls, visits: Visits, opening: Array) -> list["Runs"]:
         """These runs in groups that are small enough to work on in one go."""
         model = visits.model
-        run = np.flatnonzero(np.ones(len(opening), bool))
+        if not len(opening):
+            return []
+        run = np.flatnonzero(visits.known[opening])
         width = len(model.states) ** 2 * (1 + max(model.size, len(model.moves)))
+        lengths = np.diff(run, append=len(opening))
+        if lengths.max() * width > MAX_UNCERTAIN_CELLS:
+            raise LimitError(
+                f"{visits.panel.place(opening[run[lengths.argmax()]])}: {lengths.max():,} visits "
+                "in a row have an uncertain state, and with this many states and parameters the "
+                f"limit is {MAX_UNCERTAIN_CELLS // width:,}. Simplify the model, or cut the record."
+            )
         chunk = run * width // CELLS
         return [cls(visits, part) for part in np.split(opening, run[1:][np.diff(chunk) > 0])]
 
     def __init__(self, visits: Visits, opening: Array) -> None:
         self.model = model = visits.model
         state, k = visits.panel.state, len(model.states)
-        begins = np.arange(len(opening))
+        begins, labels = np.flatnonzero(visits.known[opening]), len(model.codes)
         interval, period, t = visits.pieces(opening)
         self._z, which = visits.generators(opening[interval], period)
         _, one, span = np.unique(row_codes(which, t), return_index=True, return_inverse=True)
         self._which, self._t, self._heads = which[one], t[one], opening[begins]
 
         end, last = state[opening + 1], np.flatnonzero(np.diff(interval, append=-1))
-        timed = model.exact[end]
+        timed = model.timed[end]
         entries, entry = np.unique(which[last[timed]] * k + end[timed], return_inverse=True)
         self._entering, self._entered = np.divmod(entries, k)
         # The kinds of step are numbered in the order: spans, entries, records, starts.
         fixed = len(one) + len(entries)
         closing = fixed + end
         closing[timed] = len(one) + entry
-        steps = np.concatenate([fixed + k + state[self._heads], span, closing])
+        steps = np.concatenate([fixed + labels + state[self._heads], span, closing])
         order = np.argsort(
             np.concatenate([begins, interval, np.arange(len(opening))]), kind="stable"
         )
-        self._forward = Forward(steps[order], fixed + 2 * k, np.flatnonzero(order < len(begins)))
+        self._forward = Forward(
+            steps[order], fixed + labels + k, np.flatnonzero(order < len(begins))
+        )
 
     def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
         model, spans, entries = self.model, len(self._t), len(self._entered)
@@ -61,14 +74,16 @@ class Runs:
         into = rates[self._entering] * (model.moves[:, 1] == self._entered[:, None])
         entering = into[:, None, :, None] * np.maximum(model.E, 0).swapaxes(0, 1)
 
-        eye = np.eye(k)
-        records, starts = eye[:, :, None] * eye, eye[:, None].repeat(k, axis=1)
+        eye, e, de = np.eye(k), model.confusion(theta), model.confusion_slopes(theta)
+        records, starts = (model.codes @ e.T)[:, None] * eye, eye[:, None].repeat(k, axis=1)
         matrices = np.concatenate([moving.jet[:, :, 0], entering.sum(axis=2), records, starts])
         jets = np.concatenate([moving.jet[:, :, 1:], entering]).swapaxes(1, 2)
         owner = np.append(self._which, self._entering)
         slopes = np.zeros((d, k, k, len(matrices)))
         own = loads[owner].mT @ jets.reshape(len(owner), m, -1)
         slopes[..., : len(owner)] = own.reshape(-1, d, k, k).transpose(1, 2, 3, 0)
+        recording = np.s_[..., np.arange(k), np.arange(k), len(owner) : -k]
+        slopes[recording] = de @ model.codes.T
         found = self._forward.derivatives(matrices.transpose(1, 2, 0), slopes)
 
         weight = found.gradient.transpose(2, 0, 1)
@@ -77,5 +92,10 @@ class Runs:
             pulled = np.einsum("najb,nab->nj", entering, weight[spans : spans + entries])
             S[:, np.arange(m), np.arange(m)] += totals(self._entering, pulled, len(S)) / 2
         half = model.ties.T @ model.by_terms(self._z, S) @ model.ties
+        # The errors' own curvature is that of a multinomial logit.
+        lean = np.einsum("pab,ab->pa", de, found.gradient[recording] @ model.codes)
+        own = np.arange(d - len(model.errors), d)
+        half[own] -= e[tuple(model.errors.T)][:, None] * lean[:, model.errors[:, 0]].T
+        half[own, own] += lean[own].sum(axis=1) / 2
         each = (self._heads, found.scores) if by_subject else None
         yield Share(found.value, found.scores.sum(axis=0), found.curvature + half + half.T, each)

@@ -54,17 +54,19 @@ def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandw
 
 
 def crude(model: RateModel, panel: Panel) -> Array:
-    """θ as if each change seen were a single move, with no effects."""
+    """θ as if each change seen were a single move, with no effects, and errors were rare."""
     k, (a, b) = len(model.states), model.moves.T
     exposure = np.bincount(panel.state[panel.opening], panel.gaps / model.unit, k)
     seen = panel.counts[a, b] + 0.5
     logs = np.log(seen / (exposure[a] + 1))
-    return logs @ model.loading[0] / np.maximum(model.loading[0].sum(axis=0), 1)
+    start = logs @ model.loading[0] / np.maximum(model.loading[0].sum(axis=0), 1)
+    start[model.size - len(model.errors) :] = np.log(0.1)
+    return start
 
 
 def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress: Progress) -> Peak:
     likelihood = Likelihood(model, panel, stride)
-    rates = model.loading[0].any(axis=0)
+    rates = ~model.loading[1:].any(axis=(0, 1))  # and errors
     first = start.copy()
     if model.columns:
         terms = model.terms[: len(model.moves)]
@@ -77,11 +79,12 @@ def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress
         return best
     jumps = fastest(model.E, model.rates(np.eye(1, len(model.loading)), best.theta[0]))[0]
     slow = bool(best.found[0] and jumps * np.median(panel.gaps) / model.unit < 1)
-    if slow and not _loose(best).any():
+    if slow and (likelihood.terms > FEW or not _loose(best).any()):
         return best
     restarts, rng = RESTARTS[not slow and likelihood.terms <= FEW], np.random.default_rng(0)
     for i in range(restarts):
-        other = start + rates * (0.8 * ((i + 1) % 4) + rng.normal(size=len(start)) * (i > 0))
+        other = start + model.loading[0].any(axis=0) * 0.8 * ((i + 1) % 4)
+        other += rates * rng.normal(size=len(start)) * (i > 0)
         part = stage(progress, 0.5 + i / restarts / 2, 0.5 + (i + 1) / restarts / 2)
         peak = best_of(likelihood, other, part)
         gain = likelihood.n * (peak.value - best.value) + 1e-4 * (1.0 * peak.found - best.found)
@@ -110,10 +113,8 @@ def _unsettled(model: RateModel, panel: Panel, peak: Peak, start: Array) -> str:
             f"No maximum of the likelihood can be computed. {panel.place(panel.opening[longest])}: "
             f"this gap is {times:,.0f} times the median, so check those two times."
         )
-    column, move, _ = model.terms[model.terms[:, 2] == abs(peak.theta - start).argmax()][0]
-    names = ["the rate of", *(f"the effect of '{c.name}' on" for c in model.columns)]
-    what = names[column] if column < len(names) else "the change over time in"
+    what = model.parameters[abs(peak.theta - start).argmax()]
     return (
-        f"The likelihood does not settle at a maximum: {what} {model.names[move]} keeps drifting. "
+        f"The likelihood does not settle at a maximum: '{what}' keeps drifting. "
         "The visits hold too little about it. Leave it out, or constrain it equal to another."
     )

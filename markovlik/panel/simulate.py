@@ -10,8 +10,7 @@ from markovlik.common import Array, Seed
 from markovlik.data.labels import declared
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_SIMULATED_JUMPS
-from markovlik.panel.model import state_index
-from markovlik.panel.specify import many
+from markovlik.panel.model import many, state_index
 
 
 def simulate_panel(

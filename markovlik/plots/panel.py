@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.panel.example import Schedules
-from markovlik.panel.fitting import PanelFit
+from markovlik.panel.result import PanelFit
 from markovlik.plots.chain import diagram
 from markovlik.plots.style import (
     ACCENT,

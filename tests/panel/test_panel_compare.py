@@ -21,7 +21,7 @@ def test_nested_models_get_a_chi_square_test():
     small, large = fit(equal=[["mild-well", "mild-severe"]]), cohort_fit()
     result = compare_panels({"tied": small, "free": large})
     statistic = 2 * (large.loglik - small.loglik)
-    assert result.tests.iloc[0, 2:5].tolist() == pytest.approx(
+    assert result.tests.loc[0, ["statistic", "df", "model-based p"]].tolist() == pytest.approx(
         [statistic, 1, chi2.sf(statistic, 1)]
     )
     assert result.table.loc["free", "BIC"] == pytest.approx(-2 * large.loglik + 6 * np.log(600))
@@ -43,7 +43,7 @@ def test_no_plain_chi_square_on_the_boundary():
     more = [*example.MOVES, "mild-dead"]
     one = lone_test(cohort_fit(), fit(allowed=more))
     want = chi2.sf(one["statistic"], 1) / 2 if one["statistic"] else 1
-    assert (one["p-value"], one["law"]) == (pytest.approx(want), "½χ²(0) + ½χ²(1)")
+    assert (one["model-based p"], one["law"]) == (pytest.approx(want), "½χ²(0) + ½χ²(1)")
     for large, law in [
         (fit(allowed=[*more, "severe-well"]), "several rates at 0"),
         (fit(allowed=more, covariates={"arm": ["mild-dead"]}), "effects on a rate at 0"),

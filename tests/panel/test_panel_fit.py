@@ -31,7 +31,11 @@ def columns(rows, *names):
     return pd.DataFrame(rows)[list(names)].to_numpy()
 
 
-@pytest.mark.parametrize("name", [name for name in REFERENCE if name != "about"])
+def assuming_the_model(method):
+    return method(robust=False).table.drop(columns="robust SE").to_numpy()
+
+
+@pytest.mark.parametrize("name", OPTIONS)
 def test_matches_msm(name):
     want = REFERENCE[name]
     spec = want["spec"]
@@ -47,14 +51,14 @@ def test_matches_msm(name):
         assert fit.panel.n_subjects + fit.panel.n_intervals == want["n_rows_used"]
     assert fit.generator.to_numpy() == pytest.approx(np.array(want["Q"]), rel=1e-3)
     rates = columns(want["rates_at_covariates_0"], "estimate", "se", "lower", "upper")
-    assert fit.rates().table.to_numpy() == pytest.approx(rates, rel=1e-2)
+    assert assuming_the_model(fit.rates) == pytest.approx(rates, rel=1e-2)
     stays = columns(want["mean_sojourn_at_covariates_0"], "estimates", "SE", "L", "U")
-    assert fit.sojourn_times().table.to_numpy() == pytest.approx(stays, rel=1e-2)
+    assert assuming_the_model(fit.sojourn_times) == pytest.approx(stays, rel=1e-2)
     P = fit.matrix(want["P"]["t"], time=0)
     assert P.to_numpy() == pytest.approx(np.array(want["P"]["matrix"]), rel=1e-3)
     effects = [r for rows in want.get("hazard_ratios", {}).values() for r in rows if r["se_log_hr"]]
     if effects:
-        table = fit.hazard_ratios().table
+        table = fit.hazard_ratios(robust=False).table
         assert table[["ratio"]].to_numpy() == pytest.approx(columns(effects, "hr"), rel=1e-3)
         spread = columns(effects, "se_log_hr", "lower", "upper")
         assert table[["SE", "low", "high"]].to_numpy() == pytest.approx(spread, rel=1e-2)
@@ -79,7 +83,9 @@ def test_even_visits_give_back_the_shares_and_their_logit_intervals():
     panel = read(simulate_panel([[0, 0.4], [0.6, 0]], [[0, 2, 4]] * 300, rng=1))
     stay, move = panel.counts[0]
     odds = move / stay * np.exp(np.array([0, -1, 1]) * 1.644853627 * np.sqrt(1 / stay + 1 / move))
-    found = fit_panel(panel).probabilities(2, confidence_level=0.9).table.loc["1", "2"]
+    found = (
+        fit_panel(panel).probabilities(2, confidence_level=0.9, robust=False).table.loc["1", "2"]
+    )
     assert found.tolist() == pytest.approx(odds / (1 + odds), rel=1e-5)
 
 

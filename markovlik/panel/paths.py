@@ -1,0 +1,95 @@
+"""Where subjects are, under a model: some time after a visit, and at uncertain visits."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from markovlik.chain import reachable
+from markovlik.common import Array
+from markovlik.data.visits import Panel
+from markovlik.hidden.forward import Forward
+from markovlik.linalg import chunks
+from markovlik.panel.model import RateModel
+from markovlik.panel.parts import CELLS, Visits
+from markovlik.panel.transition import Transition
+
+USUAL_TERMS = 30
+"""The usual length of the series for P(t), for sizing the work."""
+
+
+def carry(
+    visits: Visits, theta: Array, rows: Array, lengths: Array, laws: Array, derive: bool = False
+) -> Array:
+    """Laws (n, any, k) at some visits, carried on for `lengths` with those visits' covariates.
+
+    The result is (n, any, 1, k). With `derive`, the derivatives in θ follow on the third axis.
+    """
+    model, (m, k, _) = visits.model, visits.model.E.shape
+    out = np.zeros((*laws.shape[:2], 1 + model.size if derive else 1, k))
+    out[:, :, 0] = laws
+    for part in chunks(len(rows), k * k * (USUAL_TERMS + m if derive else 8), CELLS):
+        own, jets = rows[part], out[part]
+        spans = model.spans(visits.panel.time[own], lengths[part]) / model.unit
+        for period, t in enumerate(spans.T):
+            if not len(on := np.flatnonzero(t)):
+                continue
+            z, which = visits.generators(own[on], np.full(len(on), period))
+            P = Transition(model.E, model.rates(z, theta), which, t[on], derive=derive).jet
+            before, jets[on] = jets[on, :, 0], jets[on] @ P[:, None, :, 0]
+            if derive:
+                loads = np.tensordot(z, model.loading, 1)[which, None]
+                jets[on, :, 1:] += loads.mT @ np.einsum("nra,najb->nrjb", before, P[:, :, 1:])
+    return out
+
+
+def products(visits: Visits, theta: Array) -> Iterator[tuple[Array, Forward, Array]]:
+    """For groups of subjects: their visits, and a product with one matrix for each of those."""
+    model, panel, k = visits.model, visits.panel, len(visits.model.states)
+    first = np.append(True, panel.last[:-1])
+    heads, records = np.flatnonzero(first), model.codes @ model.confusion(theta).T
+    cuts = heads[1:][np.diff(heads * k * k // CELLS) > 0]
+    for rows in np.split(np.arange(len(first)), cuts):
+        matrices = model.codes[panel.state[rows], None].repeat(k, axis=1) * 1.0
+        later = rows[~first[rows]]
+        eyes = np.broadcast_to(np.eye(k), (len(later), k, k))
+        gaps, end = panel.time[later] - panel.time[later - 1], panel.state[later]
+        P = carry(visits, theta, later - 1, gaps, eyes)[:, :, 0]
+        if len(timed := np.flatnonzero(model.timed[end] & (end != panel.state[later - 1]))):
+            ending = np.searchsorted(model.cuts, panel.time[later[timed]])
+            z, which = visits.generators(later[timed] - 1, ending)
+            P[timed] @= np.tensordot(model.rates(z, theta), model.E.clip(0), 1)[which]
+        matrices[~first[rows]] = P * records[end, None]
+        forward = Forward(np.arange(len(rows)), len(rows), np.flatnonzero(first[rows]))
+        yield rows, forward, matrices.transpose(1, 2, 0)
+
+
+def so_far(visits: Visits, theta: Array) -> Array:
+    """(visits, k): the law of the true state at each visit, given its subject's visits so far."""
+    laws = visits.model.codes[visits.panel.state] * 1.0
+    if not visits.known.all():
+        for rows, forward, matrices in products(visits, theta):
+            laws[rows] = np.einsum("an,abn->nb", forward.filtered(matrices), matrices)
+    return laws / laws.sum(axis=1, keepdims=True)
+
+
+def likeliest(visits: Visits, theta: Array) -> tuple[Array, Array]:
+    """Each visit's state on its subject's likeliest path, and its law given all their visits."""
+    parts = [(f.path(M), f.posterior(M).T) for _, f, M in products(visits, theta)]
+    path, laws = map(np.concatenate, zip(*parts, strict=True))
+    return path, laws
+
+
+def unexplained(model: RateModel, panel: Panel) -> Array:
+    """Visits that open an interval which the model rules out; the first, if states are hidden."""
+    allowed, k, labels = model.E.clip(0).sum(axis=0), len(model.states), len(model.codes)
+    if model.sure.all():
+        return panel.impossible(allowed)
+    # The kinds of step are an interval that ends in each label, then a start in each state.
+    steps = reachable(allowed)[:, :, None] * model.possible.T
+    matrices = np.concatenate([steps, np.broadcast_to(np.eye(k), (k, k, k))], axis=2)
+    first = np.append(True, panel.last[:-1])
+    kinds = np.append(panel.state + labels * first, labels)
+    forward = Forward(kinds, labels + k, np.flatnonzero(first))
+    if np.isfinite(forward.value(matrices)):
+        return panel.opening[:0]
+    return np.flatnonzero(np.isnan(forward.filtered(matrices)[0]))[:1] - 2

@@ -1,0 +1,375 @@
+"""A continuous-time chain fitted to irregular visits, and the tables that it gives."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from markovlik.chain import reachable
+from markovlik.common import Array, whole
+from markovlik.data.visits import UNITS, Panel
+from markovlik.engine.fit import LikelihoodFit
+from markovlik.engine.interest import Interest
+from markovlik.engine.sandwich import Sandwich
+from markovlik.errors import ModelError
+from markovlik.panel import checks, paths
+from markovlik.panel.estimates import FOREVER, Estimator, explained
+from markovlik.panel.model import RateModel, many
+from markovlik.panel.parts import Visits
+from markovlik.summary import Section, Table, number
+from markovlik.text import listed, several
+
+At = Mapping[str, Any] | None
+ALL = "(all that can be left)"
+
+
+class PanelFit(LikelihoodFit):
+    """A fitted model. `panel` holds the visits that it used.
+
+    Its parameters are the rates at the reference, the hazard ratios, and the odds of each
+    misclassification. The likelihood is conditional on each subject's first state, and BIC counts
+    subjects.
+
+    `rates` and its like return a `table` with `notes`. They take `at`, a dict of covariate values
+    (by default `reference`), and `time`, which picks the period where rates change (the first).
+    Their intervals allow for subjects who differ; with `robust=False` they assume the model.
+    """
+
+    link = "log"
+
+    def __init__(self, panel: Panel, sandwich: Sandwich) -> None:
+        self.panel, self.sandwich = panel, sandwich
+        self.model: RateModel = sandwich.maxima.objective.model
+        model, self.parameters = self.model, self.model.parameters
+        column, odds = model.leading[:, 0], np.ones(len(model.errors))
+        scales = np.append(model.scales[column], odds)
+        units = np.append(np.where(column, 1, model.unit), odds)
+        self.shown = Interest.of_function(lambda theta: np.exp(theta * scales) / units)
+
+    def default_kind(self, is_parameter: bool) -> str:
+        return "normal" if is_parameter else "robust"
+
+    @property
+    def sample_size(self) -> float:
+        return self.panel.n_subjects
+
+    @cached_property
+    def reasons(self) -> dict[str, str]:
+        found = self._estimator().rates(self._z(None, None))["remark"]
+        remarks = [found[j] if c == 0 else "no finite ratio" for c, j in self.model.leading]
+        remarks += self._estimator().misclassification()["remark"].tolist()
+        return {
+            name: explained(remark or "not identified")
+            for name, remark, value in zip(self.parameters, remarks, self.theta, strict=True)
+            if np.isnan(value)
+        }
+
+    @property
+    def reference(self) -> dict[str, float | str]:
+        """Each covariate's first level, lower of two values, or mean over the intervals."""
+        return {column.name: column.reference for column in self.model.columns}
+
+    @property
+    def generator(self) -> pd.DataFrame:
+        """Q at the reference, in the first period, with NaN where it is not identified."""
+        return self.generator_at()
+
+    def generator_at(self, at: At = None, *, time: Any = None) -> pd.DataFrame:
+        estimator, z = self._estimator(), self._z(at, time)
+        Q = np.zeros(self.model.E.shape[1:])
+        Q[tuple(self.model.moves.T)] = estimator.rates(z)["rate"]
+        left = np.flatnonzero(~self.model.absorbing)
+        Q[left, left] = -1 / estimator.sojourns(z)["mean"] + 0.0
+        return self.model.labelled(Q)
+
+    def rates(
+        self,
+        at: At = None,
+        *,
+        time: Any = None,
+        confidence_level: float = 0.95,
+        robust: bool = True,
+    ) -> Table:
+        """The rate of each allowed move."""
+        estimator = self._estimator(confidence_level, robust)
+        cells = estimator.rates(self._z(at, time))
+        text = f"Moves per {self.panel.unit}{self._setting(at)}{self._period(time)}."
+        return estimator.table("Rates", text, cells, pd.Index(self.model.names, name="move"))
+
+    def sojourn_times(
+        self,
+        at: At = None,
+        *,
+        time: Any = None,
+        confidence_level: float = 0.95,
+        robust: bool = True,
+    ) -> Table:
+        """The mean length of one stay in each state that can be left."""
+        estimator = self._estimator(confidence_level, robust)
+        cells = estimator.sojourns(self._z(at, time))
+        text = f"The mean length of one stay{self._setting(at)}"
+        text += f", were the rates{self._period(time)} to last." if len(self.model.cuts) else "."
+        index = pd.Index(self.model.states, name="state")[~self.model.absorbing]
+        return estimator.table("Sojourn times", text, cells, index)
+
+    def next_states(
+        self,
+        at: At = None,
+        *,
+        time: Any = None,
+        confidence_level: float = 0.95,
+        robust: bool = True,
+    ) -> Table:
+        """The chance that each move is the next one made from its state."""
+        estimator = self._estimator(confidence_level, robust)
+        cells = estimator.next_states(self._z(at, time))
+        text = f"Where a stay ends{self._setting(at)}"
+        text += f", if it ends{self._period(time)}." if len(self.model.cuts) else "."
+        return estimator.table(
+            "Next states", text, cells, self._pairs(self.model.moves, "from", "to")
+        )
+
+    def hazard_ratios(self, *, confidence_level: float = 0.95, robust: bool = True) -> Table:
+        """The factor by which each covariate, and each later period, multiplies a rate."""
+        estimator = self._estimator(confidence_level, robust)
+        text = "The factor by which a rate is multiplied. SEs are those of the log ratio."
+        return estimator.table("Hazard ratios", text, *estimator.hazard_ratios())
+
+    def misclassification(self, *, confidence_level: float = 0.95, robust: bool = True) -> Table:
+        """The chance of each error in `misclassified`."""
+        estimator = self._estimator(confidence_level, robust)
+        index = self._pairs(self.model.errors, "true", "recorded")
+        text = "The chance that a true state is recorded as another."
+        return estimator.table("Misclassification", text, estimator.misclassification(), index)
+
+    def probabilities(
+        self,
+        t: float,
+        at: At = None,
+        *,
+        time: Any = None,
+        confidence_level: float = 0.95,
+        robust: bool = True,
+    ) -> Table:
+        """P(t): where a subject is after t, starting at `time` (the earliest visit by default).
+
+        Entries that the allowed moves fix at 0, and those from absorbing states, are left out.
+        """
+        estimator, t = self._estimator(confidence_level, robust), self._length(t)
+        cells = estimator.probabilities(self.model.setting(at), self._time(time), t)
+        text = f"Where a subject is after a time of {t:g}{self._since(time)}{self._setting(at)}."
+        index = pd.MultiIndex.from_product([self.model.states] * 2, names=["from", "to"])
+        return estimator.table("Transition probabilities", text, cells, index, self._open.ravel())
+
+    def time_in_states(
+        self,
+        t: float | None = None,
+        at: At = None,
+        *,
+        time: Any = None,
+        confidence_level: float = 0.95,
+        robust: bool = True,
+    ) -> Table:
+        """The expected time in each state, over all stays within t; by default, ever.
+
+        Where there are absorbing states, a last row from each state adds up the others. With no t,
+        that is the mean time to absorption.
+        """
+        estimator, model = self._estimator(confidence_level, robust), self.model
+        ever = t is None or (isinstance(t, Real) and t == np.inf)
+        span = np.inf if ever else self._length(t)
+        cells = estimator.time_in_states(model.setting(at), self._time(time), span)
+        within = "in all" if ever else f"within a time of {span:g}"
+        text = f"The expected time in each state {within}{self._since(time)}{self._setting(at)}."
+        index = pd.MultiIndex.from_product(
+            [model.states, [*model.states, ALL]], names=["from", "in"]
+        )
+        shown = np.column_stack(
+            [self._open & ~(model.absorbing & ever), ~model.absorbing & model.absorbing.any()]
+        )
+        return estimator.table("Time in states", text, cells, index, shown.ravel())
+
+    def curves(self, longest: float, at: At = None, *, time: Any = None) -> pd.DataFrame:
+        """The tables of `probabilities` at 41 times from 0 to `longest`, one under another."""
+        tables = {
+            t: self.probabilities(t, at, time=time).table
+            for t in np.linspace(0, self._length(longest), 41)
+        }
+        return pd.concat(tables, names=["t"])[["probability", "low", "high"]]
+
+    def matrix(self, t: float, at: At = None, *, time: Any = None) -> pd.DataFrame:
+        """The estimates of `probabilities` as a labelled matrix."""
+        P = self.model.labelled(np.diag(self.model.absorbing * 1.0))
+        for (a, b), value in self.probabilities(t, at, time=time).table["probability"].items():
+            P.loc[a, b] = value
+        return P
+
+    def prevalence(
+        self,
+        times: Iterable[float] | float | None = None,
+        *,
+        points: int = 12,
+        confidence_level: float = 0.95,
+        robust: bool = True,
+    ) -> Table:
+        """Observed and expected shares of the states, at `times` since the first visit.
+
+        By default there are as many times as `points`, spread over the follow-up.
+        """
+        own = None if times is None else np.unique([self._length(t) for t in many(times)])
+        estimator = self._estimator(confidence_level, robust)
+        return checks.prevalence(self._visits, estimator, whole("points", points, 1), own)
+
+    def end_states(self, *, groups: int = 3) -> Table:
+        """Observed and expected end states, by starting state and by groups of gap length."""
+        return checks.end_states(self._visits, self.sandwich.theta[0], whole("groups", groups, 1))
+
+    def true_states(self) -> Table:
+        """Each subject's likeliest true states, and each state's chance at each of their visits."""
+        panel, states = self.panel, self.model.states
+        path, laws = paths.likeliest(self._visits, self.sandwich.theta[0])
+        cells = {"subject": panel.subjects[panel.subject], "time": panel.time}
+        cells["recorded"] = np.array(panel.states, object)[panel.state]
+        cells["likeliest"] = np.array(states, object)[path]
+        cells |= {f"P({state})": law for state, law in zip(states, laws.T, strict=True)}
+        changed = several((path != panel.state).sum(), "visit")
+        text = f"Each subject's likeliest path differs from the record at {changed} in all."
+        notes = ["The chances are given all of the subject's visits, at the fitted values."]
+        if self.reasons:
+            notes.append(
+                f"They may change with what has no estimate: {listed(list(self.reasons))}."
+            )
+        return Table("True states", text, pd.DataFrame(cells), notes)
+
+    @property
+    def answer(self) -> str:
+        """The fit in a sentence, about the state whose stays are longest."""
+        return self.answer_at()
+
+    def answer_at(self, at: At = None, *, time: Any = None) -> str:
+        stays = self.sojourn_times(at, time=time).table.dropna(subset="low")
+        if stays.empty:
+            return f"{self.panel.description}: too few to measure how long a stay lasts."
+        state = stays["mean"].idxmax()
+        mean, low, high = (
+            number(float(f"{x:.3g}")) for x in stays.loc[state, ["mean", "low", "high"]]
+        )
+        unit = f" {self.panel.unit}s" if self.panel.unit in UNITS else ""
+        return (
+            f"A stay in '{state}' lasts {mean}{unit} on average (95% interval {low} to {high})"
+            f"{self._setting(at)}{self._period(time)}."
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader may have to act on before quoting the rates."""
+        model, panel, notes = self.model, self.panel, []
+        if panel.exact_times and len(panel.open_ended):
+            notes.append(
+                f"Records that end on a move: {len(panel.open_ended):,}. If those subjects were "
+                "followed for longer, the rates are too high: say until when."
+            )
+        if (seen := model.absorbing & ~model.exact).any() and not panel.exact_times:
+            notes.append(
+                f"Absorbing, and taken as seen at a visit: {self._listed(seen)}. If the time is "
+                "that of the event itself, as for a death, mark the state as exact."
+            )
+        for column, move in model.dropped:
+            notes.append(
+                f"Left out of the model, having no finite estimate: the effect of "
+                f"'{model.columns[column - 1].name}' on {model.names[move]}."
+            )
+        if not self.widened:
+            notes.append(
+                "With fewer than three subjects there is no robust error, and the intervals "
+                "describe these subjects alone."
+            )
+        return notes
+
+    def overview(self) -> Section:
+        """The measures of fit, and what the model assumes."""
+        model, k, notes = self.model, len(self.model.states), self.cautions
+        if self.widened:
+            notes.append(
+                "SE assumes the model. The robust SE allows for subjects who differ, and each "
+                "interval takes the wider of the two."
+            )
+        if model.exact.any():
+            notes.append(f"Entry to {self._listed(model.exact)} is exactly timed.")
+        for code, meaning in zip(self.panel.states[k:], model.codes[k:], strict=True):
+            notes.append(f"'{code}' stands for one of {self._listed(meaning)}.")
+        if len(model.errors):
+            notes.append("Rates are between true states. A subject's first visit is taken as true.")
+        if len(model.cuts):
+            notes.append(
+                f"Rates change at {', '.join(f'{cut:g}' for cut in model.cuts)}. Between visits, "
+                "the state at a change may be any, an absorbing one included."
+            )
+        notes.append(
+            "Each row is taken as the moment of a move, with none unseen in between."
+            if self.panel.exact_times
+            else "Visits are assumed not to be prompted by the state, which would bias the rates."
+        )
+        measures = {"log-likelihood": self.loglik, "parameters": self.n_parameters}
+        table = pd.DataFrame([measures | {"AIC": self.aic, "BIC": self.bic}])
+        text = f"Given each subject's first state. BIC has n = {self.panel.n_subjects:,} subjects."
+        return Section("Continuous-time fit", text, table, notes)
+
+    def main_tables(self) -> list[Section]:
+        """The rates, with the hazard ratios and the errors of recording where there are any."""
+        effects = [self.hazard_ratios()] if len(self.model.loading) > 1 else []
+        errors = [self.misclassification()] if len(self.model.errors) else []
+        return [self.rates(), *effects, *errors]
+
+    def sections(self) -> list[Section]:
+        derived = [self.sojourn_times(), self.next_states()]
+        if self.model.absorbing.any():
+            derived.append(self.time_in_states())
+        return [*self.panel.sections(), self.overview(), *self.main_tables(), *derived]
+
+    @cached_property
+    def _visits(self) -> Visits:
+        return Visits(self.model, self.panel)
+
+    @cached_property
+    def _open(self) -> Array:
+        """(k, k): the states that can be reached from each that can be left."""
+        return reachable(self.model.E.sum(axis=0)) & ~self.model.absorbing[:, None]
+
+    def _estimator(self, confidence_level: float = 0.95, robust: bool = True) -> Estimator:
+        return Estimator(self.model, self.panel, self.sandwich, confidence_level, robust)
+
+    def _length(self, t: Any) -> float:
+        if not isinstance(t, Real) or not 0 <= float(t) <= FOREVER * self.model.unit:
+            raise ModelError(f"t must be a length of time, from 0 to 10¹² mean gaps, not {t!r}.")
+        return float(t)
+
+    def _time(self, time: Any) -> float:
+        return float(self.panel.time.min()) if time is None else self.panel.as_time(time)
+
+    def _z(self, at: At, time: Any) -> Array:
+        return self.model.z(self.model.setting(at)[None], self.model.period(self._time(time)))[0]
+
+    def _pairs(self, pairs: Array, *names: str) -> pd.Index:
+        return pd.MultiIndex([self.model.states] * 2, pairs.T, names=names)
+
+    def _listed(self, states: Array) -> str:
+        return listed(np.array(self.model.states, object)[states].tolist(), 30)
+
+    def _setting(self, at: At) -> str:
+        values = self.reference | dict(at or {})
+        parts = [
+            f"{name} = {x if isinstance(x, str) else f'{x:.5g}'}" for name, x in values.items()
+        ]
+        return f" at {', '.join(parts)}" if parts else ""
+
+    def _since(self, time: Any) -> str:
+        return f" from time {self._time(time):g}" if len(self.model.cuts) else ""
+
+    def _period(self, time: Any) -> str:
+        cuts, i = self.model.cuts, int(self.model.period(self._time(time)))
+        since = f" from time {cuts[i - 1]:g}" if i else ""
+        return since + (f" before time {cuts[i]:g}" if i < len(cuts) else "")
