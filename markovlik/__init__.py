@@ -13,6 +13,8 @@ from markovlik.analysis.goodness import goodness_of_fit
 from markovlik.analysis.groups import compare_groups
 from markovlik.analysis.ranking import compare_models, suitable_models
 from markovlik.analysis.result import analyse
+from markovlik.analysis.visible import shares_over_time, spell_lengths
+from markovlik.causes.search import explain
 from markovlik.chains.confidence import confidence
 from markovlik.chains.dynamics import fitted_chain
 from markovlik.chains.fitting import fit
@@ -64,6 +66,7 @@ __all__ = [
     "efficiency_surface",
     "evolutionary_distance",
     "examples",
+    "explain",
     "fit",
     "fit_covariates",
     "fit_hidden",
@@ -85,8 +88,10 @@ __all__ = [
     "regression_study",
     "robustness",
     "select_order",
+    "shares_over_time",
     "simulate",
     "simulate_panel",
+    "spell_lengths",
     "study",
     "suitable_models",
     "sweep",

@@ -43,6 +43,9 @@ MAX_FORECAST_STEPS = 1000
 MAX_DERIVED_WORK = 10**10
 """Quantities times states squared, for the intervals of one table of a fitted chain."""
 MAX_CONSTANCY_BLOCKS = 1000
+MAX_SHARE_STATES = 200
+"""For the fitted shares of the states over time."""
+MAX_EXPLAINED_SYMBOLS = 10_000_000
 MAX_GROUP_CELLS = 10_000_000
 """Groups times states squared, for a matrix of each group."""
 MAX_LIKELIHOOD_PARAMETERS = 100

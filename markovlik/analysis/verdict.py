@@ -89,7 +89,7 @@ def verdict(fit: Fit, checks: Checks, goodness: Goodness | None) -> Verdict:
 def _judged(fit: Fit, checks: Checks, goodness: Goodness | None) -> Verdict:
     name, data = fit.model.name, fit.data
     tests = _tests(data, checks, goodness)
-    pvalues = {key: _among(test.pvalue, len(tests)) for key, test in tests.items()}
+    pvalues = {key: among(test.pvalue, len(tests)) for key, test in tests.items()}
     against = [key for key in tests if pvalues[key] <= LEVEL]
     few = data.n_pairs < max(FEW_STEPS, 5 * len(fit.model.parameters))
     simpler = ""
@@ -186,13 +186,13 @@ def _memory(data: Data, second: float) -> tuple[float, int]:
     further = search.table["p_moment"].loc[3 : search.reach]
     if further.empty:
         return second, 2
-    far = _among(further.min(), len(further))
+    far = among(further.min(), len(further))
     if second <= far:
-        return _among(second, 2), 2
-    return _among(far, 2), int(further.idxmin())
+        return among(second, 2), 2
+    return among(far, 2), int(further.idxmin())
 
 
-def _among(pvalue: float, tests: int) -> float:
+def among(pvalue: float, tests: int) -> float:
     """The chance that the least of so many independent p-values is this small."""
     return -expm1(tests * log1p(-pvalue)) if pvalue < 1 else 1.0
 

@@ -17,7 +17,7 @@ from markovlik.data import Data
 from markovlik.data.counting import rank
 from markovlik.data.words import step_positions
 from markovlik.io import as_data
-from markovlik.order.gains import Cells, gain, records_gain
+from markovlik.order.gains import Cells, gain
 
 MOST_SEARCHED = 1_000_000
 """Symbols searched for a cause, or for a memory of more than two steps."""
@@ -88,12 +88,6 @@ class Steps:
         """The symbol `lag` places before each step's state, or k if the run began since."""
         return np.where(self.depth >= lag, self.codes[np.maximum(self.at - lag, 0)], self.k)
 
-    def periods(self, count: int) -> Array:
-        """Which of up to `count` periods, with about equally many steps, each step is in."""
-        return np.unique(np.quantile(self.time, np.arange(1, count) / count)).searchsorted(
-            self.time
-        )
-
     def stretches(self) -> Iterator[Array]:
         """For several lengths, which stretch of which record each step is in."""
         records = np.count_nonzero(np.diff(self.record, prepend=-1))
@@ -101,8 +95,32 @@ class Steps:
             new = np.diff(self.record, prepend=-1) | np.diff(self.place // length, prepend=0)
             yield np.cumsum(new != 0) - 1
 
+    def histories(self) -> Iterator[Array]:
+        """For one earlier symbol, two and so on, which history each step has."""
+        history = np.zeros(len(self.at), np.int64)
+        for lag in range(1, min(_DEEPEST, self.depth.max() + 1)):
+            seen, history = rank(history * (self.k + 1) + self.earlier(lag))
+            yield history
+            if len(seen) * self.k > len(self.at):  # longer histories would hardly repeat
+                return
+
+    def divisions(self) -> Iterator[tuple[str, Array]]:
+        """Each cause that these steps could show, with each of its ways to divide them."""
+        yield from (("memory", part) for part in self.histories())
+        if self.month is not None:
+            yield "season", self.month
+        yield from (("trend", quantiles(self.time, count)) for count in (3, 12))
+        if self.record[0] < self.record[-1]:
+            yield "classes", self.record
+        yield from (("regimes", part) for part in self.stretches())
+
     def gain(self, part: Array) -> float:
         return gain(Cells.of_steps(self.state, part, self.following, self.k), self.k)
+
+
+def quantiles(values: Array, count: int) -> Array:
+    """Which of up to `count` ranges, with about equally many values, each value is in."""
+    return np.unique(np.quantile(values, np.arange(1, count) / count)).searchsorted(values)
 
 
 @dataclass(frozen=True)
@@ -136,11 +154,9 @@ def likeliest_cause(data: object) -> Suspect:
     steps = Steps(data.prefix(MOST_SEARCHED))
     if not len(steps.at):
         return Suspect(None, {})
-    gains = {"memory": _memory_gain(steps), "classes": records_gain(steps.data)}
-    gains |= {"season": season_gain(steps), "covariates": _groups_gain(data)}
-    gains["trend"] = max(steps.gain(steps.periods(count)) for count in (3, 12))
-    gains["regimes"] = max(map(steps.gain, steps.stretches()), default=np.nan)
-    gains = {cause: gained for cause, gained in gains.items() if not np.isnan(gained)}
+    gains = {"covariates": _groups_gain(data)} if len(data.groups) > 1 else {}
+    for cause, part in steps.divisions():
+        gains[cause] = max(gains.get(cause, 0.0), steps.gain(part))
     best = max(gains, key=lambda cause: gains[cause])
     return Suspect(best if gains[best] > _CHANCE else None, gains)
 
@@ -150,19 +166,7 @@ def season_gain(steps: Steps) -> float:
     return np.nan if steps.month is None else steps.gain(steps.month)
 
 
-def _memory_gain(steps: Steps) -> float:
-    history, gains = np.zeros(len(steps.at), np.int64), [0.0]
-    for lag in range(1, min(_DEEPEST, steps.depth.max() + 1)):
-        seen, history = rank(history * (steps.k + 1) + steps.earlier(lag))
-        gains.append(steps.gain(history))
-        if len(seen) * steps.k > len(steps.at):  # longer histories would hardly repeat
-            break
-    return max(gains)
-
-
 def _groups_gain(data: Data) -> float:
-    if len(data.groups) < 2:
-        return np.nan
     tables = (group.with_states(data.states).counts(2) for group in data.groups.values())
     cells = Cells.joined([Cells.of_table(pairs, i) for i, pairs in enumerate(tables)])
     return gain(cells, len(data.states))
