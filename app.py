@@ -19,6 +19,7 @@ PAGES = {
     "Experiments": {"finite_samples": "Finite samples", "wrong_model": "The wrong model"},
     "Your data": {
         "fit": "Fit a chain",
+        "explain": "Explain a misfit",
         "order": "Choose the order",
         "small_samples": "Small samples",
         "panel": "Panel data",

@@ -62,6 +62,8 @@ def analyse() -> None:
         with st.container(gap="xxsmall"):
             kit.say(f"{result.headline}.", "answer")
             kit.say(" ".join([result.caveat, *result.notes]))
+            if result.order > 1 and data.codes is not None:
+                loaded.link("explain", "Compare memory with the other causes")
         view = kit.tabs({key: label for key, (label, _) in VIEWS.items()}, key="view")
         written = "".join(f", {name}={value!r}" for name, value in options.items())
         code = ["import markovlik as mk", "", loaded.code]

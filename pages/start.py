@@ -18,6 +18,7 @@ WAYS = {
         "random_walk": "Random walk",
         "kimura": "Kimura's DNA model",
         "own_model": "Your own model",
+        "lattice": "Lattices: why not always ML?",
     },
     "Run an experiment": {
         "finite_samples": "Does the theory hold at my n?",
@@ -25,6 +26,7 @@ WAYS = {
     },
     "Bring your data": {
         "fit": "Fit a chain, three ways",
+        "explain": "Why does it not fit?",
         "order": "How long is its memory?",
         "small_samples": "Test with few data",
         "panel": "Visits at irregular times",
@@ -69,6 +71,10 @@ with words, st.container(gap="xsmall"):
         "Drag the point across a four-letter model of DNA. Efficiency is ML's variance over the "
         "method's: at 0.1, the method needs ten times as much data.",
         "info",
+    )
+    kit.say(
+        "Why not always ML? In a chain it is cheap. On a lattice its cost doubles with each row, "
+        "and PL may be the only estimate there is."
     )
     kit.say("After Hjort and Varin, “ML, PL, QL in Markov chain models”.", "note")
 

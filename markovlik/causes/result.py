@@ -4,7 +4,7 @@ The best model's own chances are put to the same search that names a likely caus
 each division of the steps is tried for a gain over those chances.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -69,6 +69,7 @@ class Explanation(Result):
     candidates: dict[str, Candidate]
     skipped: dict[str, str]
     columns: Columns
+    shown: Candidate | None = None
 
     @property
     def best(self) -> str:
@@ -89,6 +90,19 @@ class Explanation(Result):
     def remainder(self) -> Remainder:
         """What the best model leaves unexplained."""
         return remainder(self.fits[self.best], self.columns)
+
+    def standing(self, other: Candidate) -> str:
+        """How another model of these data compares with the best, and what it leaves."""
+        if getattr(other.fit, "n_steps", other.steps) != other.steps:
+            return "This model leaves some steps out, so its BIC cannot be compared with the rest."
+        gap = other.bic - self.candidates[self.best].bic
+        side = "above" if gap > 0 else "below"
+        said = f"This model's BIC is {abs(gap):,.0f} {side} that of the best in the ranking."
+        return f"{said} {remainder(other.fit, self.columns).sentence}"
+
+    def about(self, shown: Candidate) -> "Explanation":
+        """The same, but with another model in its report."""
+        return replace(self, shown=shown)
 
     @property
     def headline(self) -> str:
@@ -128,9 +142,10 @@ class Explanation(Result):
         ]
 
     def sections(self) -> list[Section]:
-        fit = self.fits[self.best]
-        found = [*self.brief(), *(x for x in fit.sections() if x.key != "Data")]
-        return found + visible_sections(fit)
+        model = self.shown or self.candidates[self.best]
+        found = [*self.brief(), Section("Model", f"The tables below are of {model.code}.")]
+        found += [x for x in model.fit.sections() if x.key != "Data"]
+        return found + visible_sections(model.fit)
 
     def __str__(self) -> str:
         rest = "For the best model, print result.to_text(), or add --all to `markovlik explain`."

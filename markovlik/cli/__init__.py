@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from markovlik.cli import fit, lattice, order, panel
+from markovlik.cli import explain, fit, lattice, order, panel
 from markovlik.errors import MarkovlikError
 from markovlik.io import ChoiceError
 
@@ -19,7 +19,7 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         launch = not args or (args[0].startswith("-") and args[0] not in ("--help", "-h"))
-        return super().parse_args(ctx, ["dashboard"] * launch + args)
+        return super().parse_args(ctx, ["dashboard", *args] if launch else args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -33,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit.fit, order.order, panel.panel, lattice.lattice],
+    commands=[fit.fit, explain.explain, order.order, panel.panel, lattice.lattice],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def main() -> None:

@@ -69,16 +69,20 @@ def percentages(label: str, *files: str) -> Iterator[Progress]:
             click.echo(err=True)
 
 
+def save(path: str, text: str) -> None:
+    try:
+        Path(path).write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise click.ClickException(f"Cannot write '{path}': {error.strerror}.") from error
+
+
 def write(
     result: Result, form: str | None, report: str | None, figures: Callable[[], Mapping[str, Any]]
 ) -> None:
     if report:
         from markovlik.report import html
 
-        try:
-            Path(report).write_text(html(result, figures()), encoding="utf-8")
-        except OSError as error:
-            raise click.ClickException(f"Cannot write '{report}': {error.strerror}.") from error
+        save(report, html(result, figures()))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     click.echo(getattr(result, f"to_{form}")() if form else str(result))

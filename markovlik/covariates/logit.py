@@ -21,11 +21,13 @@ from markovlik.covariates.design import Span
 from markovlik.engine.objective import Blocks, Single
 from markovlik.engine.region import Free
 from markovlik.engine.sandwich import jackknife
-from markovlik.engine.search import Maxima, best_of
+from markovlik.engine.search import Maxima, best_of, known_maxima
 from markovlik.linalg import chunks, divide
 
 ALONE = 0.999
 """The leverage from which the terms single a block out, and it has no residual."""
+AT_REST = 1e-4
+"""The squared distance to the top, in standard errors, that no reader would notice."""
 
 
 class Blocking(NamedTuple):
@@ -75,7 +77,16 @@ class Logit(Single):
         """From the first-order chain."""
         start, moved = np.zeros(self.sums.shape), self.sums[:, 0]
         start[:, 0] = np.log(moved / (self.terms - moved.sum()))
-        return best_of(self, start.ravel(), progress)
+        maxima = best_of(self, start.ravel(), progress)
+        if maxima.found[0]:
+            return maxima
+        # A rare move can be fenced in ever more sharply. The effects that still drift have no
+        # finite estimate, and the others stand once they have come to rest.
+        _, gradient, hessian = self.evaluated(maxima.theta[0])
+        information, axes = np.linalg.eigh(-hessian)
+        firm = information > self.region.least_information
+        left = np.sum((gradient @ axes[:, firm]) ** 2 / information[firm])
+        return known_maxima(self, maxima.theta) if left < AT_REST else maxima
 
     def chances(self, theta: Array, x: Array) -> Array:
         """Of shape (targets, the rows of x)."""

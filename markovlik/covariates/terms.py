@@ -4,6 +4,7 @@ A term has a value for each step, that of the step's first observation, and turn
 columns of the design. A season's are the cosine and sine of multiples of 2π · time / period.
 """
 
+import calendar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -130,6 +131,8 @@ class Season(Term):
 
     harmonics: int
     period: float
+    monthly: bool = False
+    """Whether the steps are whole months, so that a date stands for its place in every year."""
     usual = np.nan
     scale = 0.0, 1.0
 
@@ -156,13 +159,21 @@ class Season(Term):
         columns[:, np.isnan(values)] = 0
         return columns
 
+    def read(self, value: object) -> float:
+        time = super().read(value)
+        return float(_by_month(np.array([time]))[0]) if self.monthly else time
+
     def write(self, value: float) -> str:
+        if self.monthly and not np.isnan(value):
+            return self.write_place(value)
         return "its average" if np.isnan(value) else super().write(value)
 
     def place(self, values: Array) -> Array:
         return values % self.period
 
     def write_place(self, value: float) -> str:
+        if self.monthly:
+            return calendar.month_abbr[int(self._twelfth(np.array(value))) + 1]
         if self.yearly:
             return f"{(_EPOCH + value * _DAY):%d %b}".lstrip("0")
         if self.dates and self.period == 7:
@@ -171,7 +182,8 @@ class Season(Term):
 
     def grid(self, points: int) -> Array:
         """Places in the cycle, without any in a twelfth of it that holds no step."""
-        if self.period <= points and len(seen := np.unique(self.place(self.values))) <= points:
+        few = self.monthly or self.period <= points
+        if few and len(seen := np.unique(self.place(self.values))) <= points:
             return seen
         places = (np.arange(points) + 0.5) / points * self.period
         return places[np.isin(self._twelfth(places), self._twelfth(self.values))]
@@ -306,7 +318,20 @@ def season_term(name: str, times: Times, harmonics: int, period: float | None) -
             f"A cycle of {period / times.step:.3g} steps can show {several(most, 'harmonic')}, not "
             f"{harmonics}. Ask for fewer, or give a longer period."
         )
+    if times.dates and period == YEAR and (times.step or 0) >= YEAR / 13:
+        return Season(
+            name, _by_month(times.values), True, harmonics=harmonics, period=period, monthly=True
+        )
     return Season(name, times.values, times.dates, harmonics=harmonics, period=period)
+
+
+def _by_month(days: Array) -> Array:
+    """Each date's place in a year of equal months.
+
+    Leap years move a month by hours. A move that is made in one month only would be fitted to that.
+    """
+    dates = pd.to_datetime(days, unit="D")
+    return np.asarray((dates.month - 1) * (YEAR / 12) + np.minimum(dates.day, 30) - 0.5, float)
 
 
 def trend_term(name: str, times: Times) -> Trend:

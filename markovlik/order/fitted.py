@@ -127,10 +127,13 @@ class OrderFit(LikelihoodFit):
             notes = ["Intervals allow for a longer memory."]
         if self.merged:
             notes.append("The contexts were chosen by BIC, and the intervals take them as given.")
-        if self.tree.shared.any():
-            other = "(other)" if "*" in self.data.states else "*"
-            notes.append(f"{other} stands for any symbol that has no context of its own there.")
-        return notes
+        return [*notes, self.legend] if self.legend else notes
+
+    @property
+    def legend(self) -> str:
+        other = "(other)" if "*" in self.data.states else "*"
+        said = f"{other} stands for any symbol that has no context of its own there."
+        return said if self.tree.shared.any() else ""
 
     def forecast(self, start: Start = None, steps: int = 10) -> pd.DataFrame:
         """The law of each symbol after those of `start`, oldest first; by default the data's last.

@@ -15,6 +15,7 @@ from markovlik.data import Data
 from markovlik.data.words import windows, words_of
 from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
+from markovlik.order.suspects import CAUSES, likeliest_cause
 from markovlik.summary import Result, Section
 from markovlik.text import several
 
@@ -84,6 +85,12 @@ class OrderSelection(Result):
         """The highest order at which the data left anything to test."""
         return _largest(self.table["cmi_limit"].notna().to_numpy())
 
+    @cached_property
+    def cause(self) -> str | None:
+        """What most likely makes the order look higher than 1, if that is not memory itself."""
+        found = likeliest_cause(self.data).cause if self.order > 1 else None
+        return None if found == "memory" else found
+
     @property
     def headline(self) -> str:
         """The answer in a few words."""
@@ -92,6 +99,8 @@ class OrderSelection(Result):
             return "These data cannot show an order"
         if order == 0:
             return "Order 0: no sign that a symbol depends on earlier ones"
+        if self.cause:
+            return f"Order {order} by the test, but the likelier cause is {CAUSES[self.cause]}"
         past = several(order, "symbol")
         if order == self.max_order:
             return f"Order {order} or more: the sequence remembers at least {past} back"
@@ -131,10 +140,8 @@ class OrderSelection(Result):
                 f" Order {order} passes narrowly: at level {self.level / 5:g} in place of "
                 f"{self.level:g} the answer would be {self.firm_order}."
             )
-        if len(self.data.starts) > 1 and order > 1:
-            text += " Pooled records that follow different chains also look like a higher order."
-        elif order > 2:
-            text += " Probabilities that drift along the sequence also look like a higher order."
+        if self.cause:
+            text += " A cause of that kind looks like memory to any test of order."
         if "p_within_context" in self.table:
             other = self._by_largest("p_within_context")
             verb = "agrees" if other == order else f"gives order {other}: the evidence is marginal"
@@ -201,6 +208,8 @@ class OrderSelection(Result):
 
     def sections(self) -> list[Section]:
         notes = [self.data.description, *self.data.notes, *self.notes]
+        if self.cause:
+            notes.insert(0, "Next, `markovlik explain` or mk.explain fits each possible cause.")
         return [
             Section("Order", self.answer, notes=notes),
             self.tests_section(),

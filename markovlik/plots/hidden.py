@@ -6,13 +6,11 @@ import numpy as np
 
 from markovlik.hidden.fits import HiddenFit, MixtureFit
 from markovlik.hidden.result import LatentFit
-from markovlik.plots.style import GREY, PALETTE, Figure, Spec, faint, figure, text
+from markovlik.plots.style import GREY, SERIES, Figure, Spec, faint, figure, text
 
 MOST_POINTS = 1500
 """Along a sequence. A longer one is drawn as the means of equal stretches."""
 MOST_ROWS = 16
-COLOURS = [PALETTE[i] for i in (0, 2, 3, 1, 6, 5, 7, 4)]
-"""In an order in which the first few differ most."""
 
 
 def posterior(fit: HiddenFit, record: int = 0, span: tuple[int, int] | None = None) -> Figure:
@@ -67,7 +65,9 @@ def laws(fit: LatentFit[Any]) -> Figure:
         for j, offset in enumerate(0.6 * (np.arange(model.count) + 0.5) / model.count - 0.3)
     ]
     some = (
-        f"<br>the {len(shown)} of {len(labels)} that differ most" if len(shown) < len(labels) else ""
+        f"<br>the {len(shown)} of {len(labels)} that differ most"
+        if len(shown) < len(labels)
+        else ""
     )
     ticks = {"tickvals": list(range(len(shown))), "ticktext": names, "showgrid": False}
     rules = [
@@ -118,7 +118,7 @@ def figures(fit: HiddenFit | MixtureFit) -> dict[str, Figure]:
 
 
 def _colour(j: int) -> str:
-    return COLOURS[j % len(COLOURS)]
+    return SERIES[j % len(SERIES)]
 
 
 def _marker(j: int) -> Spec:

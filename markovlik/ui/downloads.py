@@ -21,6 +21,10 @@ class Shown:
     figures: Mapping[str, Figure] = field(default_factory=dict)
     code: list[str] = field(default_factory=list)
 
+    def __add__(self, other: "Shown") -> "Shown":
+        figures = {**self.figures, **other.figures}
+        return Shown(self.sections + other.sections, figures, self.code + other.code)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Extended(Result):

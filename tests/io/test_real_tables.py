@@ -1,22 +1,14 @@
 """Logs and exports as they come. Each is read rightly unaided, or by the answers to its questions."""
 
-import datetime
 import json
-import pickle
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-from support import public
 from test_read_tables import csv, joined, matrix, pairs_of, rows_of, shuffled, true_pairs, workbook
 
-import markovlik as mk
 from markovlik import ChoiceError, read
-from markovlik.cli import main
-from markovlik.errors import DataError, LimitError
-from markovlik.io import options_for, roles_of
 
 RNG = np.random.default_rng(5)
 NAMES = np.array(["fog", "rain", "sun"])
@@ -52,7 +44,9 @@ def daily(days=DAYS, name="date", **columns):
 def visits(**columns):
     """A row for each of ROWS' observations, with columns made from its row i and its place t."""
     i, t = np.indices(ROWS.shape).reshape(2, -1)
-    return pd.DataFrame({name: ROWS.ravel() if f is None else f(i, t) for name, f in columns.items()})
+    return pd.DataFrame(
+        {name: ROWS.ravel() if f is None else f(i, t) for name, f in columns.items()}
+    )
 
 
 def stamps(i, t):

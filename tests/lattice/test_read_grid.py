@@ -1,4 +1,3 @@
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +10,6 @@ SPINS = np.array([[1, 1, 1, 1], [1, -1, 0, -1], [-1, -1, 1, 1], [1, -1, -1, 1], 
 FRAME = pd.DataFrame(np.choose(SPINS + 1, [0, np.nan, 1]))
 WORDS = FRAME.replace({0: "healthy", 1: "ill"})
 LIST = WORDS.stack().dropna().rename_axis(["row", "col"]).rename("state").reset_index()
-
-
 
 
 FORMS = {

@@ -96,7 +96,9 @@ def test_checks_pass_the_right_model_and_fail_one_without_errors():
         fit_panel(read(table), allowed=["1-2", "2-3", "3-2", *more], misclassified=errors)
         for more, errors in (([], ["2-1"]), (["2-1"], []))
     )
-    low, high = right.misclassification(confidence_level=0.999).table.loc[("2", "1"), ["low", "high"]]
+    low, high = right.misclassification(confidence_level=0.999).table.loc[
+        ("2", "1"), ["low", "high"]
+    ]
     assert low < 0.15 < high
     residuals = [fit.end_states().table["residual"].abs().max() for fit in (right, naive)]
     assert residuals[0] < 3 < 4 < residuals[1]

@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from markovlik.chains.dynamics import FittedChain, Limits
+from markovlik.data import Data
 from markovlik.errors import LimitError
 from markovlik.io import read
 from markovlik.limits import MAX_FORECAST_STEPS, MAX_PASTED_CHARACTERS
@@ -120,8 +122,8 @@ def forecast(chain: FittedChain, name: str, level: float = 0.95, coding: object 
     text = f"At step {reach}" + (f", with {level:.0%} intervals." if limits else ".")
     kit.show(Section("", text, last.sort_values("probability", ascending=False), notes))
     sections = [Section("Forecast", alt, laws, notes), Section("End of the forecast", text, last)]
-    new = _score(chain, name, coding)
-    return Shown(sections + new.sections, {alt: figure}, code + new.code)
+    new = score(chain.states, chain.score, f"{name}.loglik(new)", coding)
+    return Shown(sections, {alt: figure}, code) + new
 
 
 def _forecast(
@@ -137,27 +139,28 @@ def _forecast(
         return laws, None, ["Intervals so far ahead would be too much work. Take fewer steps."]
 
 
-def _score(chain: FittedChain, name: str, coding: object) -> Shown:
+def score(states: list[str], judge: Callable[[Data], Section], call: str, coding: object) -> Shown:
+    """A box for a new sequence, and what `judge` says of it. `call` does the same to `new`."""
     written = st.text_area(
         "How likely is a new sequence?",
         key=f"new_sequence_{sources.desk().serial}",
         max_chars=MAX_PASTED_CHARACTERS,
-        placeholder=" ".join(chain.states[:2] * 2),
+        placeholder=" ".join(states[:2] * 2),
         help="Type or paste a sequence of the same states. Press Ctrl+Enter for its "
         "log-likelihood under the chain.",
     )
     if written.strip():
         with kit.guard():
             content = written.encode(errors="replace")
-            options: dict[str, Any] = {"states": chain.states}
+            options: dict[str, Any] = {"states": states}
             if coding in ("dna", "vowels"):
                 options["coding"] = coding
             new = read(("The new sequence", content), **options)
-            section = chain.score(new)
+            section = judge(new)
             kit.say(section.text, "answer")
             kit.say(" ".join([f"Read as {new.description}.", *new.notes]), "note")
             arguments = [sources.python([(sources.PASTED, content)]), *call_arguments(options)]
-            code = [f"new = mk.read({', '.join(arguments)})", f"print({name}.loglik(new))"]
+            code = [f"new = mk.read({', '.join(arguments)})", f"print({call})"]
             return Shown([section], code=code)
     return Shown()
 

@@ -143,6 +143,8 @@ def announce(result: Analysis, loaded: Loaded[Data]) -> None:
         finding = f"{verdict.headline} {finding}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         kit.say(f"{finding} {verdict.scope}".strip(), _TINTS[verdict.grade])
+        if verdict.explainable:
+            loaded.link("explain", "Find a model that holds")
         if verdict.longer_memory:
             loaded.link("order", "See how far back it remembers")
         elif result.data.n_pairs < SHORT:

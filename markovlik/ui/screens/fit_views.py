@@ -20,6 +20,7 @@ from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown
 from markovlik.ui.screens import chain
 from markovlik.ui.screens.fit import checked
+from markovlik.ui.screens.visible import shares, spells
 from markovlik.ui.upload import Loaded
 
 MOST_PROFILED_STATES = 12
@@ -31,6 +32,7 @@ def offered(loaded: Loaded[Data]) -> dict[str, tuple[str, Callable[[Analysis], S
         "estimates": ("ML, PL and QL", estimates),
         "profiles": ("Profiles", profiles),
         "checks": ("Does it hold?", checks),
+        "spells": ("Spells and shares", visible),
         "groups": ("Groups", groups),
         "models": ("Compare models", rivals),
         "chain": ("Long run", partial(long_run, loaded)),
@@ -39,6 +41,8 @@ def offered(loaded: Loaded[Data]) -> dict[str, tuple[str, Callable[[Analysis], S
     }
     if len(loaded.data.groups) < 2:
         del views["groups"]
+    if loaded.data.codes is None or loaded.data.sites:
+        del views["spells"]
     return views
 
 
@@ -127,6 +131,14 @@ def checks(result: Analysis) -> Shown:
         alt = f"Residuals of each move. {goodness.sentence}"
         live.plot(plots.residuals(goodness), key="residuals", alt=alt, table=goodness.residuals)
     return Shown()
+
+
+def visible(result: Analysis) -> Shown:
+    shown = Shown()
+    for column, check in zip(st.columns(2, gap="medium"), (spells, shares), strict=True):
+        with column, kit.guard():
+            shown += check(result.ml, "result.ml")
+    return shown
 
 
 def groups(result: Analysis) -> Shown:

@@ -10,9 +10,9 @@ from markovlik.hidden.fits import HiddenFit
 from markovlik.limits import MAX_REGIMES
 from markovlik.plots import hidden
 from markovlik.ui import kit, live
-from markovlik.ui.screens.explain_classes import assignments, details, differences, opening
+from markovlik.ui.causes.classes import assignments, details, differences, opening
+from markovlik.ui.downloads import Shown
 
-figures = hidden.figures
 ORDERS = {0: "Independent symbols", 1: "A first-order chain"}
 MOST_LISTED = 200
 """Records in the menu; of more, the longest."""
@@ -21,8 +21,8 @@ MOST_LISTED = 200
 def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
     about = "The sequence switches unseen between regimes, each with its own chances."
     default, order = options.get("regimes", 2), options.get("order", 0)
-    count = kit.number("Regimes", 2, MAX_REGIMES, default, key=f"{key}_count", help=about)
-    chosen = kit.choice("Each regime is", ORDERS, order, key=f"{key}_order", kind="radio")
+    count = kit.number("Regimes", 2, MAX_REGIMES, default, key=key, help=about)
+    chosen = kit.choice("Each regime is", ORDERS, order, key=f"{key}.order", kind="radio")
     return (
         options
         if (count, chosen) == (default, order)
@@ -30,15 +30,17 @@ def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
     )
 
 
-def view(fit: HiddenFit) -> list[str]:
+def view(fit: HiddenFit) -> Shown:
     if not opening(fit):
-        return []
+        return Shown()
     _posterior(fit)
     differences(fit)
     with st.expander("The likeliest segments"):
         assignments(fit, "segments")
     details(fit)
-    return ["print(fit.switches, fit.emissions, fit.posterior, fit.segments, sep='\\n')"]
+    return Shown(
+        code=["print(fit.switches, fit.emissions, fit.posterior, fit.segments, sep='\\n')"]
+    )
 
 
 def _posterior(fit: HiddenFit) -> None:

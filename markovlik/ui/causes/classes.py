@@ -9,29 +9,29 @@ from markovlik.hidden.fits import HiddenFit, MixtureFit
 from markovlik.limits import MAX_CLASSES
 from markovlik.plots import hidden
 from markovlik.summary import Section, to_csv
-from markovlik.ui import kit, live
+from markovlik.ui import kit, live, save
+from markovlik.ui.downloads import Shown
 
-figures = hidden.figures
 SHOWN_ROWS = 12
 
 
 def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
     about = "Each record belongs to one class, and each class has its own transition matrix."
     default = options.get("classes", 2)
-    count = kit.number("Classes", 2, MAX_CLASSES, default, key=f"{key}_count", help=about)
+    count = kit.number("Classes", 2, MAX_CLASSES, default, key=key, help=about)
     return options | {"classes": count}
 
 
-def view(fit: MixtureFit) -> list[str]:
+def view(fit: MixtureFit) -> Shown:
     if not opening(fit):
-        return []
+        return Shown()
     differences(fit)
     with st.expander("Which record is in which class"):
         alt = "How many records are how sure of their likeliest class."
         live.plot(hidden.membership(fit), key="membership", alt=alt)
         assignments(fit, "membership")
     details(fit)
-    return ["print(fit.shares, *fit.matrices, fit.membership, sep='\\n')"]
+    return Shown(code=["print(fit.shares, *fit.matrices, fit.membership, sep='\\n')"])
 
 
 def opening(fit: HiddenFit | MixtureFit) -> bool:
@@ -61,13 +61,8 @@ def assignments(fit: HiddenFit | MixtureFit, name: str) -> None:
     table = fit.assignments
     more = [f"The first {SHOWN_ROWS} of {len(table):,} rows."] if len(table) > SHOWN_ROWS else []
     kit.show(Section("", table=table.head(SHOWN_ROWS), notes=more))
-    st.download_button(
-        f"{name.capitalize()} as CSV",
-        lambda: to_csv(table),
-        f"{name}.csv",
-        "text/csv",
-        on_click="ignore",
-        icon=":material/download:",
+    save.button(
+        f"{name.capitalize()} as CSV", lambda: to_csv(table), f"{name}.csv", key=f"all_{name}"
     )
 
 

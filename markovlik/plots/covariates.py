@@ -1,0 +1,95 @@
+"""A fit's chances along one of its terms, over the shares that were seen."""
+
+import calendar
+
+import numpy as np
+import pandas as pd
+
+from markovlik.common import Array
+from markovlik.covariates.result import CovariateFit
+from markovlik.covariates.terms import YEAR, Category, Season, Term
+from markovlik.plots.chain import short
+from markovlik.plots.style import SERIES, Figure, Spec, axis, faint, figure, on, panels, text
+
+MOST_PANELS, MOST_MOVES = 6, 4
+POINTS = 73
+_FAINT_COUNT = 10
+"""Steps behind an observed share, below which it is mostly noise and is not drawn."""
+
+
+def along(fit: CovariateFit, name: str) -> Figure:
+    """A panel for each of the states most often left, with its commonest moves but staying.
+
+    Lines and bands, or bars for groups, are fitted with the other terms at their usual values.
+    Hollow points are the shares seen.
+    """
+    term, states = fit.term(name), fit.data.states
+    grid, seen = term.grid(POINTS), fit.observed(name)
+    p, low, high = fit.chances(fit.values_at() | {term.name: grid})
+    moves = fit.data.counts(2) * (1 - np.eye(len(states)))
+    left = [a for a in np.argsort(-moves.sum(axis=1), kind="stable") if moves[a].any()]
+    left, traces = sorted(left[:MOST_PANELS]), []
+    targets = {a: np.argsort(-moves[a], kind="stable")[:MOST_MOVES] for a in left}
+    drawn = sorted({b for a in left for b in targets[a] if moves[a, b]})
+    for i, b in enumerate(drawn):
+        colour, listed = SERIES[i % len(SERIES)], False
+        shift = 0.5 * ((i + 0.5) / len(drawn) - 0.5) if isinstance(term, Category) else 0
+        for panel, a in enumerate(left):
+            if b not in targets[a] or not moves[a, b]:
+                continue
+            own = seen[(seen["from"] == states[a]) & (seen["to"] == states[b])]
+            own = own[own["steps"] >= _FAINT_COUNT]
+            shares = {"x": _x(term, own["at"].to_numpy() + shift), "y": own["observed"].to_numpy()}
+            look = {"mode": "markers", "marker": {"color": colour, "symbol": "circle-open"}}
+            draw = _bars if isinstance(term, Category) else _curve
+            x = _x(term, term.place(grid) + shift)
+            *rest, main = shares | look, *draw(x, p[:, a, b], low[:, a, b], high[:, a, b], colour)
+            both = on(panel) | {"name": f"to {short(states[b], 24)}", "legendgroup": str(b)}
+            traces += [both | part | {"showlegend": False} for part in rest]
+            traces.append(both | main | {"showlegend": not listed})
+            listed = True
+    columns = 2 if len(left) in (2, 4) else min(len(left), 3)
+    layout = panels([f"from {short(states[a], 24)}" for a in left], columns)
+    for panel in range(len(left)):
+        title = {"text": text(name) if panel + columns >= len(left) else ""}
+        layout[axis("xaxis", panel)] = _axis(term) | {"title": title}
+        # A rare move's upper limit can be near 1, and would flatten the whole panel.
+        own = [x for x in traces if x["yaxis"] == axis("y", panel) and "fill" not in x]
+        top = 1.3 * max(np.nanmax(x["y"], initial=0.001) for x in own)
+        scale = (
+            {"rangemode": "tozero"} if isinstance(term, Category) else {"range": [0, min(top, 1)]}
+        )
+        layout[axis("yaxis", panel)] = scale
+    layout["yaxis"]["title"] = {"text": "chance of the move"}
+    height = 140 + 200 * layout["grid"]["rows"]
+    legend = {"y": 1, "yref": "container", "yanchor": "top"}
+    return figure(traces, **layout, legend=legend, margin={"t": 64}, height=height, showlegend=True)
+
+
+def _curve(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spec]:
+    known = np.isfinite(high)
+    outline = {"x": np.append(x[known], x[known][::-1])}
+    outline["y"] = np.append(low[known], high[known][::-1])
+    band = {"mode": "none", "fill": "toself", "fillcolor": faint(colour, 0.16), "hoverinfo": "skip"}
+    return [outline | band, {"x": x, "y": p, "mode": "lines", "line": {"color": colour}}]
+
+
+def _bars(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spec]:
+    bars = {"array": high - p, "arrayminus": p - low, "color": colour, "width": 0}
+    return [{"x": x, "y": p, "mode": "markers", "marker": {"color": colour}, "error_y": bars}]
+
+
+def _x(term: Term, places: Array) -> Array:
+    if term.dates and not isinstance(term, Season):
+        return pd.to_datetime(places, unit="D").round("s").to_numpy().astype(str)
+    return places
+
+
+def _axis(term: Term) -> Spec:
+    if isinstance(term, Category):
+        labels = [short(level, 14) for level in term.levels]
+        return {"tickvals": list(range(len(labels))), "ticktext": labels, "showgrid": False}
+    if isinstance(term, Season) and term.yearly:
+        months = {"tickvals": np.arange(4) * YEAR / 4, "ticktext": calendar.month_abbr[1::3]}
+        return months | {"range": [0, YEAR]}
+    return {}
