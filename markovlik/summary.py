@@ -148,6 +148,18 @@ class Table(Section, Result):
         return [self]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Extended(Result):
+    """A result and further sections, which take the place of any of its own with their keys."""
+
+    result: Result
+    more: list[Section]
+
+    def sections(self) -> list[Section]:
+        more = {x.key: x for x in self.more}
+        return [more.pop(x.key, x) for x in self.result.sections()] + list(more.values())
+
+
 def number(value: object) -> str:
     """A cell as people read it: four significant digits, and a dash for a missing number.
 

@@ -2,9 +2,11 @@
 
 import streamlit as st
 
+from markovlik.io import ChoiceError
 from markovlik.panel import fit_panel
+from markovlik.plots.panel import overview
 from markovlik.ui import kit
-from markovlik.ui.downloads import downloads
+from markovlik.ui.downloads import downloads, seen
 from markovlik.ui.screens import panel as views
 from markovlik.ui.screens import panel_data, panel_model
 
@@ -12,13 +14,14 @@ VIEWS = {
     "rates": "Rates",
     "time": "Over time",
     "checks": "Checks",
+    "states": "True states",
     "compare": "Compare models",
     "lesson": "Why gaps matter",
 }
 
 kit.header("Panel data", "How fast do subjects change state, when visits are irregular?")
-with st.container(gap="xsmall"):
-    panel, reading, source = panel_data.load()
+loaded = panel_data.load_visits()
+panel = loaded.data
 side, stage = st.columns([1, 2.9], gap="medium")
 with stage, st.container():
     view = kit.tabs(VIEWS, key="view")
@@ -31,18 +34,32 @@ if view == "lesson":
 with side, st.container(gap="xsmall"):
     options = panel_model.choose(panel)
 with body, kit.guard():
-    with kit.progress("Fitting") as progress:
-        fit = kit.remember(
-            "panel_fit", (panel, options), lambda: fit_panel(panel, **options, progress=progress)
-        )
+    try:
+        with kit.progress("Fitting") as progress:
+            fit = kit.remember(
+                "panel_fit",
+                (panel, options),
+                lambda: fit_panel(panel, **options, progress=progress),
+            )
+    except ChoiceError as question:
+        views.ask(question)
+        st.stop()
     if view == "compare":
         shown = views.compare(fit, panel, options)
     else:
-        shown = {"rates": views.rates, "time": views.over_time, "checks": views.checks}[view](fit)
-    code = ["import markovlik as mk", "", reading, f"fit = {panel_model.written(options)}"]
-    code += ["print(fit)", *shown.code]
-    report = views.Report(fit, shown)
+        draw = {"rates": views.rates, "time": views.over_time, "checks": views.checks}
+        shown = draw.get(view, views.true_states)(fit)
+    code = ["import markovlik as mk", "", loaded.code, f"fit = {panel_model.written(options)}"]
+    code.append("print(fit)")
     with side:
-        title = "A continuous-time model of panel data"
-        downloads(report, report.figures, code, "panel", title=title, source=source)
-    kit.python(code)
+        downloads(
+            fit,
+            lambda: overview(fit),
+            code,
+            "panel",
+            title="A continuous-time model of panel data",
+            loaded=loaded,
+            views=seen(fit, view, shown),
+            more=lambda: [fit.prevalence(), fit.end_states()],
+        )
+    kit.python([*code, *shown.code])

@@ -5,7 +5,7 @@ lasts L steps or more is h_1 ⋯ h_(L−1), which allows for spells that the dat
 own product takes, for h_j, its mean chance of staying over the same steps.
 
 **Shares.** The steps are cut into periods, and each period has the mean of the fit's chances from
-each state. The first states are carried forward by those matrices, with no further look at the data.
+each state. The first states are carried forward by those matrices, without the later data.
 """
 
 import calendar

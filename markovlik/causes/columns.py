@@ -1,4 +1,4 @@
-"""Which of the data's columns may matter, by the gain of the parts into which each cuts the steps."""
+"""Which columns may matter, by the gain of the parts into which each cuts the steps."""
 
 from typing import NamedTuple
 

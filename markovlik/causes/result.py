@@ -46,7 +46,7 @@ class Remainder:
 
 
 def remainder(fit: object, columns: Columns) -> Remainder:
-    """Whether the steps still differ by history, time, record or column, given the fit's chances."""
+    """Whether the steps still differ by history, time, record or column, given the fit."""
     steps = Predicted(fit)
     divisions = chain(
         ((cause, None, part) for cause, part in steps.divisions()),

@@ -154,7 +154,7 @@ class _Search:
     def _fit(self, cause: str, options: dict[str, Any], progress: Progress) -> Candidate:
         found = Candidate.of(self.data, cause, options, progress)
         smaller = found.parameters <= self.plain.parameters
-        # Such a model could win by its size alone, though it explains nothing that the chain missed.
+        # Such a model could win by its size alone, and explain nothing that the chain missed.
         if smaller and found.loglik <= self.plain.loglik + 1e-6:
             raise NoEstimateError("It adds nothing to the first-order chain.")
         return found

@@ -49,6 +49,10 @@ class PanelComparison(Result):
         """The model with the lowest robust AIC."""
         return str(self.table["robust AIC"].idxmin())
 
+    @property
+    def sentence(self) -> str:
+        return f"Lowest AIC: {self.best}. Lowest BIC: {self.table['robust BIC'].idxmin()}."
+
     def sections(self) -> list[Section]:
         text = (
             f"Lower is better, and BIC has n = {self.n_subjects:,} subjects. The robust criteria "

@@ -328,7 +328,8 @@ class PanelFit(LikelihoodFit):
         derived = [self.sojourn_times(), self.next_states()]
         if self.model.absorbing.any():
             derived.append(self.time_in_states())
-        return [*self.panel.sections(), self.overview(), *self.main_tables(), *derived]
+        summary = Section("Summary", self.answer)
+        return [summary, *self.panel.sections(), self.overview(), *self.main_tables(), *derived]
 
     @cached_property
     def _visits(self) -> Visits:
@@ -343,9 +344,10 @@ class PanelFit(LikelihoodFit):
         return Estimator(self.model, self.panel, self.sandwich, confidence_level, robust)
 
     def _length(self, t: Any) -> float:
-        if not isinstance(t, Real) or not 0 <= float(t) <= FOREVER * self.model.unit:
+        length = float(pd.to_numeric(str(t), errors="coerce"))
+        if not 0 <= length <= FOREVER * self.model.unit:
             raise ModelError(f"t must be a length of time, from 0 to 10¹² mean gaps, not {t!r}.")
-        return float(t)
+        return length
 
     def _time(self, time: Any) -> float:
         return float(self.panel.time.min()) if time is None else self.panel.as_time(time)

@@ -73,7 +73,7 @@ def efficiency_against_cost(
         | {"mode": "markers+text", "marker": {"color": COLOURS["ML"], "size": 13}}
         | {"text": ["ML"], "textposition": "top center"}
     )
-    top = max(x.max(), 64).item().bit_length()
+    top = int(max(x.max(), 64)).bit_length()
     ticks = {"tickvals": [1 << power for power in range(top)], "range": [-0.15, 0.301 * top]}
     return style.figure(
         [blocks | tip, exact | tip],

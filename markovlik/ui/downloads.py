@@ -8,7 +8,7 @@ import streamlit as st
 
 from markovlik import report
 from markovlik.plots.style import Figure
-from markovlik.summary import Result, Section
+from markovlik.summary import Extended, Result, Section
 from markovlik.ui import kit, save
 from markovlik.ui.upload import Loaded
 
@@ -24,18 +24,6 @@ class Shown:
     def __add__(self, other: "Shown") -> "Shown":
         figures = {**self.figures, **other.figures}
         return Shown(self.sections + other.sections, figures, self.code + other.code)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _Extended(Result):
-    """A result and further sections, which take the place of any of its own with their keys."""
-
-    result: Result
-    more: list[Section]
-
-    def sections(self) -> list[Section]:
-        more = {x.key: x for x in self.more}
-        return [more.pop(x.key, x) for x in self.result.sections()] + list(more.values())
 
 
 def seen(result: object, view: str, shown: Shown) -> list[Shown]:
@@ -54,7 +42,7 @@ def downloads(
     title: str = "markovlik report",
     loaded: Loaded | None = None,
     views: Iterable[Shown] = (),
-    source: str = "",
+    more: Callable[[], list[Section]] = list,
 ) -> None:
     """A row of buttons for the HTML report, CSV, JSON, LaTeX and the Python script.
 
@@ -68,23 +56,27 @@ def downloads(
         The data. Every file says how they were read, and an upload's name joins the files' names.
     views
         What else the visitor has been shown, from `seen`.
+    more
+        Further tables, which are made only for a download.
     """
-    views, source = list(views), loaded.name if loaded else source
+    views, source = list(views), loaded.name if loaded else ""
     stem = "_".join([*re.findall(r"\w+", source.partition(".")[0]), name])
     title = f"{title}: {source}" if source else title
     script = "\n".join([*code, *(line for view in views for line in view.code)]) + "\n"
-    more = [section for view in views for section in view.sections]
-    whole = _Extended(result, [*more, loaded.reading] if loaded else more)
+
+    def whole() -> Extended:
+        added = [*more(), *(section for view in views for section in view.sections)]
+        return Extended(result, [*added, loaded.reading] if loaded else added)
 
     def html() -> str:
         drawn = {caption: x for view in views for caption, x in view.figures.items()}
-        return report.html(whole, {**figures(), **drawn}, script, title)
+        return report.html(whole(), {**figures(), **drawn}, script, title)
 
     formats: dict[str, tuple[str, Callable[[], str], str]] = {
         "Report": ("html", html, "Tables, figures and code in one HTML file that works offline."),
-        "CSV": ("csv", whole.to_csv, "Every table, at full precision."),
-        "JSON": ("json", whole.to_json, "Every table, at full precision."),
-        "LaTeX": ("tex", whole.to_latex, "Every table, for a paper."),
+        "CSV": ("csv", lambda: whole().to_csv(), "Every table, at full precision."),
+        "JSON": ("json", lambda: whole().to_json(), "Every table, at full precision."),
+        "LaTeX": ("tex", lambda: whole().to_latex(), "Every table, for a paper."),
         "Python": ("py", lambda: script, "A script that repeats the analysis."),
     }
     with st.container(horizontal=True, gap="xsmall"):

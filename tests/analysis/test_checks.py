@@ -39,7 +39,8 @@ def test_statistics_match_r(name, half, blocks):
     same(checks.first_order, expected["order1_vs_2"])
     same(checks.constancy, expected["stationarity_" + blocks.replace(" ", "_")])
     same(checks.groups, expected["homogeneity"])
-    assert checks.constancy.compared == blocks and not checks.constancy.note
+    assert checks.constancy.compared == blocks
+    assert ("the records differ" in checks.constancy.note) == (name == "holson")
 
 
 def near_five_percent(rejected):

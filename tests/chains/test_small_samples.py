@@ -49,7 +49,7 @@ def test_the_page_opens_on_an_answer_that_its_python_repeats(capsys):
     answer = printed[printed.index("pi(wet) is") : printed.index(" interval low")]
     assert answer in words(app) and "95% r* interval" in answer
     assert "Test of pi(wet) = 0.5" in words(app) and "NP corrects" in words(app)
-    assert list(figures(app)) == ["confidence"] and len(app.get("download_button")) == 5
+    assert list(figures(app)) == ["confidence"] and "Report" in [x.label for x in app.button]
 
 
 @pytest.mark.parametrize("method", ["PL", "QL"])

@@ -29,11 +29,14 @@ def rich():
 
 def path_chances(fit, rows):
     """The joint chance of a subject's records and each path of true states after the first."""
-    at = {"age": rows["age"].iloc[0]}
-    early, late = (fit.generator_at(at, time=time).to_numpy() for time in (0, 2))
-    errors = fit.misclassification().table["probability"].unstack().reindex(list("1234"))
-    e = errors.reindex(columns=list("1234")).fillna(0).to_numpy()
-    e = e + np.diag(1 - e.sum(axis=1))
+    # The tables show a rate that has drifted down as 0, so these are the fit's raw values.
+    model, theta = fit.model, fit.sandwich.theta[0]
+    x = model.setting({"age": rows["age"].iloc[0]})[None]
+    early, late = (
+        np.tensordot(model.rates(model.z(x, period)[0], theta), model.E, 1) / model.unit
+        for period in (0, 1)
+    )
+    e = model.confusion(theta)
     steps, times = [], rows["time"].to_numpy()
     for low, high, label in zip(times, times[1:], rows["both"].iloc[1:], strict=False):
         cut = np.clip(1.5, low, high)

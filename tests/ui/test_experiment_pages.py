@@ -83,7 +83,12 @@ def test_the_sweep_and_a_single_replicate():
     app = answered("finite_samples", view="sweep", replicates=200, alpha=0.4, beta=0.5)
     assert run_python(app)["result"].answer() in words(app)
     assert figures(app)["sweep"]["data"][0]["x"] == [50, 100, 200, 500, 1000, 2000]
-    assert words(answered("finite_samples", view="sweep", replicates=50)).count("PL is high") == 1
+    assert (
+        words(answered("finite_samples", view="sweep", replicates=50)).count(
+            "the objective is highest"
+        )
+        == 1
+    )
     assert "at least two estimates" in words(answered("finite_samples", replicates=1))
 
 

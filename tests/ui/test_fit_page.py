@@ -40,7 +40,7 @@ def test_every_view_draws_and_its_python_repeats_it(capsys):
     app.text_area(key="new_sequence_0").set_value("acgtta").run()
     exec(app.code[0].value, {})
     printed = capsys.readouterr().out
-    assert "QL is of order 3" in printed and "90% profile" in printed
+    assert "ql_order=3" in app.code[0].value and "90% profile" in printed
     assert f"5 steps is {float(printed.split()[-1]):.4f}" in words(app)
 
 
@@ -52,17 +52,17 @@ def test_bad_files_get_a_clear_message_and_a_good_one_then_works():
     assert "14 symbols" in words(upload(app, "x.txt", b"WWDWDDDWSWDSSW")) and not errors(app)
 
 
-def test_a_question_becomes_a_menu_and_settings_outlive_an_error_and_the_page():
+def test_a_click_answers_a_question_and_settings_outlive_an_error_and_the_page():
     rng = np.random.default_rng(1)
     rows = zip(rng.choice(["sun", "rain", "fog"], 80), rng.choice(["up", "down"], 80), strict=True)
     table = "day,sky,market\n" + "\n".join(f"{i},{a},{b}" for i, (a, b) in enumerate(rows))
     app = upload(app_test("fit"), "days.csv", table.encode())
-    control(app.selectbox, "Your answer").select("sky").run()
+    control(app.button, "sky").click().run()
     control(app.text_input, "Merge states").set_value("rain, fog -> dull").run()
     assert "2 states: 'dull', 'sun'" in words(app)
     control(app.text_input, "States, in order").set_value("sun, snow").run()
     assert "'dull'" in errors(app)[0]
-    assert control(app.multiselect, "State columns").value == ["sky"]
+    assert control(app.selectbox, "Role of sky").value == ("state", False)
     control(app.text_input, "States, in order").set_value("sun, dull").run()
     assert "state='sky', merge={'dull': ['rain', 'fog']}" in app.code[0].value
     app.switch_page("../pages/order.py").run()
@@ -71,10 +71,10 @@ def test_a_question_becomes_a_menu_and_settings_outlive_an_error_and_the_page():
 
 def test_the_columns_of_a_wide_file_can_be_picked_one_by_one():
     app = upload(app_test("fit"), "wide.csv", (INPUTS / "wide_trailing_blanks.csv").read_bytes())
-    columns = control(app.multiselect, "State columns").options
-    for column in columns[:3]:
-        control(app.multiselect, "State columns").select(column).run()
-    assert words(app) and f"state={columns[:3]!r}" in app.code[0].value
+    *columns, last = [x for x in app.selectbox if x.value == ("state", False)]
+    last.set_value(("", False)).run()
+    kept = [x.label.removeprefix("Role of ") for x in columns]
+    assert words(app) and len(kept) > 1 and f"state={kept!r}" in app.code[0].value
 
 
 def test_an_alignment_can_be_read_down_its_sites():
@@ -95,7 +95,7 @@ def test_uneven_times_lead_to_the_panel_page_with_the_file():
 
 def test_a_genome_is_uploaded_and_stays_with_its_visitor(visit):
     page, other = visit("fit"), visit("fit")
-    assert page.locator('.live[data-name="intervals"]').bounding_box()["y"] < 500
+    assert page.locator(".mk-matrix").bounding_box()["y"] < 500
     page.locator("input[type=file]").set_input_files(DATA / "lambda_phage.fasta")
     other.get_by_role("button", name="Paste").click()
     other.get_by_role("textbox").fill("sun sun rain sun fog rain rain sun")
@@ -105,8 +105,9 @@ def test_a_genome_is_uploaded_and_stays_with_its_visitor(visit):
     settle(page)
     page.locator(".st-key-model input").click()
     page.get_by_role("option", name="Kimura, four parameters").click()
-    expect(page.locator("table").first).to_contain_text("alpha")
-    head, *rows = page.locator("table").first.evaluate(
+    page.get_by_text("Standard errors, and notes").click()
+    expect(page.locator("table").last).to_contain_text("robust")
+    head, *rows = page.locator("table").last.evaluate(
         "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
     )
     for method in ("ML", "PL", "QL"):
@@ -128,7 +129,7 @@ def test_hostile_labels_stay_text_on_the_page_and_in_every_download(visit, tmp_p
     drop(page, "odd.csv", "\n".join(["state", *states]).encode())
     expect(page.locator('.live[data-name="diagram"]')).to_contain_text(LABELS[1])
     settle(page)
-    assert all(label in page.locator("table").last.inner_text() for label in LABELS)
+    assert all(label in page.locator("table").first.inner_text() for label in LABELS)
     assert not page.locator('b:text-is("x"), a[href="b"]').count()
 
     cells = [
@@ -167,6 +168,6 @@ def test_a_fault_in_a_typed_model_is_shown_beside_it_and_a_button_mends_the_size
 def test_the_link_to_the_panel_page_carries_the_file(visit):
     page = visit("fit")
     page.locator("input[type=file]").set_input_files(public("cav.csv"))
-    page.get_by_role("link", name="Fit this file on the panel page").click()
+    page.get_by_role("link", name="Fit it on the panel page").click()
     expect(page.locator("body")).to_contain_text("622 subjects, 2,224 intervals")
     expect(page.locator('.live[data-name="panel_diagram"]')).to_be_visible()

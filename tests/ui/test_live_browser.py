@@ -129,7 +129,8 @@ def test_reset_axes_gives_the_ranges_of_the_figure_that_is_shown(visit):
 def test_a_ratio_axis_gives_whole_labels_and_a_phone_opens_on_the_figure(visit):
     page = visit("random_walk?plot=curves&measure=ratio", width=390, height=700)
     curves = plot(page, "curves")
-    ticks = [float(tick.replace(",", "")) for tick in curves.locator(".ytick").all_text_contents()]
+    labels = filter(None, curves.locator(".ytick").all_text_contents())
+    ticks = [float(label.replace(",", "")) for label in labels]
     assert ticks == sorted(set(ticks)) and ticks[-1] >= 10
     expect(curves).to_be_in_viewport(ratio=0.8)
     tools, figure = curves.locator(".modebar").bounding_box(), curves.bounding_box()

@@ -17,7 +17,7 @@ LINE = "rest, a, 0\nb, 0, rest\n0, a*b, rest"
 
 
 def preset(name):
-    return build(*PRESETS[name][1:])
+    return build(*PRESETS[name][1:4])
 
 
 def test_the_ising_preset_has_the_gibbs_conditionals():

@@ -77,7 +77,7 @@ def test_faults_in_an_upload_are_named_and_questions_are_asked():
         "a.csv",
         b"id,date,state\na,01/02/2020,<b>x\na,03/04/2020,y\nb,01/02/2020,<b>x\nb,02/02/2020,<b>x\n",
     )
-    next(box for box in app.selectbox if box.label == "Your answer").select("day first").run()
+    next(button for button in app.button if button.label == "day first").click().run()
     assert "<b>x → y" in words(app) and "dates='day first'" in app.code[0].value
     assert "<b>x" not in json.dumps(figures(app)["panel_diagram"]["data"])
 

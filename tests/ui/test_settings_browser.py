@@ -19,7 +19,7 @@ def test_back_returns_to_a_lesson_as_it_was_left_and_next_opens_at_the_top(visit
     expect(page).to_have_url(re.compile("lesson=longer&order=100$"))
     page.get_by_role("link", name="Explore the random walk").click()
     expect(plot(page, "curves")).to_be_visible()
-    assert settings(page) == {"p": "0.3", "order": "100", "k": "10", "plot": "curves"}
+    assert settings(page) == {"order": "100", "k": "10", "plot": "curves"}
     page.go_back()
     expect(slider(page, "order")).to_have_attribute("aria-valuetext", "100")
     expect(plot(page, "longer")).to_be_visible()

@@ -9,7 +9,7 @@ import numpy as np
 from markovlik.data.labels import MISSING, label
 from markovlik.io import prose
 from markovlik.io.guess import roles
-from markovlik.io.guess.headers import DATE, TOTAL, rank, words
+from markovlik.io.guess.headers import DATE, TOTAL, date_part, rank, words
 from markovlik.io.options import Options
 from markovlik.io.questions import ALL, NONE, ChoiceError, answer
 from markovlik.io.table import Table
@@ -137,8 +137,8 @@ def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
     columns = [x for x in table.columns[: roles.SEARCHED] if not table.numbers_rows(x)]
     for a, b in permutations(columns, 2):
         leaves, enters = rank(a, "from") < 1, rank(b, "to") < 1
-        plain = b if leaves else a
-        alike = rank(plain, "state") <= 1 or {*words(plain)} < {*words(a), *words(b)}
+        marked, plain = (a, b) if leaves else (b, a)
+        alike = rank(plain, "state") <= 1 or {*words(plain)} < {*words(marked)}
         if (leaves and enters) or ((leaves or enters) and alike and not _is_an_end(plain)):
             spell = rank(a, "time") < np.inf and table.is_numeric(a) and rank(a, "state") > 9
             named = (a.lower(), b.lower()) == ("from", "to") and not roles.is_dates(table, a)
@@ -225,6 +225,7 @@ def state_columns(table: Table, options: Options) -> list[str]:
     core = [x for x in columns if x in known]
     if not core:
         core = [x for x in columns if 0 not in (rank(x, "subject") % 1, rank(x, "time") % 1)]
+        core = [x for x in core if not date_part(x)]
         core = core[1:] if len(core) > 2 and _names_rows(table, core) else core
     if len(columns) > MAX_STATES:
         return core
@@ -267,13 +268,14 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
     values = set().union(*(_values(table, name) for name in columns[:20]))
     generic = all(not value[:1].isalpha() or value.lower() in ANSWERS for value in values)
     shifted = roles.is_copy(table, *columns[:2])
+    able = [x for x in table.columns[: roles.SEARCHED] if roles.could_be_states(table, x)]
+    blocks = [x for x in others if x in able and roles.in_blocks(table, x)]
+    many = [x for x in blocks if len(_values(table, x)) > 9 and rank(x, "time") > 2]
+    if titled and many and options.state is None:
+        return "long"  # each of many subjects has its rows
     if titled and (generic or shifted) and options.state is None:
-        able = [x for x in table.columns if roles.could_be_states(table, x)]
-        blocks = [x for x in others if x in able and roles.in_blocks(table, x)]
-        if (able and not set(able) & set(columns)) or any(
-            len(_values(table, x)) > 9 for x in blocks
-        ):
-            return "long"  # only measurements are alike, or each of many subjects has its rows
+        if able and not set(able) & set(columns):
+            return "long"  # only measurements are alike
         able.sort(key=lambda x: x in blocks)
         every = answer("state", ALL, f"{len(columns)} columns hold one kind of state")
         question = f"Which column of {table.name} holds the states?"

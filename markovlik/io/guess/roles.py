@@ -27,6 +27,8 @@ from markovlik.text import listed
 
 SEARCHED = 40
 """Columns whose content is examined when their names do not settle the roles."""
+MANY_LABELS = 12
+"""More than a column of kinds, such as a device or an arm, usually has."""
 QUESTIONS = {
     "subject": "says which sequence a row belongs to",
     "time": "holds the times",
@@ -203,7 +205,7 @@ def named_time(table: Table, free: list[str]) -> str | None:
     named = [x for x in free if rank(x, "time") <= min(9, rank(x, "subject") + 2) or date_part(x)]
     named = [x for x in named if not {"birth", "dob", "id"} & set(words(x))]
     named = [x for x in named if is_timelike(table, x)] or [x for x in free if is_dates(table, x)]
-    named = [x for x in named if rank(x, "stop") > 1] or named
+    named = [x for x in named if min(rank(x, "stop"), rank(x, "to")) > 1] or named
     dated = [x for x in named if is_dates(table, x) and table.sample(x)[0].find(":") not in (1, 2)]
     parts = [x for part in list(PARTS)[:5] for x in named if date_part(x) == part]
     parts = [x for x in parts if table.is_numeric(x) or date_part(x) != "day"]
@@ -268,9 +270,12 @@ def _subject_by_content(
 ) -> dict[str, str]:
     """With times, a column that tells equal times apart; without, one that comes in blocks."""
     rows, time = len(table.cells), found.get("time")
-    if time is not None and is_unique(table, time):
-        return {}
     size = {x: n for x in free if 1 < (n := len(table.factor(x)[1])) < rows and not date_part(x)}
+    if time is not None and is_unique(table, time):
+        owners = [x for x in size if size[x] <= rows / 2 and _is_owner(table, x, spare)]
+        if owners and not _is_one_series(table, time):
+            raise ask(table, "subject", owners)
+        return {}
     if time is not None:
         fits = [x for x in size if combinations(table, x, time) == rows >= 2 * size[x]]
         fits = [x for x in fits if 3 * combinations(table, time) <= 2 * rows]  # not a few ties
@@ -287,6 +292,16 @@ def _subject_by_content(
             raise ask(table, "time", [b for _, b in grids])
         return dict(zip(("subject", "time"), *grids, strict=True)) if grids else {}
     return {"subject": fits[0]} if fits else {}
+
+
+def _is_owner(table: Table, name: str, may_be_state: bool) -> bool:
+    """Whether a column of a log could name its users: each comes and goes, or there are many."""
+    codes, labels = table.factor(name)
+    if is_dates(table, name) or any("." in x for x in labels[:20] if table.is_numeric(name)):
+        return False
+    spans = pd.Series(np.arange(len(codes))).groupby(codes).agg(["min", "max"])
+    passing = (spans["max"] - spans["min"]).median() < len(codes) / 4
+    return bool(passing or (len(labels) > MANY_LABELS and not may_be_state))
 
 
 def _time_by_content(table: Table, free: list[str], subject: str | None) -> str | None:

@@ -189,8 +189,9 @@ def _in_time(
     twice = same & (np.diff(when) == 0)
     clash, within = twice & (codes[rows[1:]] != codes[rows[:-1]]), same & ~twice
     skips, where = np.zeros(len(rows), bool), f"{table.name}, column '{found.time}'"
+    visits = all(roles.stops(table, name) is None for name in table.columns[: roles.SEARCHED])
     skips[1:][within], step = skipped_steps(
-        times, when[:-1][within], when[1:][within], options.step, where, notes, panel=True
+        times, when[:-1][within], when[1:][within], options.step, where, notes, panel=visits
     )
     if step is None:
         if twice.any():

@@ -45,8 +45,7 @@ WHY_NOT_ML = Lesson(
             "wider",
             "Plants in a bed are healthy or ill, and each tends to be like its four neighbours, "
             "with strength β = 0.4. The likelihood needs a sum over every way to colour the bed. "
-            "Besag's PL needs only each plant given its neighbours. In a single row, which is a "
-            "chain, ML costs just twice as much.",
+            "Besag's PL needs only each plant given its neighbours. In one row, ML costs double.",
             "How many times PL's cost is ML's in a bed of 8 rows?",
             ("8", "16", "256"),
             2,

@@ -1,6 +1,6 @@
 """The views of the panel page. Each draws itself, and returns what the downloads should add."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,14 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from markovlik.errors import MarkovlikError
+from markovlik.io import ChoiceError
 from markovlik.panel import Panel, PanelFit, compare_panels, example, fit_panel
 from markovlik.plots import panel as plots
 from markovlik.plots.chain import diagram
-from markovlik.plots.style import Figure
-from markovlik.summary import Result, Section
-from markovlik.ui import kit, live
+from markovlik.summary import Section, to_csv
+from markovlik.text import split
+from markovlik.ui import kit, live, save
+from markovlik.ui.downloads import Shown
 from markovlik.ui.screens import panel_model
 from markovlik.ui.screens.panel_model import Options
 
@@ -21,35 +23,21 @@ MOST_CANDIDATES = 6
 LONGEST_GAP = 2.5
 
 
-@dataclass(frozen=True)
-class Shown:
-    """The tables, figures and Python lines of a view."""
-
-    sections: list[Section] = field(default_factory=list)
-    figures: dict[str, Figure] = field(default_factory=dict)
-    code: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Report(Result):
-    """What the downloads hold: the fit, its checks, and whatever else the view shows."""
-
-    fit: PanelFit
-    shown: Shown
-
-    def sections(self) -> list[Section]:
-        ends = self.fit.end_states()
-        every = [Section("Summary", f"{self.fit.answer} {ends.text}"), *self.fit.sections()]
-        every += [*self.shown.sections, self.fit.prevalence(), ends]
-        return list({section.title: section for section in every}.values())
-
-    def figures(self) -> dict[str, Figure]:
-        return plots.overview(self.fit) | self.shown.figures
+def ask(error: ChoiceError) -> None:
+    """Whether the rows are visits or moves."""
+    kit.say(error.question, "info")
+    with st.container(horizontal=True):
+        st.button("Yes, it is a log of moves", on_click=kit.go, args=({"rows": "moves"},))
+        st.button("No, they are visits", on_click=kit.go, args=({"rows": "visits"},))
 
 
 def rates(fit: PanelFit) -> Shown:
-    kit.say(fit.answer, "answer")
+    top = st.container(gap="xsmall")
     at, time, arguments = _setting(fit)
+    with top:
+        kit.say(fit.answer_at(at, time=time), "answer")
+        if fit.cautions:
+            kit.say(" ".join(fit.cautions), "warning")
     found = fit.rates(at, time=time)
     figures = {"Rates": diagram(fit.generator_at(at, time=time), fit.model.states, rates=True)}
     left, right = st.columns([1, 1.75], gap="small")
@@ -63,12 +51,16 @@ def rates(fit: PanelFit) -> Shown:
         figures["Hazard ratios"] = plots.hazard_ratios(ratios.table)
         alt = "Each hazard ratio with its 95% interval, against a line at 1."
         live.plot(figures["Hazard ratios"], key="hazard_ratios", alt=alt, table=ratios.flat())
-    stays = fit.sojourn_times(at, time=time)
-    kit.show([stays, fit.overview(), *fit.panel.sections()])
+    kit.show(fit.misclassification() if len(fit.model.errors) else [])
+    tables = {"sojourn_times": fit.sojourn_times, "next_states": fit.next_states}
+    derived = [table(at, time=time) for table in tables.values()]
+    kit.show(derived)
+    with st.expander("The measures of fit, what is assumed, and the visits"):
+        kit.show([fit.overview(), *fit.panel.sections()])
     if not arguments:
         return Shown(figures=figures)
-    chosen = [replace(s, heading=f"{s.title} at the chosen values") for s in (found, stays)]
-    code = [f"print(fit.{method}({arguments[2:]}))" for method in ("rates", "sojourn_times")]
+    chosen = [replace(s, key=f"{s.key} at the chosen values") for s in (found, *derived)]
+    code = [f"print(fit.{method}({', '.join(arguments)}))" for method in ("rates", *tables)]
     return Shown(list(chosen), figures, code)
 
 
@@ -90,20 +82,46 @@ def over_time(fit: PanelFit) -> Shown:
     figure = plots.probabilities(curves, fit.model.states, start, t)
     alt = f"The probability of each state against time, starting in {start}, with 95% bands."
     live.plot(figure, key="panel_probabilities", alt=alt, table=lambda: curves.xs(start, level=1))
-    kit.show(found := fit.probabilities(t, at, time=time))
-    code = [f"print(fit.probabilities({t:g}{arguments}))"]
-    return Shown([found], {f"P(t) from {start}": figure}, code)
+    spent = replace(fit.time_in_states(t, at, time=time), key="Time in states within t")
+    kit.show(found := [fit.probabilities(t, at, time=time), spent])
+    given = ", ".join([f"{t:g}", *arguments])
+    code = [f"print(fit.{method}({given}))" for method in ("probabilities", "time_in_states")]
+    return Shown(list(found), {f"P(t) from {start}": figure}, code)
+
+
+def true_states(fit: PanelFit) -> Shown:
+    if fit.model.sure.all():
+        where = "“How states were recorded” allows for censored and misclassified visits."
+        kit.say(f"In this model every state is as it was recorded. {where}", "info")
+        return Shown()
+    with kit.progress("Finding the likeliest paths"):
+        found = kit.remember("panel_paths", fit, fit.true_states)
+    table = found.table
+    kit.say(found.text, "answer")
+    about = "A subject's label. With none, the visits at which path and record differ are shown."
+    wanted = kit.text("Subject", key="subject", help=about, width=220).strip()
+    rows = table["subject"] == wanted if wanted else table["recorded"] != table["likeliest"]
+    none = "" if rows.any() or not wanted else f"There is no subject {wanted!r}."
+    kit.show(Section("", none, table[rows].reset_index(drop=True), found.notes))
+    save.button("All visits as CSV", lambda: to_csv(table), "true_states.csv", key="all_visits")
+    return Shown([found], code=["print(fit.true_states())"])
 
 
 def checks(fit: PanelFit) -> Shown:
+    top = st.container()
+    about = "Times since the first visit, with commas between. By default they span the follow-up."
+    times = split(
+        kit.text("Prevalence at", key="times", help=about, placeholder="1, 2, 5", width=260)
+    )
     with kit.progress("Finding what the model expects"):
-        shown = kit.remember("panel_checks", fit, lambda: _checked(fit))
+        shown = kit.remember("panel_checks", (fit, times), lambda: _checked(fit, times))
     (shares, ends), figures = shown.sections, shown.figures
-    kit.say(ends.text, "answer")
+    with top:
+        kit.say(ends.text, "answer")
     kit.say("If the model is right, the points (observed) follow the lines (expected).")
     alt = "The observed and expected share of subjects in each state over time."
     live.plot(figures["Prevalence"], key="prevalence", alt=alt, table=shares.flat())
-    kit.show(Section("", notes=shares.notes))
+    kit.show(replace(shares, heading="") if times else Section("", notes=shares.notes))
     kit.show(Section(ends.title, "Where intervals end, by their length. Hollow points are sparse."))
     alt = "Observed and expected shares of end states by gap, for each starting state."
     live.plot(figures["End states"], key="end_states", alt=alt, table=ends.flat())
@@ -111,13 +129,14 @@ def checks(fit: PanelFit) -> Shown:
     return shown
 
 
-def _checked(fit: PanelFit) -> Shown:
-    shares, ends = fit.prevalence(), fit.end_states()
+def _checked(fit: PanelFit, times: list[Any]) -> Shown:
+    shares, ends = fit.prevalence(times or None), fit.end_states()
     figures = {
         "Prevalence": plots.prevalence(shares.table),
         "End states": plots.end_states(ends.table, fit.model.states),
     }
-    return Shown([shares, ends], figures, ["print(fit.prevalence())", "print(fit.end_states())"])
+    code = [f"print(fit.prevalence({times or ''}))", "print(fit.end_states())"]
+    return Shown([shares, ends], figures, code)
 
 
 def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
@@ -159,7 +178,7 @@ def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
     for name in set(earlier) - set(fits):
         del earlier[name]
     result = compare_panels(fits)
-    kit.say(f"Lowest AIC: {result.best}. Lowest BIC: {result.table['BIC'].idxmin()}.", "answer")
+    kit.say(result.sentence, "answer")
     kit.show(result)
     if common is not panel:
         kit.say(f"All candidates use the same visits. {common.notes[-1]}", "note")
@@ -200,7 +219,7 @@ def lesson(side: DeltaGenerator, stage: DeltaGenerator) -> None:
         kit.python(["import markovlik as mk", call])
 
 
-def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None, str]:
+def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None, list[str]]:
     """Controls for the covariates' values and the period; also these as further arguments."""
     at, time = {}, None
     with st.container(horizontal=True):
@@ -221,4 +240,5 @@ def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None, str]:
             about = "Rates differ between periods, so choose when to begin."
             period = kit.choice("From time", starts, key="period", help=about, width=160)
             time = None if period < 0 else cuts[period]
-    return at, time, f", at={at!r}" * bool(at) + f", time={time!r}" * (time is not None)
+    given = {"at": at or None, "time": time}
+    return at, time, [f"{name}={x!r}" for name, x in given.items() if x is not None]

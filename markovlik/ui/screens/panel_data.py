@@ -31,8 +31,3 @@ COHORT = upload.Example("Example: a simulated cohort", "mk.panel.example.cohort(
 def load_visits() -> upload.Loaded[Panel]:
     """Draw the data bar and return the visits, or stop with the reason why there are none."""
     return upload.load(VISITS, {"cohort": COHORT}, "cohort")
-
-
-def load() -> tuple[Panel, str, str]:
-    loaded = load_visits()
-    return loaded.data, loaded.code, loaded.name

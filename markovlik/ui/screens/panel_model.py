@@ -20,18 +20,58 @@ def name(move: Move) -> str:
     return f"{move[0]} → {move[1]}"
 
 
-def all_moves(panel: Panel) -> list[Move]:
-    return [(a, b) for a in panel.states for b in panel.states if a != b]
+def all_moves(states: list[str]) -> list[Move]:
+    return [(a, b) for a in states for b in states if a != b]
 
 
 def choose(panel: Panel) -> Options:
     """Draw the controls, and return the options that differ from `fit_panel`'s defaults."""
-    built_in = panel is example.cohort()
+    built_in, main = panel is example.cohort(), st.container(gap="xsmall")
+    with st.expander("How states were recorded"):
+        recording = _recording(panel)
+    states = [x for x in panel.states if x not in recording.get("censored", {})]
     seen = [(panel.states[a], panel.states[b]) for a, b in np.argwhere(panel.counts) if a != b]
-    allowed = _allowed(panel, example.MOVES if built_in else seen)
-    final = [state for state in panel.states if state not in {a for a, _ in allowed}]
+    with main:
+        options = _rates(panel, states, example.MOVES if built_in else seen, recording)
+    return options | recording
+
+
+def _recording(panel: Panel) -> Options:
+    """Rows as visits or as moves, and what is uncertain about a visit."""
+    rows = {"visits": "The state at a visit", "moves": "The moment of a move"}
+    about = "In a log of moves, such as rating actions, nothing happens unseen between two rows."
+    asked = {"ask": "Not chosen"} if panel.looks_like_moves else {}
+    kind = kit.choice("Each row is", asked | rows, key="rows", help=about)
+    if kind == "ask":
+        return {}
+    if kind == "moves":
+        about = "When the log ends, so that each subject's last stay counts."
+        until = kit.text("Followed until", key="until", help=about, placeholder="The last row")
+        return {"exact_times": True} | ({"until": until.strip()} if until.strip() else {})
+    options: Options = {"exact_times": False} if asked else {}
+    about = "Labels that are no state, but say that the subject was in one of several."
+    codes = kit.choices(
+        "Censoring codes", panel.states, key="codes", help=about, placeholder="None"
+    )
+    states = [x for x in panel.states if x not in codes]
+    left = [x for x in states if panel.pairs.loc[x].any()]
+    for code in codes:
+        label, about = f"{kit.literal(code)} stands for", "The states that it leaves possible."
+        meaning = kit.choices(label, states, left, key=f"code_{code}", help=about)
+        options.setdefault("censored", {})[code] = meaning
+    about = "A true state, and another as which it may be recorded. First visits are taken as true."
+    if errors := _some("Misclassified", all_moves(states), "errors", about, "None"):
+        options["misclassified"] = errors
+    return options
+
+
+def _rates(panel: Panel, states: list[str], usual: list[Move], recording: Options) -> Options:
+    allowed = _allowed(states, usual)
+    final = [state for state in states if state not in {a for a, _ in allowed}]
+    if recording.get("exact_times"):
+        final = []
     about = "Absorbing states, such as death, whose time is that of the event and not of a visit."
-    default = [state for state in final if built_in and state == "dead"]
+    default = [state for state in final if panel is example.cohort() and state == "dead"]
     exact = kit.choices(
         "Exactly timed", final, default, key="exact", help=about, placeholder="None"
     )
@@ -46,9 +86,11 @@ def choose(panel: Panel) -> Options:
         for column in names:
             label = kit.literal(column)
             about = "The rates that this covariate multiplies."
-            acting[column] = (
-                _some(f"{label} acts on", allowed, f"on_{column}", about, "All") or None
-            )
+            own = _some(f"{label} acts on", allowed, f"on_{column}", about, "All", states)
+            if own == []:
+                kit.say(f"{column} is left out, since none of its moves is allowed.", "warning")
+                continue
+            acting[column] = own
             about = "Give all those rates one hazard ratio."
             one = kit.toggle(f"One effect of {label}", key=f"one_{column}", help=about)
             if one and len(moves := acting[column] or allowed) > 1:
@@ -57,12 +99,20 @@ def choose(panel: Panel) -> Options:
         while not equal or len(equal[-1]) > 1:
             label, key = f"Equal rates, set {len(equal) + 1}", f"equal{len(equal) + 1}"
             free = [move for move in allowed if not any(move in group for group in equal)]
-            equal.append(_some(label, free, key, "Two or more moves that share one rate.", "None"))
+            about = "Two or more moves that share one rate."
+            equal.append(_some(label, free, key, about, "None", states) or [])
         about = "Times at which rates change, with commas between: 2.5, 5. Dates as 2024-01-31."
         written = kit.text("Rates change at", key="cuts", help=about, placeholder="Never")
         cuts = written.replace(",", " ").replace(";", " ").split()
         about = "The rates that change at those times."
-        changing = _some("Changing rates", allowed, "changing", about, "All") if cuts else []
+        changing = None
+        if (
+            cuts
+            and (changing := _some("Changing rates", allowed, "changing", about, "All", states))
+            == []
+        ):
+            kit.say("No rate changes, since none of the chosen moves is allowed.", "warning")
+            cuts = []
     options: Options = {"exact": exact, "covariates": acting, "equal_effects": shared}
     options |= {"equal": equal[:-1], "change_times": cuts, "changing": changing}
     return {"allowed": allowed} | {key: value for key, value in options.items() if value}
@@ -86,35 +136,49 @@ def variations(panel: Panel, options: Options) -> dict[str, Options]:
         found["no equal rates"] = options | {"equal": []}
     named = [*options.get("equal", []), *filter(None, acting.values()), options.get("changing", [])]
     named += [moves for (moves,) in options.get("equal_effects", {}).values()]
-    for move in all_moves(panel):
+    uncertain = "censored" in options or "misclassified" in options
+    if "misclassified" in options:
+        found["no misclassification"] = options | {"misclassified": []}
+    for move in all_moves([x for x in panel.states if x not in options.get("censored", {})]):
         if move not in allowed and move[0] not in options.get("exact", []):
             found[f"with {name(move)}"] = options | {"allowed": [*allowed, move]}
         elif move in allowed and not any(move in moves for moves in named):
             rest = [other for other in allowed if other != move]
             ticked = np.array([[(a, b) in rest for b in panel.states] for a in panel.states])
-            if rest and not len(panel.impossible(ticked)):
+            if rest and (uncertain or not len(panel.impossible(ticked))):
                 found[f"without {name(move)}"] = options | {"allowed": rest}
     return found
 
 
 def written(options: Options, panel: str = "panel") -> str:
     """The call that fits a model."""
-    arguments = ", ".join(f"{key}={value!r}" for key, value in options.items() if value)
+    given = {key: value for key, value in options.items() if value or value is False}
+    arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
     return f"mk.fit_panel({panel}, {arguments})"
 
 
-def _some(label: str, moves: list[Move], key: str, about: str, empty: str) -> list[Move]:
-    known = {name(move): move for move in moves}
-    return [known[x] for x in kit.choices(label, known, key=key, help=about, placeholder=empty)]
+def _some(
+    label: str, moves: list[Move], key: str, about: str, empty: str, states: list[str] | None = None
+) -> list[Move] | None:
+    """The chosen among these moves, or None if nothing is chosen.
+
+    A move between `states` that was chosen and is no longer among them stays in the box, without
+    effect. Were it dropped, a box that it left empty would come to mean all moves.
+    """
+    named = kit.url().get(key, "").split(",")
+    gone = [x for x in all_moves(states or []) if kit.query({key: [name(x)]})[key] in named]
+    known = {name(move): move for move in [*moves, *gone]}
+    chosen = kit.choices(label, known, key=key, help=about, placeholder=empty)
+    return [known[x] for x in chosen if known[x] in moves] if chosen else None
 
 
-def _allowed(panel: Panel, default: list[Move]) -> list[Move]:
-    known = {name(move): move for move in all_moves(panel)}
+def _allowed(states: list[str], default: list[Move]) -> list[Move]:
+    known = {name(move): move for move in all_moves(states)}
     about = (
         "Tick what can happen in an instant, from the row's state to the column's. Between two "
         "visits a subject may make several moves. A row with no tick is an absorbing state."
     )
-    widget = _grid(panel.states) if len(panel.states) <= GRID else st.multiselect
+    widget = _grid(states) if len(states) <= GRID else st.multiselect
     in_url = {kit.query({"": [x]})[""]: x for x in known}
     chosen = controls.bound(
         widget,

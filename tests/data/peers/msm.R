@@ -33,7 +33,7 @@ moves <- read.csv("moves.csv")
 summarise <- function(column, data, ...) {
   data$y <- data[[column]]
   fit <- eval(substitute(msm(y ~ time, subject, data, Q, center = FALSE, ...,
-    control = list(reltol = 1e-15, maxit = 200, fnscale = 1000))))
+    control = list(reltol = 1e-15, maxit = 5000, fnscale = 1000))))
   q <- qmatrix.msm(fit, covariates = 0)
   by_move <- function(x) t(x)[t(Q) > 0]
   out <- list(minus2loglik = fit$minus2loglik, parameters = fit$paramdata$nopt,
