@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from support import DATA, INPUTS, ROOT, public, reference
@@ -94,3 +95,26 @@ def test_a_subcommand_loads_neither_streamlit_nor_plotly():
     done = subprocess.run(command, input=b"xyxxyyx", capture_output=True, cwd=ROOT, check=True)
     assert done.stdout.startswith(b"Verdict") and b"markovlik.cli" in done.stderr
     assert b"streamlit" not in done.stderr and b"plotly" not in done.stderr
+
+
+def test_panel_flags_for_exact_times_and_uncertain_visits(tmp_path):
+    def loglik(name, *flags):
+        path = str(DATA / "peers" / name)
+        done = CliRunner().invoke(cli.main, ["panel", path, "--subject=subject", *flags, "--json"])
+        assert done.exit_code == 0, done.output
+        return json.loads(done.stdout)["Continuous-time fit"]["rows"][0][0], done.stdout
+
+    msm = pd.read_csv(DATA / "peers" / "msm.csv", index_col=[0, 1])["values"]
+    asked = CliRunner().invoke(cli.main, ["panel", str(DATA / "peers" / "moves.csv")])
+    assert asked.exit_code == 1 and "--exact-times" in asked.output
+    found, _ = loglik("moves.csv", "--exact-times")
+    assert -2 * found == pytest.approx(float(msm["exact_times", "minus2loglik"]), abs=1e-4)
+    flags = (
+        "--state both --allow 1-2,1-4,2-1,2-3,3-2,3-4 --exact 4 --equal 2-1,3-2"
+    flags += " --prevalence 1,2"
+    )
+    flags += " --censored 98 2,3 --censored 99 1,2,3 --misclassified 1-2,2-1,2-3,3-2"
+    found, printed = loglik("visits.csv", *flags.split(), f"--true-states={tmp_path / 'true.csv'}")
+    assert -2 * found == pytest.approx(float(msm["both", "minus2loglik"]), abs=1e-4)
+    assert {row[0] for row in json.loads(printed)["Prevalence"]["rows"]} == {1, 2}
+    assert set(pd.read_csv(tmp_path / "true.csv")["likeliest"]) == {1, 2, 3, 4}

@@ -19,6 +19,8 @@ _STARTS = 8
 _MOST_HARMONICS, _MOST_COLUMNS, _MOST_CLASSES, _MOST_REGIMES = 6, 4, 4, 3
 _LONG_RUN = 25
 """The length of a typical step's run, below which regimes cannot be told from classes."""
+_RARE_SWITCH = 0.1
+"""Switches for each record, below which the records differ and their stretches do not."""
 
 
 def explain(data: object, *, progress: Progress = silent) -> Explanation:
@@ -119,7 +121,12 @@ class _Search:
                 failure = error
         if not found:
             raise failure
-        return min(found, key=lambda x: x.bic)
+        best = min(found, key=lambda x: x.bic)
+        if not best.fit.withheld:
+            visits, records = best.fit.overview()["visits"].sum(), len(self.data.starts)
+            if records > 2 and visits < (1 + _RARE_SWITCH) * records:
+                raise NoEstimateError("Its regimes hardly ever switch, so they are classes.")
+        return best
 
     def memory(self, progress: Progress) -> Candidate:
         """Contexts as long as could recur, at the chain's own entropy, and then merged."""

@@ -1,11 +1,12 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from browser import app_test, errors, figures, plot, settle, slider, words
 from panels import MODEL, cohort_fit, read, simulated
 from playwright.sync_api import expect
-from support import INPUTS, public
+from support import DATA, INPUTS, public
 
 from markovlik.panel import example, fit_panel
 from markovlik.summary import number
@@ -116,3 +117,43 @@ def test_cav_is_led_to_exact_deaths_and_to_drop_the_rate_at_zero():
     assert "If entry to '4' is exactly timed, mark it so." in words(app.run())
     app.query_params["view"] = "compare"
     assert app.run().multiselect(key="against").value == ["without 1 → 3", "without 3 → 1"]
+
+
+def test_the_headline_follows_the_chosen_values():
+    fit = fit_panel(example.cohort(), **MODEL, covariates=["arm"])
+    said = words(app_test("panel", covariates="arm", at_arm="treated"))
+    assert fit.answer_at({"arm": "treated"}) in said and fit.answer not in said
+
+
+def test_unticking_a_covariate_s_only_move_does_not_widen_it_to_all():
+    app = app_test("panel", covariates="arm", on_arm="well → dead")
+    assert "Hazard ratios" in words(app)
+    app.checkbox(key="move_0_3").uncheck().run()
+    assert "arm is left out" in words(app) and "Hazard ratios" not in words(app)
+    assert "'arm': [('well', 'dead')]" in app.checkbox(key="move_0_3").check().run().code[0].value
+
+
+def test_a_log_of_moves_is_asked_about_and_one_click_answers():
+    app = upload("moves.csv", (DATA / "peers" / "moves.csv").read_bytes())
+    assert "Is each row the moment of a move?" in words(app) and not errors(app)
+    next(button for button in app.button if button.label.startswith("Yes")).click().run()
+    fit = fit_panel(read(DATA / "peers" / "moves.csv"), exact_times=True)
+    assert all(number(rate) in words(app) for rate in fit.rates().table["rate"])
+
+
+def test_censored_and_misclassified_visits_give_true_states():
+    table = pd.read_csv(DATA / "peers" / "visits.csv")[["subject", "time", "both"]]
+    moves, mistakes = ["1 → 2", "1 → 4", "2 → 1", "2 → 3", "3 → 4"], ["1 → 2", "2 → 1", "3 → 2"]
+    app = upload("visits.csv", table.to_csv(index=False).encode(), view="states")
+    app.query_params.update(codes="98,99", code_98="2,3", moves=",".join(moves), exact="4")
+    app.query_params["errors"] = ",".join([*mistakes, "2 → 3"])
+    fit = fit_panel(
+        read(table, state="both"),
+        allowed=moves,
+        exact=[4],
+        censored={98: [2, 3], 99: [1, 2, 3]},
+        misclassified=[*mistakes, "2-3"],
+    )
+    assert fit.true_states().text in words(app.run()) and not errors(app)
+    app.query_params.update(view="checks", times="1, 2.5")
+    assert number(fit.prevalence([1, 2.5]).table["expected"].iloc[-1]) in words(app.run())
