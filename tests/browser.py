@@ -176,8 +176,11 @@ def visit(chromium, server):
         return pages[-1]
 
     yield visit
+    # Streamlit catches an error in a component's script, and shows it in the component's place.
+    broken = [x for page in pages for x in page.locator(".stBidiComponent .stAlertContainer").all()]
     for page in pages:
         page.context.close()
+    assert not broken
     assert not [failure for page in pages for failure in page.failures]
     assert not [url for page in pages for url in page.requests if leaves(url, server)]
 

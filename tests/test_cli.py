@@ -109,10 +109,8 @@ def test_panel_flags_for_exact_times_and_uncertain_visits(tmp_path):
     assert asked.exit_code == 1 and "--exact-times" in asked.output
     found, _ = loglik("moves.csv", "--exact-times")
     assert -2 * found == pytest.approx(float(msm["exact_times", "minus2loglik"]), abs=1e-4)
-    flags = (
-        "--state both --allow 1-2,1-4,2-1,2-3,3-2,3-4 --exact 4 --equal 2-1,3-2"
-    flags += " --prevalence 1,2"
-    )
+    flags = "--state both --allow 1-2,1-4,2-1,2-3,3-2,3-4 --exact 4"
+    flags += " --equal 2-1,3-2 --prevalence 1,2"
     flags += " --censored 98 2,3 --censored 99 1,2,3 --misclassified 1-2,2-1,2-3,3-2"
     found, printed = loglik("visits.csv", *flags.split(), f"--true-states={tmp_path / 'true.csv'}")
     assert -2 * found == pytest.approx(float(msm["both", "minus2loglik"]), abs=1e-4)

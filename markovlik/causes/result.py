@@ -26,7 +26,7 @@ from markovlik.summary import Result, Section
 
 CLOSE = 6
 """A gap in BIC below which the data do not clearly prefer one model: odds of about 20 to 1."""
-_NOUNS = CAUSES | {PLAIN: "one first-order chain", "covariates": "the other columns"}
+_NOUNS = CAUSES | {PLAIN: "one first-order chain", "covariates": "an effect of other columns"}
 
 
 @dataclass(frozen=True)

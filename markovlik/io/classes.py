@@ -131,8 +131,8 @@ def refuse_measurements(
             offers.setdefault(", ".join(cuts), meaning)
     raise ChoiceError(
         f"{where} has {len(distinct):,} different numbers, from {numbers.min():.4g} to "
-        f"{numbers.max():.4g}, which look like measurements and not states. Where should "
-        "mk.read cut them into classes? Any rising numbers will do.",
+        f"{numbers.max():.4g}, which look like measurements and not states. Where should they "
+        "be cut into classes? Any rising numbers will do.",
         "cut",
         offers | {NONE: "keep each number as a state"},
     )

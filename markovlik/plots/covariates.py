@@ -13,6 +13,10 @@ from markovlik.plots.style import SERIES, Figure, Spec, axis, faint, figure, on,
 
 MOST_PANELS, MOST_MOVES = 6, 4
 POINTS = 73
+_VAGUE = 0.9
+"""The width of an interval from which an estimate says nothing, and is not drawn."""
+_RARE = 30
+"""A move seen less often has a band so wide that it hides the others."""
 _FAINT_COUNT = 10
 """Steps behind an observed share, below which it is mostly noise and is not drawn."""
 
@@ -26,7 +30,9 @@ def along(fit: CovariateFit, name: str) -> Figure:
     term, states = fit.term(name), fit.data.states
     grid, seen = term.grid(POINTS), fit.observed(name)
     p, low, high = fit.chances(fit.values_at() | {term.name: grid})
+    p, high = np.where(high - low < _VAGUE, [p, high], np.nan)
     moves = fit.data.counts(2) * (1 - np.eye(len(states)))
+    moves[moves < min(_RARE, moves.max())] = 0
     left = [a for a in np.argsort(-moves.sum(axis=1), kind="stable") if moves[a].any()]
     left, traces = sorted(left[:MOST_PANELS]), []
     targets = {a: np.argsort(-moves[a], kind="stable")[:MOST_MOVES] for a in left}

@@ -28,7 +28,7 @@ def test_spells_seldom_stand_out_under_a_true_model_even_when_cut_short(length, 
 
 
 def test_san_martino_has_far_more_long_dry_spells_than_one_chain_expects():
-    fit = mk.fit(mk.read(public("sanmartino.csv"), cut=[0], states=["dry", "wet"]))
+    fit = mk.fit(mk.read(public("sanmartino.csv"), cut=[0.99], states=["dry", "wet"]))
     check = mk.spell_lengths(fit)
     assert check.table.loc[("dry", 30), "seen"] == 39 and check.misfit[0] == "dry"
     assert check.table.loc[("dry", 30), "expected"] == pytest.approx(3.7, abs=0.05)

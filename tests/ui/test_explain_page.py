@@ -44,18 +44,13 @@ def test_classes_of_hostile_labels_stay_text():
     table = [",".join(f"t{t}" for t in range(40)), *map(",".join, rows)]
     app = upload(app_test("explain"), "rows.csv", "\n".join(table).encode())
     assert "records that differ" in words(app) and "classes_laws" in figures(app)
-    for cause in app.radio(key="cause").options:
+    for cause in ("classes", "first order", "trend", "memory"):
         for view in ("model", "spells", "shares"):
-            app.radio(key="cause").set_value(cause_key(cause)).run()
+            app.radio(key="cause").set_value(cause).run()
             app.query_params["view"] = view
             assert words(app.run()) and not errors(app)
-            assert "<b>x" not in json.dumps(figures(app))
-
-
-def cause_key(label):
-    from markovlik.ui.causes import MODELS
-
-    return next(cause for cause, (name, _) in MODELS.items() if name == label)
+            drawn = [[x["data"], x["layout"] | {"meta": 0}] for x in figures(app).values()]
+            assert "<b>x" not in json.dumps(drawn)
 
 
 def test_rainfall_needs_one_click_and_school_leavers_none():

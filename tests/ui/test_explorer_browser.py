@@ -131,7 +131,8 @@ DRAWN = """p => [
 def test_contours_redrawn_in_place_are_those_of_a_new_page(visit, zoomed):
     def drawn(page):
         if zoomed:
-            plot(page, "contours").evaluate("p => Plotly.relayout(p, {'xaxis.range': [0.1, 0.3]})")
+            plot(page, "contours").locator("[data-title='Zoom in']").click()
+            settle(page)
         return plot(page, "contours").evaluate(DRAWN)
 
     page = visit("kimura?y=gamma&range.alpha=0,0.5")

@@ -35,7 +35,7 @@ def upload(name, content=None, **settings):
 
 def test_opens_on_a_labelled_simulation_with_the_library_s_numbers():
     app = app_test("panel")
-    assert "Simulated data" in words(app) and list(figures(app)) == ["panel_diagram"]
+    assert "data are simulated" in words(app) and list(figures(app)) == ["panel_diagram"]
     assert all(number(rate) in words(app) for rate in cohort_fit().rates().table["rate"])
 
 

@@ -37,6 +37,8 @@ def says(page, words):
 
 
 def pick(page, key, option):
+    page.locator(f".st-key-{key} input").scroll_into_view_if_needed()
+    settle(page)  # or the scrolling would close the menu
     page.locator(f".st-key-{key} input").click()
     page.get_by_role("option", name=option).click()
     settle(page)
@@ -48,7 +50,7 @@ def shown(page, key):
 
 def menu(page, title):
     page.get_by_test_id("stTopNavSection").filter(has_text="Your data").first.click()
-    page.get_by_role("link", name=title).click()
+    page.get_by_role("menuitem", name=title).click()
     expect(page.locator("h1")).to_have_text(title)
     settle(page)
 
@@ -167,7 +169,9 @@ def test_downloads_are_never_stale_and_hold_all_that_was_seen(visit):
     says(page, "Find a context")
     page.get_by_text("Evidence", exact=True).click()
     says(page, "Conditional mutual information")
-    assert any("ontext" in key for key in json.loads(save(page, "JSON").read_text("utf-8")))
+    assert any(
+        key.startswith("Fitted chain") for key in json.loads(save(page, "JSON").read_text("utf-8"))
+    )
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")

@@ -3,6 +3,8 @@
 import { visit } from "./drag.js";
 
 let listener; // the component through which the server is told
+let heard; // the two components can be mounted in either order, so `write` waits for `listen`
+const listening = new Promise((resolve) => (heard = resolve));
 let last = null; // the server's last message that was written
 let arrival = 0; // a message from before the server heard of the last arrival is out of date
 
@@ -30,9 +32,11 @@ addEventListener("pagehide", () => {
 
 export function listen(component) {
   listener = component;
+  heard();
 }
 
-export function write({ data }) {
+export async function write({ data }) {
+  await listening;
   visit.token = data.token;
   if (last && last.token !== data.token) {
     // The server has lost the visit, and began another from the URL that the page was opened on.

@@ -19,7 +19,13 @@ def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
     about = "Each record belongs to one class, and each class has its own transition matrix."
     default = options.get("classes", 2)
     count = kit.number("Classes", 2, MAX_CLASSES, default, key=key, help=about)
-    return options | {"classes": count}
+    return options | {"classes": count} | starts(options)
+
+
+def starts(options: dict[str, Any]) -> dict[str, Any]:
+    about = "The likelihood can have several peaks. More starts take longer, and miss fewer."
+    counts = [options["starts"], 50, 200]
+    return {"starts": kit.choice("Starts", counts, key="starts", kind="buttons", help=about)}
 
 
 def view(fit: MixtureFit) -> Shown:

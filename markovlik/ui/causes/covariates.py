@@ -54,7 +54,8 @@ def view(fit: CovariateFit) -> Shown:
     alt = f"The chance of each move by {name}, with 95% intervals. Hollow points were seen."
     live.plot(along(fit, name), key="along", alt=alt, table=lambda: fit.along(name).flat())
     held = " The other terms are held at their usual values." if len(fit.terms) > 1 else ""
-    kit.say(f"Hollow points are the shares seen, and intervals are of 95%.{held}", "note")
+    key = "Hollow points are the shares seen, and intervals are of 95%. Rare moves are not drawn."
+    kit.say(key + held, "note")
     with st.expander("Odds ratios and tests"):
         kit.show([odds, terms, fit.differences(name)])
     with st.expander("The matrix at chosen values"), kit.guard():

@@ -16,7 +16,9 @@ from markovlik.ui.screens import chain
 
 def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
     about = "How many states back the chain may remember."
-    order = kit.number("Order", 1, MAX_DEFAULT_ORDER, options["order"], key="order", help=about)
+    order = kit.number(
+        "Highest order", 1, MAX_DEFAULT_ORDER, options["order"], key="order", help=about
+    )
     about = "Contexts that the data cannot tell apart share their chances."
     merge = kit.toggle("Merge contexts", options.get("merge", False), key="merge", help=about)
     return {"order": order, "merge": True} if merge else {"order": order}

@@ -10,7 +10,7 @@ from markovlik.hidden.fits import HiddenFit
 from markovlik.limits import MAX_REGIMES
 from markovlik.plots import hidden
 from markovlik.ui import kit, live
-from markovlik.ui.causes.classes import assignments, details, differences, opening
+from markovlik.ui.causes.classes import assignments, details, differences, opening, starts
 from markovlik.ui.downloads import Shown
 
 ORDERS = {0: "Independent symbols", 1: "A first-order chain"}
@@ -23,11 +23,7 @@ def controls(data: Data, options: dict[str, Any], key: str) -> dict[str, Any]:
     default, order = options.get("regimes", 2), options.get("order", 0)
     count = kit.number("Regimes", 2, MAX_REGIMES, default, key=key, help=about)
     chosen = kit.choice("Each regime is", ORDERS, order, key=f"{key}.order", kind="radio")
-    return (
-        options
-        if (count, chosen) == (default, order)
-        else options | {"regimes": count, "order": chosen}
-    )
+    return options | {"regimes": count, "order": chosen} | starts(options)
 
 
 def view(fit: HiddenFit) -> Shown:

@@ -8,7 +8,7 @@ from markovlik.ui import upload
 
 def _describe(panel: Panel) -> str:
     if panel is example.cohort():
-        return f"Simulated data: {panel.description}; time in years."
+        return f"{panel.description}; time in years."
     roles = ", ".join(f"{role} '{name}'" for role, name in panel.columns.items() if name)
     said = f"Read {roles}: {panel.description}."
     if panel.n_single:

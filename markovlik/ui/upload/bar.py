@@ -13,7 +13,7 @@ from markovlik.ui.upload.sources import OWN, PASTED, File, Upload, desk
 
 _FORMATS = """<style>
 .st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span::before {
-  content: "Drop FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several. ";
+  content: "Drop %s. ";
 }
 .st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span { white-space: normal; }
 .st-key-data_bar > :has([data-testid=stFileUploader]) { min-width: 16rem; }
@@ -28,7 +28,7 @@ class Example(NamedTuple):
     make: Callable[[], Any]
 
 
-def draw_bar(offered: Mapping[str, Example], source: Upload | str | None) -> None:
+def draw_bar(offered: Mapping[str, Example], source: Upload | str | None, formats: str) -> None:
     mine, state = desk(), st.session_state
     files, pasted = f"files_{mine.serial}", f"pasted_{mine.serial}"
     uploads = {key: x for key, x in ((OWN, mine.held), ("new", mine.new)) if x}
@@ -54,7 +54,7 @@ def draw_bar(offered: Mapping[str, Example], source: Upload | str | None) -> Non
         key=files,
         on_change=lambda: _receive([(x.name, x.getvalue()) for x in state[files]]),
         label_visibility="collapsed",
-        help="FASTA, FASTQ, GenBank, CSV, Excel or text. Choose several to read them together.",
+        help=f"Drop {formats}.",
     )
     with st.popover("Paste", icon=":material/content_paste:"), st.form("paste", border=False):
         latest = mine.new or mine.held
@@ -71,7 +71,7 @@ def draw_bar(offered: Mapping[str, Example], source: Upload | str | None) -> Non
     if uploads:
         about = "Remove your files from the server, with all that was computed from them."
         st.button("Forget my data", icon=":material/delete:", on_click=sources.forget, help=about)
-    st.html(_FORMATS)
+    st.html(_FORMATS % formats)
 
 
 def _paste(text: str) -> None:

@@ -50,6 +50,7 @@ class Reader(NamedTuple, Generic[T]):
     together : whether it reads several files at once.
     preview : the table's first rows as text, if they are known, and what some records became.
     matrices : whether the page takes a matrix of probabilities, as a `FittedChain`.
+    formats : what the upload box asks for.
     """
 
     function: Callable[..., T]
@@ -59,6 +60,7 @@ class Reader(NamedTuple, Generic[T]):
     together: bool = False
     preview: Callable[[T], tuple[pd.DataFrame | None, list[str]]] = lambda _: (None, [])
     matrices: bool = False
+    formats: str = "a CSV, Excel or text file"
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
                 if not reading.failed:
                     sources.accept(source)
             with bar:
-                draw_bar(offered, source)
+                draw_bar(offered, source, reader.formats)
             if desk().refusal:
                 kit.say(desk().refusal, "error")
             if source is None:

@@ -37,7 +37,15 @@ def _preview(data: Data) -> tuple[pd.DataFrame | None, list[str]]:
     return data.head, data.reading(4)
 
 
-SEQUENCES = Reader(read, "data", _describe, _offers, together=True, preview=_preview)
+SEQUENCES = Reader(
+    read,
+    "data",
+    _describe,
+    _offers,
+    together=True,
+    preview=_preview,
+    formats="FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several",
+)
 EXAMPLES = {
     "onegin": Example(
         "Example: Markov's Onegin counts", "mk.examples.onegin()", cache(examples.onegin)
