@@ -233,7 +233,7 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
         check = check_constancy(data.take(steps.argmax(keepdims=True)), blocks=blocks, rng=rng)
         return replace(check, scope="The records differ and are few: that is of the longest alone.")
     P = _rows(cells.pooled(k))
-    unit = records.units_of(data, len(edges) * np.count_nonzero(P))
+    unit = records.units_of(data, len(edges) * int(np.count_nonzero(P)))
     by_unit = Cells.along(data, offsets, np.repeat(unit, reached) * len(edges) + block)
     counts = records.Counts.of(by_unit, P, (unit.max() + 1) * len(edges))
     note = "the records differ, so p takes them, and not their steps, as independent"
@@ -290,7 +290,7 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
         return replace(check, pvalue=pvalue, note=note)
     P, total, by_unit, sizes = _rows(cells.pooled(k)), sum(map(np.count_nonzero, steps)), [], [0]
     for member in members:
-        unit = records.units_of(member, np.count_nonzero(P), total)
+        unit = records.units_of(member, int(np.count_nonzero(P)), total)
         by_unit.append(Cells.along(member, member.starts, sum(sizes) + unit))
         sizes.append(unit.max() + 1)
     counts = records.Counts.of(Cells.joined(by_unit), P, sum(sizes))

@@ -110,7 +110,7 @@ def _pvalues(moves: Array, visits: Array, robust: Array, freedom: Array) -> Arra
     """For each move alone, from arrays of shape (groups, moves)."""
     p, df = moves.sum(axis=0) / visits.sum(axis=0), np.maximum((visits > 0).sum(axis=0) - 1, 1)
     outcomes = (moves, visits * p), (visits - moves, visits * (1 - p))
-    g2 = 2 * sum(xlogy(seen, divide(seen, expected)) for seen, expected in outcomes).sum(axis=0)
+    g2 = 2 * np.sum([xlogy(n, divide(n, expected)) for n, expected in outcomes], axis=(0, 1))
     effects = np.fmax(robust**2 * visits / (p * (1 - p)), 1)
     parts = effects * (visits > 0) * (1 - visits / visits.sum(axis=0))
     total = np.maximum(parts.sum(axis=0), df)

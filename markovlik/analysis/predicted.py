@@ -39,7 +39,7 @@ class Predicted(Steps):
             self.chances = fit.predicted()[: len(self.at)]
         else:
             self.chances = as_fit(fit).matrix.to_numpy()[self.state]
-        self.known = ~np.isnan(self.chances).any(axis=1)
+        self.known: Array = ~np.asarray(np.isnan(self.chances).any(axis=1))
         if not self.known.any():
             raise NoEstimateError(
                 "The fit gives no step its chances, so there is nothing to check."

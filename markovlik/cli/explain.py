@@ -36,7 +36,7 @@ def explain(
         raise click.UsageError("--assignments needs --classes or --regimes.")
     data = read_sequences(files, options)
     with percentages("Fitting") as progress:
-        result = (FAMILIES[cause] if cause else rank_causes)(data, **settings, progress=progress)
+        result = FAMILIES.get(cause, rank_causes)(data, **settings, progress=progress)
     if path:
         save(path, to_csv(result.assignments))
 
@@ -48,7 +48,7 @@ def explain(
     write(result, form or ("text" if whole else None), report, figures)
 
 
-def _asked(options: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+def _asked(options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """Remove the options of a model. Gives its family, if they name one, and its settings."""
     families = {
         "covariates": take(options, "covariates", "categorical", "season", "period", "trend"),
@@ -65,4 +65,4 @@ def _asked(options: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
         raise click.UsageError("--merge-contexts needs --order, and no other model.")
     for cause, settings in named.items():
         return cause, settings | order
-    return ("memory", order | {"merge": merge}) if order else (None, {})
+    return ("memory", order | {"merge": merge}) if order else ("", {})

@@ -122,7 +122,7 @@ class Sandwich:
         return widen(margin, robust, self.df, self.blocks.trust, confidence_level)
 
 
-def widen(margin: Array, robust: Array, df: float, trust: float, level: float) -> Array:
+def widen(margin: Array, robust: Array, df: Array | float, trust: float, level: float) -> Array:
     """`Sandwich.widen`, for errors that come from a closed form."""
     return margin + trust * np.fmax(-stdtrit(df, tail(level)) * robust - margin, 0)
 

@@ -85,7 +85,7 @@ def _classes(data: Data, classes: int) -> Classes:
     windows = _windows(data, 2)
     _check_parameters(count - 1 + count * windows.free, "classes")
     tables = Tables.of(data)
-    if (records := tables.repeats @ (tables.steps > 0)) <= count:
+    if (records := int(tables.repeats @ (tables.steps > 0))) <= count:
         raise DataError(
             f"{count} classes need more than {count} records with a step, and the data have "
             f"{several(records, 'such record')}. For changes along a sequence, fit regimes."

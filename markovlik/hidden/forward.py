@@ -75,7 +75,7 @@ class Forward:
     @np.errstate(all="ignore")
     def value(self, matrices: Array) -> Array:
         """log L, for matrices with any leading axes."""
-        value, before = 0.0, _first(matrices)
+        value, before = np.zeros(()), _first(matrices)
         for tree in self._trees:
             table, sums = tree.up(matrices)
             before, gain = _advance(tree, table, sums, before)
@@ -85,7 +85,7 @@ class Forward:
     @np.errstate(all="ignore")
     def gradient(self, matrices: Array) -> tuple[Array, Array]:
         """log L and its gradient in the matrices, which may have leading axes."""
-        value, gradient = 0.0, np.zeros(matrices.shape)
+        value, gradient = np.zeros(()), np.zeros(matrices.shape)
         for tree, table, sums, before, after, gain in self._sweep(matrices):
             own = tree.down(table, sums, _top(table[..., tree.root], before, after))
             gradient[..., tree.used] += own[..., : len(tree.used)]
@@ -106,7 +106,7 @@ class Forward:
             gradient[..., tree.used] += own[..., : len(tree.used)]
             nodes, part = tree.slopes(table, sums, own, slopes)
             cross += part + moving @ (nodes[..., tree.root] @ after).T / (before @ root @ after)
-            value += gain
+            value += float(gain)
 
             def through(jet: Array, at: Array, table: Array = table, nodes: Array = nodes) -> Array:
                 """α and its derivatives, (1 + d, K, n), after these nodes, with α summing to 1."""
@@ -172,7 +172,7 @@ class Forward:
                 middle = (table[ends[0], :, left] + table[:, ends[1], right].T).argmax(axis=1)
                 return np.stack([ends[0], middle]), np.stack([middle, ends[1]])
 
-            first, state = state, (table[state, :, tree.root] + after).argmax()
+            first, state = state, int((table[state, :, tree.root] + after).argmax())
             for _, places, ends in tree.descend(np.array([first, state]), split):
                 path[begin + places] = ends[1]
         return path

@@ -193,7 +193,7 @@ class Regimes(Latent):
         move, emit = self._factors(point)
         d_move, d_emit = self._factors(self.jacobian.T.reshape(-1, *point.shape), (0, 0))
         found = self.steps.forward.derivatives(move * emit, d_move * emit + move * d_emit)
-        both = np.tensordot(d_move * found.gradient, d_emit, [(1, 2, 3)] * 2)
+        both = np.tensordot(d_move * found.gradient, d_emit, ((1, 2, 3), (1, 2, 3)))
         gradient = self._counts(found.gradient * move * emit) / point
         blocks = Blocks(found.scores, self.steps.sizes, self.steps.data.store.trust)
         return Slopes(found.value, gradient, found.curvature + symmetric(both), blocks)

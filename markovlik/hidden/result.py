@@ -101,7 +101,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         sizes = [peak.n_parameters for peak in self._peaks]
         table = pd.DataFrame({"loglik": heights, "parameters": sizes})
         costs = nested.criteria(
-            {str(i): (*row, self.sample_size) for i, *row in table.itertuples()}
+            {str(i): (height, size, self.sample_size) for i, height, size in table.itertuples()}
         )
         table[["AIC", "BIC"]] = costs[["AIC", "BIC"]].to_numpy()
         penalty = 2 * np.log(np.log(max(self.sample_size, 16)))  # from 16 up it passes AIC's

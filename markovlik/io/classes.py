@@ -105,7 +105,8 @@ def are_measurements(distinct: Sequence[Any] | Array, whole: bool = False) -> bo
     if len(some := some[np.isfinite(some)]) < 0.8 * len(texts):
         return False
     counting = some.min() in (0, 1) and some.max() < 1.25 * len(distinct)
-    return np.mean(some % 1 > 0) >= 0.25 or (whole and len(distinct) > FEW_WHOLE and not counting)
+    fractions = float(np.mean(some % 1 > 0))
+    return fractions >= 0.25 or (whole and len(distinct) > FEW_WHOLE and not counting)
 
 
 def refuse_measurements(

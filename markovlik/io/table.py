@@ -189,8 +189,8 @@ class Table:
             codes, cells = pd.factorize(self.column(name))
             spell = label if len(cells) < TYPED else str  # too many to have been typed
             markers = MISSING - self.literal(name)
-            labels = [None if not x or x in markers else spell(x) for x in cells]
-            merged, distinct = pd.factorize(np.array(labels, object))
+            spelled = [None if not x or x in markers else spell(x) for x in cells]
+            merged, distinct = pd.factorize(np.array(spelled, object))
             codes = merged.astype(np.int32)[codes]
             self._factors[name] = self._respelled(name, codes, distinct)
         return self._factors[name]

@@ -39,7 +39,7 @@ class Grid:
         missing = self.spins.size - np.count_nonzero(self.spins)
         return (
             f"{several(rows, 'row')} by {several(columns, 'column')}"
-            + (f", with {several(missing, 'cell')} missing" if missing else "")
+            + (f", with {several(int(missing), 'cell')} missing" if missing else "")
             + f". {listed([high])} is +1, in {several(int((self.spins > 0).sum()), 'cell')}, and "
             f"{listed([low])} is −1."
         )

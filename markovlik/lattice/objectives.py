@@ -50,7 +50,7 @@ class GridObjective(Single):
     """Of a part, in columns."""
 
     def __init__(self, spins: Array) -> None:
-        self.spins, self.terms = spins, np.count_nonzero(spins)
+        self.spins, self.terms = spins, float(np.count_nonzero(spins))
         self.progress: Progress = silent
         self.passes = 0
 

@@ -56,7 +56,7 @@ def increments(theta: Array, present: Array, flanks: Array, progress: Progress =
             if row + 1 < end and np.abs(table - before).sum() < SETTLED:
                 added[:, row:end] = added[:, row, None]
                 break
-        start = end
+        start = int(end)
     # A cut bond was crossed too, which gave a factor cosh β, and a missing site had two colours.
     cut = m - linked.sum(axis=-1)
     added[0] -= cut * np.log(np.cosh(beta)) + (m - present.sum(axis=-1)) * np.log(2)

@@ -311,7 +311,7 @@ def fit_order(
         raise LimitError(f"order can be at most {MAX_ORDER}, not {order:,}.")
     if not windows(data, order + 1):
         raise DataError(f"The data hold no {order + 1} symbols in a row. Choose a lower order.")
-    words, levels = words_of(data, order + 1, stage(progress, 0, 0.7)), []
+    words, levels = words_of(data, order + 1, stage(progress, 0, 0.7)), list[Level]()
     for width in range(order + 1, 0, -1):
         levels.insert(0, Level(words.complete()))
         if width > 1:

@@ -96,7 +96,7 @@ def gain(cells: Cells, k: int, chances: Array | None = None) -> float:
         costs = np.minimum(divide(recurs, could[moves // k] * pooled * (pooled - 1)), 1)
         free = np.maximum(np.bincount(moves // k, costs, k) - 1, 0)
     else:
-        n, p, alike, free = cells.times, chances, np.ones(len(chances)), np.zeros(k)
+        n, p, alike, free = cells.times, chances, np.ones(len(chances), int), np.zeros(k)
     single, (n, p, alike) = alike[n == 1].sum(), (x[n > 1] for x in (n, p, alike))
     by_state = sparse.csr_array((rows * totals, (np.arange(len(rows)), state)), (len(rows), k))[
         :, free > 0

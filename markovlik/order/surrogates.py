@@ -138,7 +138,7 @@ def _by_histogram(copies: Array, k: int, cut: list[Array]) -> Array:
         keys += padded[:, lag : lag + n]
     short = [keys[:, places].astype(np.intp) for places in cut]
     keys[:, np.concatenate(cut)] = k**top
-    counts, g2 = _histograms(keys, k**top + 1)[:, :-1], []
+    counts, g2 = _histograms(keys, k**top + 1)[:, :-1], list[Array]()
     for width in range(top, 1, -1):
         earlier = np.einsum("ijk->ij", counts.reshape(count, -1, k))
         later, middle = (x.reshape(count, k, -1).sum(axis=1) for x in (counts, earlier))
@@ -149,7 +149,7 @@ def _by_histogram(copies: Array, k: int, cut: list[Array]) -> Array:
 
 
 def _by_words(copies: Array, k: int, max_order: int) -> Array:
-    labels, g2 = np.arange(len(copies)), []
+    labels, g2 = np.arange(len(copies)), list[Array]()
     words = count_words(copies.ravel(), k, max_order + 1, parts=(labels * copies.shape[1], labels))
     for m in range(max_order, 0, -1):
         tables = Tables.from_words(words)

@@ -212,8 +212,8 @@ def _expected(visits: Visits, theta: Array, times: Array, most: int, derive: boo
     entered = panel.time[cohort] if len(model.cuts) else 0 * state
     kind = row_codes(state, visits.pattern[cohort], entered)
     rows = cohort[np.unique(kind, return_index=True)[1]].repeat(len(times))
-    when, weights = np.arange(len(rows)) % len(times), np.bincount(kind, weights).repeat(len(times))
-    laws = np.eye(k)[panel.state[rows], None] * weights[:, None, None]
+    when, shares = np.arange(len(rows)) % len(times), np.bincount(kind, weights).repeat(len(times))
+    laws = np.eye(k)[panel.state[rows], None] * shares[:, None, None]
     return totals(when, carry(visits, theta, rows, times[when], laws, derive)[:, 0], len(times))
 
 

@@ -156,7 +156,7 @@ def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str, flo
     statistic, flat = 2 * gain if abs(gain) > 1e-5 else 0.0, large.sandwich.flat[0]
     gone = ~np.isin(large.model.names, small.model.names)
     vanishing = large.model.loading[:, gone].any(axis=(0, 1))
-    at_zero = large.model.loading[0, gone].any(axis=0)
+    at_zero = np.array(large.model.loading[0, gone].any(axis=0))
     errors = np.arange(large.n_parameters - len(large.model.errors), large.n_parameters)
     at_zero[errors] = ~tangent[errors].any(axis=1)
     reasons = {

@@ -206,7 +206,7 @@ class Estimator:
         E = basis(np.vstack([model.moves, np.column_stack([sinks, k + sinks])]), k + len(sinks))
         P, dP, used = np.eye(E.shape[1]), np.zeros((*E.shape[1:], model.size)), []
         spans = model.spans(np.array([start]), np.array([t]))[0]
-        for period in np.flatnonzero(spans) if t else [int(model.period(start))]:
+        for period in np.flatnonzero(spans).tolist() if t else [int(model.period(start))]:
             rates, slopes = self.at(model.z(x[None], period)[0])
             scaled = np.append(rates, np.full(len(sinks), leak))[None] * model.unit
             jet = Transition(E, scaled, np.zeros(1, int), spans[[period]] / model.unit).jet[0]

@@ -57,7 +57,7 @@ class Intervals:
             logs, slopes, S = self._entries(rows, rates[which[new]], new, jumps[rows], count)
             z = self._z[which[new]]
             scores[rows] = slopes[:, model.terms[:, 1]] * self._z[:, model.terms[:, 0]][which]
-            value += self._repeats[rows] @ logs
+            value += float(self._repeats[rows] @ logs)
             half += model.by_terms(z, S)
         weighted = scores.T * self._repeats
         hessian = model.ties.T @ (half + half.T - weighted @ scores) @ model.ties

@@ -130,7 +130,7 @@ def curves(
     x_name, *second = surface.axes
     if second:
         titles, traces, labels = _families(surface, parameters, ratio)
-        layout = style.panels(titles, min(len(titles), 2)) | {"showlegend": False}
+        layout: Spec = style.panels(titles, min(len(titles), 2)) | {"showlegend": False}
         layout["annotations"] += labels
     else:
         titles = [f"{_measure(ratio).capitalize()} for {text(symbol(n))}" for n in parameters]

@@ -59,7 +59,7 @@ def efficiency_against_cost(
     """From Besag's PL through larger blocks to ML. The `chosen` size of block is drawn larger."""
     table = result.table
     x, y = table["cost per site"].to_numpy(), table[f"efficiency, {parameter}"].to_numpy()
-    tip = {"hovertemplate": "%{customdata}: %{y:.3f} at a cost of %{x}<extra></extra>"}
+    tip: style.Spec = {"hovertemplate": "%{customdata}: %{y:.3f} at a cost of %{x}<extra></extra>"}
     tip |= {"cliponaxis": False, "textfont": {"color": style.INK}}
     sizes = [16 if m == chosen else 8 for m in result.columns]
     blocks = (

@@ -6,6 +6,7 @@ places back is repeated with probability 0.8, and no other lag matters.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -105,13 +106,15 @@ def order_recovery(
     # Separate streams keep the sequences the same with and without surrogates.
     for_paths, for_surrogates = generator(rng).spawn(2)
     slow, found = surrogates is not None, []
-    options = {"confirm": slow, "randomise": slow, "surrogates": surrogates, "rng": for_surrogates}
+    select = partial(
+        select_order, confirm=slow, randomise=slow, surrogates=surrogates, rng=for_surrogates
+    )
     for i in range(replicates):
         P = _draw_rows(chain, k, order, for_paths)
         P = P if order else np.tile(P, (k, 1))  # a word is then the last symbol
         first = for_paths.integers(len(P), size=1)
         path = follow(P, first, for_paths.random((1, _BURN_IN + n)))[0, _BURN_IN:] % k
-        found.append(select_order(path, max_order, **options).comparison["order"])
+        found.append(select(path, max_order).comparison["order"])
         progress((i + 1) / replicates)
     design = (
         f"Simulated: {replicates:,} sequences of {n:,} symbols, {k} states, order {order}, "

@@ -221,7 +221,7 @@ def state_columns(table: Table, options: Options) -> list[str]:
             sets.sort(key=lambda x: -len(series[x.value]))
             question = f"Which set of columns of {table.name} holds the states?"
             raise ChoiceError(question, "state", [*sets, answer("state", ALL, "they all do")])
-    known = set(*series.values()) if len(series) == 1 else set()
+    known: set[str] = set(*series.values()) if len(series) == 1 else set()
     core = [x for x in columns if x in known]
     if not core:
         core = [x for x in columns if 0 not in (rank(x, "subject") % 1, rank(x, "time") % 1)]

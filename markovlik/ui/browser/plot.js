@@ -114,7 +114,7 @@ class Live {
     const { data, layout: { meta = {}, ...layout } } = JSON.parse(this.figure);
     const { picks } = this.component.data;
     paint(data, layout, ink, paper);
-    if (width < NARROW && layout.grid) stack(layout);
+    if (width < NARROW && layout.grid?.columns > 1) stack(layout);
     if (width < NARROW && layout.legend?.yref === "container") wrapLegend(data, layout, width);
     Object.assign(layout, { width, uirevision: revision(layout) + this.resets });
     if (picks || matchMedia("(pointer: coarse)").matches) layout.dragmode = false;

@@ -172,7 +172,7 @@ def published(loaded: Loaded[Any]) -> None:
     matrix = Section("", text, pd.DataFrame(chain.P, chain.states, chain.states))
     picture(chain, matrix_html(chain, text) if len(chain.states) <= MOST_DRAWN else matrix)
     view = kit.tabs({"forecast": "Forecast", "chain": "Long run"}, key="view")
-    shown = {"forecast": forecast, "chain": long_run}[view](chain, "chain")
+    shown = forecast(chain, "chain") if view == "forecast" else long_run(chain, "chain")
     lines = ["import markovlik as mk", "", loaded.code]
     downloads(
         chain,

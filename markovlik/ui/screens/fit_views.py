@@ -28,7 +28,7 @@ MOST_PROFILED_STATES = 12
 
 def offered(loaded: Loaded[Data]) -> dict[str, tuple[str, Callable[[Analysis], Shown]]]:
     """By its name in the URL, each view's label and function."""
-    views = {
+    views: dict[str, tuple[str, Callable[[Analysis], Shown]]] = {
         "estimates": ("ML, PL and QL", estimates),
         "profiles": ("Profiles", profiles),
         "checks": ("Does it hold?", checks),
