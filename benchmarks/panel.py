@@ -30,6 +30,20 @@ seconds <- replicate(as.integer(arguments[2]), system.time(fit <<- msm(
   control = list(fnscale = as.numeric(arguments[3]))))[["elapsed"]])
 cat(min(seconds), format(fit$minus2loglik, digits = 12))
 """
+HIDDEN = """
+library(msm)
+d <- read.csv(commandArgs(TRUE)[1])
+Q <- rbind(c(0, .15, 0, .02), c(0, 0, .2, .08), c(0, 0, 0, .13), 0)
+E <- rbind(c(0, .1, 0, 0), c(.1, 0, .1, 0), c(0, .1, 0, 0), 0)
+seconds <- system.time(fit <- msm(state ~ years, PTNUM, data = d, qmatrix = Q, ematrix = E,
+  deathexact = 4, obstrue = !duplicated(d$PTNUM)))[["elapsed"]]
+cat(seconds, format(fit$minus2loglik, digits = 12))
+"""
+ERRORS = {
+    "allowed": ["1-2", "1-4", "2-3", "2-4", "3-4"],
+    "exact": [4],
+    "misclassified": ["1-2", "2-1", "2-3", "3-2"],
+}
 MILLION = """
 import sys
 from markovlik.panel import example, fit_panel, read_panel
@@ -38,16 +52,19 @@ print(fit_panel(panel, allowed=example.MOVES, exact=["dead"], covariates=sys.arg
 """
 
 
-def beside_msm(what: str, table: pd.DataFrame, folder: Path, repeat: int, scale: int) -> None:
+def beside_msm(
+    what: str, table: pd.DataFrame, folder: Path, repeat: int, scale: int, hidden: bool = False
+) -> None:
+    options = ERRORS if hidden else {"allowed": MOVES}
     path = folder / "visits.csv"
     table.to_csv(path, index=False)
-    (folder / "fit.R").write_text(MSM)
+    (folder / "fit.R").write_text(HIDDEN if hidden else MSM)
     command = ["Rscript", str(folder / "fit.R"), str(path), str(repeat), str(scale)]
     answer = subprocess.check_output(command, text=True)
     theirs, deviance = map(float, answer.split())
     panel = read_panel(path, **ROLES)
-    (ours,) = best(lambda: fit_panel(panel, allowed=MOVES).rates(), repeat=10)
-    difference = deviance + 2 * fit_panel(panel, allowed=MOVES).loglik
+    (ours,) = best(lambda: fit_panel(panel, **options).rates(), repeat=10)
+    difference = deviance + 2 * fit_panel(panel, **options).loglik
     if not -1e-4 < difference < 0.1:
         raise SystemExit(f"{what}: msm's -2 log L differs by {difference:g}")
     detail = f"{ours:.3f} s against {theirs:.2f} s; msm's -2 log L is higher by {difference:.1g}"
@@ -83,6 +100,7 @@ def main() -> None:
         else:
             cav = pd.read_csv(public("cav.csv"))[list(ROLES.values())]
             beside_msm("cav", cav, Path(name), repeat=3, scale=1)
+            beside_msm("cav, misclassified", cav, Path(name), repeat=1, scale=1, hidden=True)
             ten = ten_copies(cav)
             beside_msm("ten jittered copies of cav", ten, Path(name), repeat=1, scale=len(ten))
         million(Path(name))

@@ -48,23 +48,11 @@ def tables(scale: int) -> dict[str, pd.DataFrame]:
 def on_data(data: Callable[[], mk.Data]) -> Jobs:
     """Each job reads the data anew, since they keep their counts."""
     first = data().states[0]
-    calls: dict[str, Callable[[mk.Data], object]] = {
-        name: getattr(mk, name)
-        for name in [
-            "fit",
-            "analyse",
-            "check_chain",
-            "compare_models",
-            "select_order",
-            "order_by_length",
-            "compare_orders",
-            "explain",
-            "fit_mixture",
-            "fit_hidden",
-        ]
-    }
-    for name in ["fitted_chain", "goodness_of_fit", "spell_lengths", "shares_over_time"]:
-        calls[name] = lambda x, name=name: getattr(mk, name)(mk.fit(x))
+    direct = [mk.fit, mk.analyse, mk.check_chain, mk.compare_models, mk.select_order, mk.explain]
+    direct += [mk.order_by_length, mk.compare_orders, mk.fit_mixture, mk.fit_hidden]
+    calls: dict[str, Callable[[mk.Data], object]] = {x.__name__: x for x in direct}
+    for of_fit in (mk.fitted_chain, mk.goodness_of_fit, mk.spell_lengths, mk.shares_over_time):
+        calls[of_fit.__name__] = lambda x, of_fit=of_fit: of_fit(mk.fit(x))
     calls |= {
         "analyse, whole": lambda x: mk.analyse(x).to_text(),
         "fit by PL": lambda x: mk.fit(x, None, "PL"),

@@ -19,6 +19,8 @@ _STARTS = 8
 _MOST_HARMONICS, _MOST_COLUMNS, _MOST_CLASSES, _MOST_REGIMES = 6, 4, 4, 3
 _LONG_RUN = 25
 """The length of a typical step's run, below which regimes cannot be told from classes."""
+_WITHIN_REACH = 0.75
+"""A third regime is dear, so it is tried only if two gain this share of what the leader does."""
 _RARE_SWITCH = 0.1
 """Switches for each record, below which the records differ and their stretches do not."""
 
@@ -52,11 +54,11 @@ def explain(data: object, *, progress: Progress = silent) -> Explanation:
         "trend": search.trend,
         "covariates": search.covariates,
         "classes": search.classes,
-        "regimes": search.regimes,
         "memory": search.memory,
+        "regimes": search.regimes,
     }
-    found, skipped = [search.plain], {}
-    for cause, report in stages(progress, jobs, [1, 1, 2, 2, 8, 1]):
+    found, skipped = search.found, {}
+    for cause, report in stages(progress, jobs, [1, 1, 2, 2, 1, 8]):
         try:
             found.append(jobs[cause](report))
         except MarkovlikError as error:
@@ -70,6 +72,7 @@ def explain(data: object, *, progress: Progress = silent) -> Explanation:
 class _Search:
     def __init__(self, data: Data) -> None:
         self.plain = Candidate.of(data, PLAIN, {})
+        self.found = [self.plain]
         self.data, self.steps = data, Steps(data)
         self.columns: Columns = columns_of(data, self.steps)
         self.longest = int(self.steps.depth.max()) + 1
@@ -150,13 +153,17 @@ class _Search:
                 break
             if best is not None and found.bic >= best.bic:
                 break
-            if not self._helps(best := found):
+            if not self._helps(best := found) or (cause == "regimes" and self._trails(best)):
                 break
         assert best is not None
         return best
 
     def _helps(self, candidate: Candidate) -> bool:
         return candidate.bic < self.plain.bic
+
+    def _trails(self, candidate: Candidate) -> bool:
+        lead = self.plain.bic - min(x.bic for x in self.found)
+        return self.plain.bic - candidate.bic < _WITHIN_REACH * lead
 
     def _fit(self, cause: str, options: dict[str, Any], progress: Progress) -> Candidate:
         found = Candidate.of(self.data, cause, options, progress)

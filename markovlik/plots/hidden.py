@@ -22,9 +22,8 @@ def posterior(fit: HiddenFit, record: int = 0, span: tuple[int, int] | None = No
     """
     first, last = span or (1, fit.lengths[record])
     rows = fit.firsts[record] + first - 1 + np.array([0, last - first + 1])
-    edges = (
-        np.linspace(rows[0], rows[1], min(last - first + 1, MOST_POINTS) + 1).round().astype(int)
-    )
+    points = min(last - first + 1, MOST_POINTS)
+    edges = np.linspace(rows[0], rows[1], points + 1).round().astype(int)
     sums = np.add.reduceat(fit.posterior_chances[:, : rows[1]], edges[:-1], axis=1)
     middles, times = (edges[:-1] + edges[1:] - 1) // 2, fit.data.times
     x, title = middles - fit.firsts[record] + 1, "position"

@@ -352,6 +352,11 @@ CASES = {
         ROWS,
         [],
     ),
+    "ages beside covariates": lambda: (
+        by_time([f"a{age}" for age in range(15, 27)]).assign(sex=np.arange(300) % 2, born=1950),
+        ROWS,
+        [],
+    ),
     "padded rows": lambda: (
         pd.DataFrame([[*x, *"%" * (9 - len(x))] for x in PATHS])
         .add_prefix("y")

@@ -287,7 +287,8 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
     if ragged[0] != ragged[1]:
         return "wide" if ragged[0] else "columns"
     named_rows = any(roles.is_unique(table, x) and not table.is_numeric(x) for x in others[:1])
-    if named_rows or (not titled and len(columns) >= rows * (1 if rows < 10 else 5)):
+    described = numbered and len(others) > 1  # such as a15 to a30, beside sex and birth year
+    if named_rows or described or (not titled and len(columns) >= rows * (1 if rows < 10 else 5)):
         return "wide"
     likely = ["columns", "wide"] if titled or rows > 100 * len(columns) else ["wide", "columns"]
     likely.insert(0 if shifted else 2, "pairs")
