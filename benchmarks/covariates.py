@@ -1,7 +1,7 @@
 """Chains with covariates beside statsmodels' MNLogit, and the memory that a million steps take.
 
-Both sides go from data in memory to estimates with errors that are robust by record. statsmodels
-fits a logit for each state, from a design that is made before its clock starts. Data are simulated.
+Both sides go from observations in memory, through a design for each state, to estimates with errors
+that are robust by record. The data are simulated.
 """
 
 import sys
@@ -38,14 +38,15 @@ def beside_statsmodels(records: int, length: int, k: int, terms: int) -> None:
         return skip(what, "statsmodels is not installed")
     frame = table(records, length, k, terms)
     data, names = fitted(frame)
-    steps = frame.assign(next=frame.groupby("id")["state"].shift(-1), one=1.0).dropna()
-    designs = [
-        (x["next"].to_numpy(int), x[["one", *names]].to_numpy(), {"groups": x["id"].to_numpy()})
-        for _, x in steps.groupby("state")
-    ]
 
     def theirs() -> float:
-        fits = [MNLogit(y, x).fit(disp=0, cov_type="cluster", cov_kwds=by) for y, x, by in designs]
+        steps = frame.assign(next=frame.groupby("id")["state"].shift(-1), one=1.0).dropna()
+        fits = [
+            MNLogit(x["next"].to_numpy(int), x[["one", *names]].to_numpy()).fit(
+                disp=0, cov_type="cluster", cov_kwds={"groups": x["id"].to_numpy()}
+            )
+            for _, x in steps.groupby("state")
+        ]
         assert all(np.isfinite(fit.bse).all() for fit in fits)
         return sum(fit.llf for fit in fits)
 
@@ -56,7 +57,7 @@ def beside_statsmodels(records: int, length: int, k: int, terms: int) -> None:
 
     if abs(theirs() - ours()) > 1e-4:
         raise SystemExit(f"{what}: the log-likelihoods differ")
-    slow, fast = best(theirs, ours, repeat=3)
+    slow, fast = best(theirs, ours, repeat=7)
     report(what, f"{slow / fast:.1f} times as fast as MNLogit", f"{fast:.3f} s")
 
 

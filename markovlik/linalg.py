@@ -74,7 +74,7 @@ def positive_inverse(a: Array, floor: Array | float = 0.0) -> Array:
 
     `floor`, of shape (..., d), is the size under which a parameter's pivot is rounding error.
     """
-    if a.shape[-1] <= SMALL:
+    if a.shape[-1] <= SMALL and a[..., 0, 0].size > SMALL:
         result, pivots = _eliminate(a)
     else:
         result, pivots = np.zeros(a.shape), np.zeros(a.shape[:-1])
@@ -82,7 +82,7 @@ def positive_inverse(a: Array, floor: Array | float = 0.0) -> Array:
             factor, failed = lapack.dpotrf(a[index])
             if not failed:
                 pivots[index], result[index] = factor.diagonal() ** 2, lapack.dpotri(factor)[0]
-        result += np.triu(result, 1).mT
+        result = np.where(result == 0, result.mT, result)  # LAPACK fills one triangle
     result[~(pivots > floor).all(axis=-1)] = np.nan
     return result
 

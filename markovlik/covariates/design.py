@@ -75,6 +75,9 @@ def alike(values: list[Array], steps: int) -> tuple[Array, Array]:
     """
     row, rows = np.zeros(steps, np.intp), 1
     for x in values:
+        some = x[:: 1 + steps // 500]  # where none of these repeats, few values do
+        if len(some) > 400 and len(np.unique(some)) == len(some):
+            return np.arange(steps), np.arange(steps)
         codes, distinct = pd.factorize(x)
         if 2 * max(len(distinct), rows) > steps:
             return np.arange(steps), np.arange(steps)

@@ -8,7 +8,7 @@ import numpy as np
 from markovlik.common import Array, Progress, silent, stages, whole
 from markovlik.covariates import terms as term
 from markovlik.covariates.design import Design, alike, columns_of, dependent, labels_of
-from markovlik.covariates.logit import ALONE, Blocking, Logit, gram
+from markovlik.covariates.logit import ALONE, Blocking, Logit
 from markovlik.covariates.result import CovariateFit
 from markovlik.covariates.steps import LeftOut, Steps
 from markovlik.covariates.terms import Term
@@ -121,7 +121,7 @@ def _fit(data: Data, steps: Steps, terms: list[Term], progress: Progress) -> Cov
     terms = [x for x in terms if x.labels]
     logits = _logits(data, steps, terms)
 
-    grams = [gram(logit.x, logit.counts) for logit in logits]
+    grams = [logit.gram for logit in logits]
     found, labels = dependent(sum(grams[1:], grams[0])), labels_of(terms)
     left_out.columns.update({labels[j]: [labels[i] for i in by] for j, by in found.items()})
     design = Design(terms, np.array([j for j in range(len(labels)) if j not in found]))

@@ -74,9 +74,13 @@ class Logit(Single):
         return replace(self, x=self.x[columns], sums=self.sums[:, columns])
 
     def climb(self, progress: Progress = silent) -> Maxima["Logit"]:
-        """From the first-order chain."""
-        start, moved = np.zeros(self.sums.shape), self.sums[:, 0]
-        start[:, 0] = np.log(moved / (self.terms - moved.sum()))
+        """From Newton's first step off the first-order chain, which needs no pass over the rows."""
+        moved, start = self.sums[:, 0], np.zeros(self.sums.shape)
+        p, stayed = moved / self.terms, self.terms - moved.sum()
+        start[:, 0] = np.log(moved / stayed)
+        gradient = self.sums - np.outer(p, self.gram[0])
+        step = (np.diag(1 / p) + self.terms / stayed) @ gradient @ self.span.inverse
+        start += step / max(np.abs(step).max(), 1)  # a long step is seldom a good one
         maxima = best_of(self, start.ravel(), progress)
         if maxima.found[0]:
             return maxima
@@ -100,14 +104,16 @@ class Logit(Single):
             x, n = self.x[:, rows], self.counts[rows]
             p, normaliser = _softmax(beta @ x)
             value -= n @ normaliser
-            gradient -= (n * p[1:]) @ x.T
             if m == 1:
+                gradient -= (n * p[1]) @ x.T
                 own += (x * (n * p[0] * p[1])) @ x.T
             else:
-                root = np.sqrt(n)
-                weighted = ((root * p[1:])[:, None] * x).reshape(m * d, -1)
+                x = x if self.terms == len(self.counts) else np.sqrt(n) * x
+                weighted = (p[1:, None] * x).reshape(m * d, -1)
                 hessian += weighted @ weighted.T
-                own += weighted @ (root * x).T
+                own += weighted @ x.T
+        if m > 1:  # the first column of the design is 1
+            gradient -= own[:, 0].reshape(m, d)
         moves = np.arange(m)
         hessian.reshape(m, d, m, d)[moves, :, moves] -= own.reshape(m, d, d)
         return value, gradient.ravel(), hessian
@@ -115,7 +121,7 @@ class Logit(Single):
     def scores(self, theta: Array) -> Blocks | None:
         if self.blocking is None:
             return None
-        p, x = self.chances(theta, self.x), np.ascontiguousarray(self.x.T)
+        p, x = self.chances(theta, self.x), self._rows
         residuals = ((self.move == j) - p[j][self.row] for j in range(1, len(p)))
         sums = np.hstack([self._by_block(residual) @ x for residual in residuals])
         _, sizes, trust, _ = self.blocking
@@ -125,12 +131,16 @@ class Logit(Single):
 
     @cached_property
     def span(self) -> Span:
-        return Span(gram(self.x, self.counts))
+        return Span(self.gram)
+
+    @cached_property
+    def gram(self) -> Array:
+        return gram(self.x, self.counts)
 
     @cached_property
     def leverage(self) -> Array:
         """Of each block's mean row: 1/g for one of g equal records that make up a group."""
-        totals = (self._members @ self.x.T).T
+        totals = (self._members @ self._rows).T
         return divide(self.span.leverage(totals), totals[0])
 
     def degrees(self, x: Array) -> Array:
@@ -148,6 +158,10 @@ class Logit(Single):
         found = divide((1 - self.leverage) @ shares, (shares**2).sum(axis=0))
         sizes = self.blocking.sizes
         return np.clip(found, 1, jackknife(sizes[sizes > 0])[1])
+
+    @cached_property
+    def _rows(self) -> Array:
+        return np.ascontiguousarray(self.x.T)
 
     @cached_property
     def _members(self) -> sparse.csr_array:

@@ -59,7 +59,8 @@ class Columns(Mapping[str, pd.Series]):
         if name not in self:
             others = listed(self.names, 20) or "none"
             raise DataError(f"There is no column '{name}'. The other columns are: {others}.")
-        return pd.Series(self.parse(name).array.take(self.rows, allow_fill=True), name=name)
+        values = self.parse(name).array.take(self.rows, allow_fill=True)
+        return pd.Series(values, name=name, copy=False)
 
     def __contains__(self, name: object) -> bool:
         return name in self.names

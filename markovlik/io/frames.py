@@ -1,5 +1,8 @@
 """A DataFrame as a grid of text cells. Its categorical types are kept beside them."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -7,11 +10,23 @@ from markovlik.common import Array
 from markovlik.errors import DataError
 from markovlik.io.grid import cell_text, check_cells
 
+SPELLED = 2_500
+"""The rows of a bystander that are turned into text: more than any guess looks at."""
 
-def split_frame(frame: pd.DataFrame) -> tuple[Array, dict[str, pd.CategoricalDtype]]:
-    """The column names above the cells, and by name the type of each categorical column.
 
-    The index comes first, unless it only numbers the rows.
+class Split(NamedTuple):
+    """The column names above the cells; by name, categorical types and bystanders' numbers."""
+
+    cells: Array
+    kinds: dict[str, pd.CategoricalDtype]
+    exact: dict[str, Array]
+
+
+def split_frame(frame: pd.DataFrame, may_stand_by: Callable[[str], bool]) -> Split:
+    """The index comes first, unless it only numbers the rows.
+
+    A *bystander* is a column of measurements that can have no role, and so can only be a covariate.
+    As text it would take ten times the memory, so its first cells stand in for the later ones.
     """
     check_cells("The DataFrame", frame.size)
     index = frame.index
@@ -19,14 +34,28 @@ def split_frame(frame: pd.DataFrame) -> tuple[Array, dict[str, pd.CategoricalDty
     matrix = not isinstance(index, pd.RangeIndex) and index.equals(frame.columns)
     levels = [] if numbering and not matrix else range(index.nlevels)
     columns = [(index.names[i], index.get_level_values(i)) for i in levels] + list(frame.items())
-    cells, kinds = np.empty((len(frame) + 1, len(columns)), object, order="F"), {}
-    for i, (name, values) in enumerate(columns):
-        parts = name if isinstance(name, tuple) else [name]
-        cells[0, i] = " ".join(cell_text(part) for part in parts if part is not None).strip()
-        cells[1:, i] = _texts(values)
+    found = Split(np.empty((len(frame) + 1, len(columns)), object, order="F"), {}, {})
+    for i, (given, values) in enumerate(columns):
+        parts = given if isinstance(given, tuple) else [given]
+        name = " ".join(cell_text(part) for part in parts if part is not None).strip()
+        found.cells[0, i] = name
+        if _is_noise(values) and may_stand_by(name):
+            found.exact[name] = values.to_numpy(float, copy=True)
+            found.cells[1:, i] = np.resize(_texts(values.to_frame().iloc[:SPELLED, 0]), len(values))
+        else:
+            found.cells[1:, i] = _texts(values)
         if isinstance(values.dtype, pd.CategoricalDtype):
-            kinds[cells[0, i]] = values.dtype
-    return cells, kinds
+            found.kinds[name] = values.dtype
+    return found
+
+
+def _is_noise(values: pd.Series | pd.Index) -> bool:
+    """Whether a long column is fractions that seldom repeat, and go up and down as no time does."""
+    if values.dtype != float or len(values) < 2 * SPELLED or np.isinf(values).any():
+        return False
+    first = values.to_numpy()[:SPELLED]
+    varied = 2 * len(np.unique(first[first % 1 > 0])) > SPELLED
+    return varied and 0.25 < float(np.mean(np.diff(first) > 0)) < 0.75
 
 
 def _texts(values: pd.Series | pd.Index) -> Array:

@@ -212,7 +212,7 @@ def _load_all(source: Any, options: Options, progress: Progress) -> dict[str, Da
 def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Data | Molecules]:
     layout = options.layout
     if isinstance(source, pd.DataFrame):
-        return "DataFrame", _from_table(table.from_frame(source, options.header), options)
+        return "DataFrame", _from_table(table.from_frame(source, options.header, options), options)
     with opened(source, progress) as file:
         name, kind = file.name, molecules.sniff(file.head)
         if kind and layout in (None, kind):

@@ -21,7 +21,7 @@ from markovlik.errors import DataError
 from markovlik.io import grid
 from markovlik.io.frames import split_frame
 from markovlik.io.guess import headers
-from markovlik.io.options import JOIN
+from markovlik.io.options import JOIN, Options
 from markovlik.io.questions import FILE_ORDER, NONE, Answer, ChoiceError
 from markovlik.io.source import Source, decode, opened
 from markovlik.text import listed, several
@@ -64,6 +64,7 @@ class Table:
     kinds: dict[str, pd.CategoricalDtype] | None = None
     respelled: dict[str, str] = field(default_factory=dict)
     _factors: dict[str, tuple[Array, Array]] = field(default_factory=dict, repr=False)
+    _numbers: dict[str, Array] = field(default_factory=dict, repr=False)
 
     def find(self, column: object, option: str) -> str:
         """The column that a user named, in any letter case, for the given option."""
@@ -213,8 +214,10 @@ class Table:
 
     def values(self, name: str, *, categorical: bool = False) -> pd.Series:
         """A column as a covariate: floats if it is mostly numbers, and else categories."""
-        if self.is_numeric(name) and not categorical:
-            return pd.Series(self.numbers(name))
+        if not categorical and (name in self._numbers or self.is_numeric(name)):
+            if name not in self._numbers:
+                self._numbers[name] = self.numbers(name)
+            return pd.Series(self._numbers[name], copy=False)
         codes, labels = self.factor(name)
         values = pd.Categorical.from_codes(codes, labels)
         levels = [x for x in self.categories(name) if x in values.categories] or natural(labels)
@@ -281,10 +284,26 @@ def read_table(
     return replace(table, notes=notes + comments + table.notes)
 
 
-def from_frame(frame: pd.DataFrame, header: int | None) -> Table:
-    cells, kinds = split_frame(frame)
+def from_frame(frame: pd.DataFrame, header: int | None, options: Options | None = None) -> Table:
+    """With the `options` of a reading, columns that can get no role from it stay numbers."""
+
+    def may_stand_by(name: str) -> bool:
+        if options is None or header is not None or list(frame.columns).count(name) != 1:
+            return False
+        if (options.classes or options.layout) and options.state not in list(frame.columns):
+            return False  # it may hold the states, or numbers to be cut into them
+        given = [options.state, options.subject, options.time, options.group]
+        given += [options.weight, options.stop, options.duration]
+        named = name.casefold() in str([x for x in given if x]).casefold()
+        return not named and all(headers.rank(name, role) > 9 for role in headers.WORDS)
+
+    cells, kinds, exact = split_frame(frame, may_stand_by)
     table = _table("DataFrame", cells, np.arange(len(cells)) + 1, 1 if header is None else header)
-    return replace(table, kinds={label(name) or "": kind for name, kind in kinds.items()})
+    return replace(
+        table,
+        kinds={label(name) or "": kind for name, kind in kinds.items()},
+        _numbers={label(name) or "": x[table.lines - 2] for name, x in exact.items()},
+    )
 
 
 def from_text(name: str, text: str, delimiter: str, header: int | None) -> Table:

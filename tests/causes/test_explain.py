@@ -28,8 +28,9 @@ def test_every_family_scores_the_same_steps():
     """Each log-likelihood is that of the chances which the fit gives the steps, one by one."""
     rng = np.random.default_rng(2)
     rows = (rng.random((30, 80)) < rng.choice([0.2, 0.7], (30, 1))).astype(int)
+    rows[:, 40:] = rows[::-1, 40:]
     found = mk.explain(rows)
-    assert {"first order", "trend", "classes", "regimes"} <= set(found.fits)
+    assert {"first order", "trend", "classes", "regimes", "memory"} <= set(found.fits)
     following = rows[:, 1:].ravel()
     for cause, candidate in found.candidates.items():
         fit = candidate.fit

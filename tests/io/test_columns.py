@@ -65,3 +65,17 @@ def test_a_fault_in_a_column_matters_only_when_it_is_used():
         data.columns["dose"]
     with pytest.raises(DataError, match="'dose', 'arm'"):
         data.columns["age"]
+
+
+def test_measurements_in_a_long_dataframe_keep_every_digit_and_every_gap():
+    rng, n = np.random.default_rng(1), 9000
+    frame = pd.DataFrame({"day": np.arange(n), "sky": rng.choice(["sun", "rain"], n)})
+    frame = frame.assign(wind=rng.normal(size=n), rain=rng.random(n), clock=rng.random(n).cumsum())
+    frame.loc[[7, 8000], "wind"] = np.nan
+    data = read(frame.sample(frac=1, random_state=1), time="day", state="sky")
+    np.testing.assert_array_equal(data.columns["wind"][:n], frame["wind"])
+    for options in ({"state": "rain", "time": "day"}, {"time": "day"}):
+        wet = read(frame[["day", "rain"]], cut=[0.5], **options).codes[:n]
+        np.testing.assert_array_equal(wet, frame["rain"] > 0.5)
+    events = read(frame.drop(columns="day")[::-1], time="clock", state="sky", step="event")
+    np.testing.assert_array_equal(events.times.values[:n], frame["clock"])
