@@ -118,7 +118,10 @@ def one_sequence(replicates: int) -> None:
     ]
     for method in ("ML", "PL", "QL"):
         for n in (30, 50, 100, 199, 200, 2000):
-            found = [coverage(m, m.matrix(t), np.array(t), method, n, replicates) for m, t in right]
+            enough = [(m, t) for m, t in right if n > method_named(method).steps_each * len(t)]
+            found = [
+                coverage(m, m.matrix(t), np.array(t), method, n, replicates) for m, t in enough
+            ]
             general = wilson_coverage(
                 two.matrix(two.example), two.example, method, n, replicates // 4
             )

@@ -1,6 +1,7 @@
 """The manual against the code: its examples run, its links resolve and its tables are true."""
 
 import ast
+import json
 import re
 import shlex
 import shutil
@@ -160,3 +161,18 @@ def test_imports_point_down_the_table_of_layers():
 def test_the_library_loads_neither_streamlit_nor_plotly():
     code = "import sys, markovlik; assert not {'streamlit', 'plotly'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit genome.fasta --model k80",
+        "order weather.csv",
+        "panel visits.csv --exact dead --covariate arm --prevalence 1",
+        "explain weather.csv",
+    ],
+)
+def test_every_key_of_json_is_listed(line, folder):
+    listed = dict(rows("reference.md", "JSON"))[f"`{line.split()[0]}`"]
+    for key in json.loads(CliRunner().invoke(main, [*line.split(), "--json"]).stdout):
+        assert f"`{re.sub('by [PQ]L', 'by ML', key)}`" in listed

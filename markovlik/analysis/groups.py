@@ -6,6 +6,7 @@ groups' mean d, or by 1 if that is larger (Rao and Scott), and referred to an F 
 then allows for the number of moves, and no move's p is below that of the test of all together.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from markovlik.analysis.checks import LEVEL, Check, check_groups, p_text
 from markovlik.chains.fitting import fit
 from markovlik.chains.result import Fit
 from markovlik.common import Array, Seed
+from markovlik.covariates.tables import holm
 from markovlik.errors import LimitError
 from markovlik.io import as_data
 from markovlik.limits import MAX_GROUP_CELLS
@@ -74,22 +76,24 @@ class GroupComparison(Result):
 
 
 def compare_groups(data: object, *, rng: Seed = 0) -> GroupComparison:
-    """Fit each group of data that were read from several files, or with a group column.
+    """Fit each group: of data read from several files or with a group column, or of a dict.
 
     >>> import markovlik as mk
     >>> files = [("calm", b"aaaaabbb" * 50), ("restless", b"aabbb" * 80)]
     >>> compare_groups(mk.read(files)).differing
     ['a→b']
     """
-    data = as_data(data)
-    states = data.states
-    if len(data.groups) * len(states) ** 2 > MAX_GROUP_CELLS:
+    named = data if isinstance(data, Mapping) else as_data(data).groups
+    groups = {name: as_data(part) for name, part in named.items()}
+    states = list(dict.fromkeys(state for part in groups.values() for state in part.states))
+    states = states if named is data else as_data(data).states
+    if len(groups) * len(states) ** 2 > MAX_GROUP_CELLS:
         raise LimitError(
             f"The groups' matrices would have over {MAX_GROUP_CELLS:,} entries in all. Merge some "
             "states, or some groups."
         )
-    check = check_groups(data, rng=rng)
-    fits = {name: fit(x.with_states(states)) for name, x in data.groups.items() if x.n_pairs}
+    check = check_groups(groups, rng=rng)
+    fits = {name: fit(x.with_states(states)) for name, x in groups.items() if x.n_pairs}
     pairs = np.array([x.data.counts(2) for x in fits.values()])
     pooled = pairs.sum(axis=0)
     varies = (pooled > 0) & (pooled < pooled.sum(axis=1, keepdims=True))
@@ -98,11 +102,10 @@ def compare_groups(data: object, *, rng: Seed = 0) -> GroupComparison:
     freedom = np.array([x.n_blocks - 1 if x.n_blocks else _EXACT for x in fits.values()])
     alone = _pvalues(pairs[:, a, b], pairs.sum(axis=2)[:, a], robust, freedom)
     order = np.argsort(alone)
-    holm = np.maximum.accumulate(alone[order] * np.arange(len(order), 0, -1))
     a, b = a[order], b[order]
     moves = pd.Index([f"{states[i]}→{states[j]}" for i, j in zip(a, b, strict=True)], name="move")
     shares = pd.DataFrame({name: x.solution.P[a, b] for name, x in fits.items()}, moves)
-    pvalues = pd.Series(np.clip(holm, check.pvalue, 1), moves, name="p")
+    pvalues = pd.Series(np.clip(holm(alone)[order], check.pvalue, 1), moves, name="p")
     return GroupComparison(check, fits, shares, pvalues, (a, b))
 
 

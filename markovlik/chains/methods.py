@@ -39,6 +39,8 @@ class Method:
     needs_equilibrium: ClassVar[bool] = False
     degeneracy: ClassVar[str] = "degenerate"
     """What a study calls a maximum that is no estimate."""
+    steps_each: ClassVar[int] = 0
+    """The steps for each parameter that its default profile interval needs to hold its level."""
 
     @property
     def label(self) -> str:
@@ -92,7 +94,7 @@ ML = Method()
 class Pseudo(Method):
     """Each `order` neighbours, given the two symbols that flank them."""
 
-    name, is_likelihood = "PL", False
+    name, is_likelihood, steps_each = "PL", False, 10
 
     @property
     def label(self) -> str:

@@ -212,6 +212,8 @@ class Fit(LikelihoodFit):
         return "robust rstar" if self.widened else "rstar"
 
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
+        if kind == "robust" and self._too_short:
+            return np.full((len(self.theta) if interest is None else 1, 2), np.nan), False
         if kind != "wilson":
             return super().limits(interest, kind, level)
         if interest is not None and interest not in self.parameters:
@@ -245,7 +247,15 @@ class Fit(LikelihoodFit):
     def _no_interval(self, kind: str) -> str:
         if kind == "wilson":
             return f"{self.method} cannot identify it from these data."
+        if kind == "robust" and self._too_short:
+            each = self.estimator.steps_each
+            return f"{self.method}'s needs {each} steps for each parameter. Use ML's."
         return super()._no_interval(kind)
+
+    @property
+    def _too_short(self) -> bool:
+        needed = self.estimator.steps_each * len(self.theta)
+        return self.data.n_pairs < min(needed, SHORT) and not self.model.proportions
 
     def _about_blocks(self) -> str:
         if self.data.runs is None:

@@ -66,6 +66,7 @@ class Logit(Single):
     row: Array
     move: Array
     blocking: Blocking | None = None
+    negligible = 1e-7
 
     def __post_init__(self) -> None:
         self.region, self.terms = _Logits(self.sums.size), float(self.counts.sum())

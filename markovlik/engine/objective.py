@@ -48,6 +48,8 @@ class Objective:
     n: Array
     tolerance = 1e-14
     """The gain per observation under which a climb ends."""
+    negligible = 0.0
+    """A last step this short is not worth another evaluation."""
     precision = 1e-7
     """How closely r* can be found, given the noise in the derivatives."""
     df = np.inf

@@ -11,12 +11,9 @@ import numpy as np
 
 from markovlik.common import Array, Progress, silent, stages
 from markovlik.engine.objective import Objective
-from markovlik.engine.region import Free
 from markovlik.linalg import apply, chunks, diagonal, positive_inverse
 
 FINAL_BARRIER = 1e-12
-NEGLIGIBLE = 1e-7
-"""A last step this short, in free parameters of size 1, is not worth an evaluation."""
 MOST_STEPS, USUAL_STEPS = 150, 10
 
 
@@ -74,7 +71,7 @@ def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress)
             gain < tolerance + 1e-6 * final.max(axis=-1, initial=0)
         )
         settled &= (np.abs(change) < 0.1 * slack).all(axis=-1)
-        if isinstance(region, Free) and settled.all() and np.abs(step).max() < NEGLIGIBLE:
+        if settled.all() and np.abs(step).max() < problem.negligible:
             result.converged[index] = ~saddle
             break
 

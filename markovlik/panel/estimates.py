@@ -233,8 +233,8 @@ class Estimator:
         """Positive estimates whose logs have these gradients."""
         se, robust, margin = np.where(remarks == "", self._errors(slopes), np.nan)
         factor = np.exp(np.where(se > WIDE, np.nan, margin))
-        cells = {name: value, "SE": value * se, "robust SE": value * robust}
-        cells |= {"low": value / factor, "high": value * factor}
+        cells = {name: value, "SE": value * se, "low": value / factor, "high": value * factor}
+        cells["robust SE"] = value * robust
         return cells | {"remark": np.where(se > WIDE, "barely determined", remarks)}
 
 

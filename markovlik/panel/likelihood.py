@@ -31,6 +31,8 @@ class Likelihood(Single):
         Use only every so many runs, for a first approximation.
     """
 
+    negligible = 1e-7
+
     def __init__(self, model: RateModel, panel: Panel, stride: int = 1) -> None:
         self.model, visits = model, Visits(model, panel)
         opening = visits.opening
@@ -57,7 +59,10 @@ class Likelihood(Single):
     def scores(self, theta: Array) -> Blocks:
         each = (share.each for part in self._parts for share in part.shares(theta, True))
         sums = (totals(self._subject[at], own, len(self._sizes)) for at, own in filter(None, each))
-        return Blocks(np.asarray(sum(sums)), self._sizes)
+        # Each covariate can take up one more subject's worth of the spread, as in a regression.
+        subjects, columns = np.count_nonzero(self._sizes), len(self.model.columns)
+        lost = max(subjects - 1, 1) / max(subjects - 1 - columns, 1)
+        return Blocks(np.asarray(sum(sums)) * np.sqrt(lost), self._sizes)
 
     def lost(self, theta: Array) -> Array:
         """Where an effect has grown huge, and the likelihood is level in some direction."""

@@ -145,3 +145,8 @@ def test_close_records_are_not_called_saturated_under_independence():
     data = mk.read(f">a\n{bases}\n>b\n{bases[:-4]}AAAA\n".encode(), sites=["a", "b"])
     reason = mk.analyse(data, mk.models.independence(data.states)).distance
     assert "saturated" not in reason and "independence model" in reason
+
+
+def test_groups_may_be_given_by_name():
+    compared = mk.compare_groups({"calm": "aaaaabbb" * 50, "restless": "aabbb" * 80})
+    assert compared.differing == ["a→b"] and compared.fits["calm"].estimate["a→b"] == 0.2

@@ -127,3 +127,11 @@ def test_a_short_sequence_gets_rstar_in_the_general_model_too():
     )
     low, high = fit.matrix_interval()
     assert (1 - high.iloc[0, 0], 1 - low.iloc[0, 0]) == pytest.approx(fit.interval("0→1"))
+
+
+def test_pl_has_no_default_interval_with_under_ten_steps_for_each_parameter():
+    model = mk.models.kimura4()
+    short, longer = (mk.fit("AGGCTTACCGATGCATTCAAGTCGGACTTA" * n, model, "PL") for n in (1, 2))
+    with pytest.raises(NoEstimateError, match="10 steps for each parameter"):
+        short.interval("alpha")
+    assert short.intervals()["low"].isna().all() and longer.intervals()["low"].notna().all()

@@ -73,7 +73,7 @@ def test_parameters_are_the_rates_and_ratios_of_the_tables(rich):
         "from 3: mild → well",
     ]
     table = rich.intervals()
-    assert table.to_numpy()[:6] == pytest.approx(rates.to_numpy())
+    assert table.to_numpy()[:6] == pytest.approx(rates[["rate", *table.columns[1:]]].to_numpy())
     ends = table[["estimate", "low", "high"]].to_numpy()[6:]
     assert ends == pytest.approx(ratios[["ratio", "low", "high"]].to_numpy())
     assert np.diag(rich.covariance) == pytest.approx(rich.se**2)

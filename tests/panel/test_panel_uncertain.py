@@ -67,9 +67,8 @@ def test_derivatives_and_scores(rich, monkeypatch):
     assert gradient @ direction == pytest.approx((up[0] - down[0]) / 2e-5, abs=1e-5)
     assert hessian @ direction == pytest.approx((up[1] - down[1]) / 2e-5, abs=1e-5)
     alone = rich.panel.take(np.flatnonzero(rich.panel.subject == 7), "")
-    assert f.scores(theta).sums[7] == pytest.approx(
-        Likelihood(rich.model, alone).evaluate(theta)[1]
-    )
+    own, lost = Likelihood(rich.model, alone).evaluate(theta)[1], 199 / 198  # for one covariate
+    assert f.scores(theta).sums[7] == pytest.approx(own * np.sqrt(lost))
     monkeypatch.setattr(runs, "CELLS", 20_000)
     assert Likelihood(rich.model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian)
 
