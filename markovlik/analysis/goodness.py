@@ -106,7 +106,7 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     >>> test.df, test.pvalue < 0.001
     (8, True)
     """
-    if not isinstance(fit, Fit) or fit.method != "ML":
+    if not isinstance(fit, Fit) or not fit.estimator.is_likelihood:
         raise MarkovlikError("Goodness of fit is judged at the ML fit: give mk.fit(data, model).")
     saturated = NoEstimateError(
         f"The {fit.model.name} model can match any table of these moves, so its fit needs no test."

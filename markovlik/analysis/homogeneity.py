@@ -25,7 +25,7 @@ from markovlik.errors import NoEstimateError
 from markovlik.order.contingency import Tables
 from markovlik.order.gains import Cells
 
-MAX_SIMULATED_PAIRS = 100_000
+_MOST_SIMULATED = 100_000
 _HARMLESS = 0.1
 """A shift of this many standard deviations turns a level of 5% into about 6%."""
 _CALM = 0.25
@@ -64,7 +64,7 @@ def shared_matrix_pvalue(split: Split, tables: Tables, rng: Seed) -> tuple[float
     why = "visits to some states come in few clumps"
     if rise.sum() <= _HARMLESS * test.variance**0.5:
         return test.pvalue, ""
-    if tables.n <= MAX_SIMULATED_PAIRS:
+    if tables.n <= _MOST_SIMULATED:
         pvalue = _simulated(split, pooled, test.statistic / test.mean, np.random.default_rng(rng))
         return pvalue, f"{why}, so p comes from simulations"
     variance = tables.moments[2]

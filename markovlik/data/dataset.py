@@ -160,7 +160,8 @@ class Data(Result):
             )
             name = i + 1 if self.record_names is None else self.record_names[i]
             more = " → …" if ends[i] > begin + symbols else ""
-            lines.append(f"{self.record_kind} {name}: {' | '.join(runs)}{more}".lstrip())
+            kind = "site" if self.sites else self.record_kind
+            lines.append(f"{kind} {name}: {' | '.join(runs)}{more}".lstrip())
         return lines
 
     def last_states(self) -> Array:

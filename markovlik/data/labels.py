@@ -23,13 +23,14 @@ MISSING = frozenset(
 def label(value: object) -> str | None:
     """A value as a state's name, or None if it is missing.
 
-    >>> [label(x) for x in (1, 1.0, " 1.00", "01", "None", None, float("nan"), "")]
-    ['1', '1', '1', '01', 'None', None, None, None]
+    >>> [label(x) for x in (1, 1.0, " 1.00", "１", "01", "None", None, float("nan"), "")]
+    ['1', '1', '1', '1', '01', 'None', None, None, None]
     """
     if pd.isna(value) is True:
         return None
     text = as_text(value) if isinstance(value, bytes) else str(value)
-    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = " ".join(text.split())
+    text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)  # full-width digits
     if re.fullmatch(r"-?\d(\.\d+)?[eE][+-]\d\d", text):  # as numpy.savetxt writes numbers
         text = str(float(text))
     integer = re.fullmatch(r"(-?\d+)(\.0+|,00?)", text)

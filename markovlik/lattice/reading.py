@@ -12,7 +12,6 @@ from markovlik.common import Array, Progress, silent
 from markovlik.data.labels import MISSING, label, natural
 from markovlik.errors import DataError
 from markovlik.io.guess.headers import TOP, words
-from markovlik.io.questions import ChoiceError
 from markovlik.io.source import Source, opened
 from markovlik.io.states import as_labels
 from markovlik.io.table import Table, read_table
@@ -102,7 +101,8 @@ def _from_list(table: Table, given: dict[str, str | None], markers: Collection[s
         if not rest:
             raise DataError(f"{table.name} needs three columns: the row, the column and the value.")
         if len(rest) > 1:
-            raise ChoiceError(f"Which column of {table.name} holds each cell's {role}?", role, rest)
+            rest.sort(key=lambda x: not all(map(str.isdigit, table.sample(x))))
+            raise table.ask(f"Which column of {table.name} holds each cell's {role}?", role, rest)
         roles[role] = rest[0]
     down, across = (_places(table, roles[role]) for role in NAMES)
     shape = int(down.max()) + 1, int(across.max()) + 1

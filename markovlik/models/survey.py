@@ -21,7 +21,7 @@ Entries = Callable[[Array], Array]
 def written(names: Sequence[str], theta: Array) -> str:
     """A θ for a message."""
     parts = [f"{name} = {value:.4g}" for name, value in zip(names, theta, strict=True)]
-    return ", ".join(parts[:8]) + ", …" * (len(parts) > 8)
+    return ", ".join(parts if len(parts) <= 8 else [*parts[:8], "…"])
 
 
 def scatter(bounds: Array, k: int) -> Array:

@@ -23,6 +23,7 @@ from markovlik.limits import (
 )
 from markovlik.models import survey
 from markovlik.models.base import SLACK, Model
+from markovlik.text import several
 
 MIN_RANGE = 1e-9
 REST = ("rest", "the rest")
@@ -114,7 +115,7 @@ def cells(matrix: Matrix) -> list[list[str]]:
     for a, row in enumerate(texts, 1):
         if len(row) != k:
             raise ModelError(
-                f"Row {a} has {len(row):,} cell{'s' * (len(row) != 1)}, but {k} rows need {k} "
+                f"Row {a} has {several(len(row), 'cell')}, but {k} rows need {k} "
                 "each. Put commas between cells, points in decimals and 0 for an impossible move."
             )
     size = sum(map(len, {cell for row in texts for cell in row}))
@@ -177,7 +178,7 @@ class _Table:
     def meaning(self, name: str) -> str:
         uses = np.array([name in formula.names for formula in self.formulas])[self.index]
         moves = [f"{self.states[a]} → {self.states[b]}" for a, b in np.argwhere(uses)]
-        more = f" and {len(moves) - 4} more" * (len(moves) > 4)
+        more = f" and {len(moves) - 4} more" if len(moves) > 4 else ""
         return f"your parameter, in the chance of {', '.join(moves[:4])}{more}"
 
     def check(self, points: Array) -> Array:

@@ -15,11 +15,13 @@ from markovlik.data import Data
 from markovlik.data.words import windows, words_of
 from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
-from markovlik.order.suspects import CAUSES, likeliest_cause
+from markovlik.order.gains import gain_pvalue
+from markovlik.order.suspects import CAUSES, Suspect, likeliest_cause
 from markovlik.summary import Result, Section
 from markovlik.text import several
 
 DEFAULT = "Moment test (default)"
+_CLEAR = 0.01
 _CONFIRMATION = "Within-context permutation"
 _TESTS = {"p_randomisation": "Randomisation", "p_gamma": "Gamma test", "p_phi": "φ-divergence"}
 _HEADINGS = {
@@ -86,10 +88,19 @@ class OrderSelection(Result):
         return _largest(self.table["cmi_limit"].notna().to_numpy())
 
     @cached_property
+    def _suspect(self) -> Suspect:
+        return likeliest_cause(self.data) if self.order > 1 else Suspect(None, {})
+
+    @property
     def cause(self) -> str | None:
         """What most likely makes the order look higher than 1, if that is not memory itself."""
-        found = likeliest_cause(self.data).cause if self.order > 1 else None
-        return None if found == "memory" else found
+        return None if self._suspect.cause == "memory" else self._suspect.cause
+
+    @property
+    def rivals(self) -> list[str]:
+        """Which of a season and classes the data show too, whether or not it is the likeliest."""
+        gains = self._suspect.gains
+        return [x for x in ("season", "classes") if gain_pvalue(gains.get(x, 0.0)) <= _CLEAR]
 
     @property
     def headline(self) -> str:
@@ -101,6 +112,8 @@ class OrderSelection(Result):
             return "Order 0: no sign that a symbol depends on earlier ones"
         if self.cause:
             return f"Order {order} by the test, but the likelier cause is {CAUSES[self.cause]}"
+        if self.rivals:
+            return f"Order {order} by the test, but that may come from {CAUSES[self.rivals[0]]}"
         past = several(order, "symbol")
         if order == self.max_order:
             return f"Order {order} or more: the sequence remembers at least {past} back"
@@ -140,8 +153,10 @@ class OrderSelection(Result):
                 f" Order {order} passes narrowly: at level {self.level / 5:g} in place of "
                 f"{self.level:g} the answer would be {self.firm_order}."
             )
-        if self.cause:
+        if self.cause or self.rivals:
             text += " A cause of that kind looks like memory to any test of order."
+        elif order > 2:
+            text += " Probabilities that drift along the sequence also look like a higher order."
         if "p_within_context" in self.table:
             other = self._by_largest("p_within_context")
             verb = "agrees" if other == order else f"gives order {other}: the evidence is marginal"
@@ -208,7 +223,7 @@ class OrderSelection(Result):
 
     def sections(self) -> list[Section]:
         notes = [self.data.description, *self.data.notes, *self.notes]
-        if self.cause:
+        if self.order > 1 and self.data.codes is not None:
             notes.insert(0, "Next, `markovlik explain` or mk.explain fits each possible cause.")
         return [
             Section("Order", self.answer, notes=notes),

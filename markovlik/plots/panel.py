@@ -111,7 +111,7 @@ def end_states(table: pd.DataFrame, states: list[str]) -> Figure:
         for state, part in shares.assign(sparse=counts["sparse"]).groupby("to", sort=False):
             colour, symbol = looks[state]
             gaps = [gap.replace(" to ", " to<br>") for gap in part.index.get_level_values("gap")]
-            symbols = [symbol + "-open" * sparse for sparse in part["sparse"]]
+            symbols = [f"{symbol}-open" if sparse else symbol for sparse in part["sparse"]]
             pair = _pair(gaps, part, state, colour, symbols, state not in named)
             traces += [trace | {"xaxis": axis("x", i), "yaxis": axis("y", i)} for trace in pair]
             named.add(state)

@@ -79,7 +79,8 @@ class Comparison(Result):
                 parts += [
                     f"{_times(r)} times for {s}" for r, s in zip(ratios[1:], others, strict=True)
                 ]
-                said.append(", ".join([*parts[:-1], "and " * bool(others) + parts[-1]]) + ".")
+                last = f"and {parts[-1]}" if others else parts[-1]
+                said.append(", ".join([*parts[:-1], last]) + ".")
         return " ".join(said)
 
     def table(self, parameters: Sequence[str] | None = None) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from markovlik.formula import parse
 from markovlik.linalg import divide
 from markovlik.models import Model
 from markovlik.models.checks import check_model
-from markovlik.text import listed
+from markovlik.text import listed, several
 from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth, as_array
 
@@ -148,7 +148,7 @@ def read_matrix(text: str, model: Model) -> Array:
     order = round(np.log(max(len(rows), k)) / np.log(k))
     if len(rows) != k**order:
         raise ModelError(
-            f"The true matrix has {len(rows)} row{'s' * (len(rows) != 1)}. Give {k}, one for each "
+            f"The true matrix has {several(len(rows), 'row')}. Give {k}, one for each "
             f"state, or {k * k} for a chain of second order."
         )
     totals = values.sum(axis=1, keepdims=True)

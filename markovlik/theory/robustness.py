@@ -172,7 +172,7 @@ class Robustness(Result):
         groups: dict[str, list[str]] = {}
         for winner, sign in zip(winners, self.model.symbols, strict=True):
             name = {"ML = PL = QL": "all three"}.get(winner, winner.replace("=", "and"))
-            groups.setdefault(name + " alike" * ("=" in winner), []).append(sign)
+            groups.setdefault(f"{name} alike" if "=" in winner else name, []).append(sign)
         if len(groups) == 1:
             return next(iter(groups))
         return "; ".join(f"{name} for {', '.join(signs)}" for name, signs in groups.items())

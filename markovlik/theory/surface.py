@@ -70,13 +70,13 @@ class Surface(Result):
         """Why the efficiency is 1 all over the grid; empty if it is not."""
         if not self.is_one(method, parameter):
             return ""
-        model = self.model
-        if method == "QL" and np.ptp(chain.stationary(model.values(model.probes)), 0).max() < 1e-13:
+        model, of_states = self.model, method_named(method).needs_equilibrium
+        if of_states and np.ptp(chain.stationary(model.values(model.probes)), 0).max() < 1e-13:
             return (
                 "QL's efficiency is exactly 1: the stationary law does not depend on the "
                 "parameters, so the term that QL adds to the likelihood is a constant."
             )
-        if method == "QL" and len(model.parameters) == model.possible.sum() - len(model.states):
+        if of_states and len(model.parameters) == model.possible.sum() - len(model.states):
             return (
                 "QL's efficiency is exactly 1: every row of the matrix is free, so ML already "
                 "fits the state frequencies, and the term that QL adds has nothing to correct."

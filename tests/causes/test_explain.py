@@ -104,3 +104,9 @@ def test_the_command_ranks_or_fits_the_model_that_is_asked_for(tmp_path):
     assert "Spells: points are seen" in report.read_text(encoding="utf-8")
     for flags in (["--classes=2", "--trend"], ["--merge-contexts"], [f"--assignments={path}"]):
         assert run(*flags).exit_code == 2
+
+
+def test_the_order_is_not_called_memory_while_the_records_differ():
+    order = mk.select_order(mk.read(public("holson.csv")))
+    assert order.rivals == ["classes"] and "records that differ" in order.headline
+    assert "remembers" in mk.select_order("AABB" * 50).headline

@@ -8,7 +8,7 @@ import numpy as np
 
 from markovlik.data.labels import MISSING, label
 from markovlik.io import prose
-from markovlik.io.guess import roles
+from markovlik.io.guess import roles, traits
 from markovlik.io.guess.headers import DATE, TOTAL, date_part, rank, words
 from markovlik.io.options import Options
 from markovlik.io.questions import ALL, NONE, ChoiceError, answer
@@ -50,7 +50,7 @@ def detect(table: Table, options: Options) -> str:
         if options.stop or options.duration or path_column(table) or _has_copy(table):
             return "long"
         if ends := pair_columns(table, guess=False):
-            if rival := roles.by_name(table.others(ends), "state", 0):
+            if rival := traits.by_name(table.others(ends), "state", 0):
                 raise _ask(f"Are the states in '{ends[0]}' and '{ends[1]}', or in '{rival[0]}'?")
             return "pairs"
         if _is_long(table, options):
@@ -67,10 +67,10 @@ def _ask(question: str, *layouts: str) -> ChoiceError:
 
 def path_column(table: Table) -> str | None:
     """The one column with a sequence in each cell, unless another is named as the state."""
-    columns = [x for x in table.columns[: roles.SEARCHED] if not roles.is_dates(table, x)]
+    columns = [x for x in table.columns[: traits.SEARCHED] if not traits.is_dates(table, x)]
     paths = [x for x in columns if holds_paths(table, x, letters=not table.is_numeric(x))]
-    named = roles.by_name(table.others(paths), "state", 0)
-    if named and paths and roles.is_timed(table):
+    named = traits.by_name(table.others(paths), "state", 0)
+    if named and paths and traits.is_timed(table):
         return None
     return paths[0] if len(paths) == 1 else None
 
@@ -79,15 +79,17 @@ def holds_paths(table: Table, name: str, letters: bool = True) -> bool:
     """Whether cells hold several states. Where each row has a time, AAB is a state's name."""
     if not table.is_numeric(name) and prose.splitter(table.factor(name)[1][:1_000].tolist()):
         return True
-    return letters and prose.are_sequences(table.sample(name)) and not roles.is_timed(table)
+    return letters and prose.are_sequences(table.sample(name)) and not traits.is_timed(table)
 
 
 def _has_copy(table: Table) -> bool:
     """Whether a column is another shifted, and blank only where a sequence begins or ends."""
-    columns = [x for x in table.columns[:12] if roles.could_be_states(table, x)]
-    subject = next(iter(roles.by_name(table.columns, "subject")), None)
-    edged = [x for x in columns if (table.codes(x) < 0).sum() == roles.combinations(table, subject)]
-    return any(roles.is_copy(table, x, y) for x in edged for y in columns if x != y)
+    columns = [x for x in table.columns[:12] if traits.could_be_states(table, x)]
+    subject = next(iter(traits.by_name(table.columns, "subject")), None)
+    edged = [
+        x for x in columns if (table.codes(x) < 0).sum() == traits.combinations(table, subject)
+    ]
+    return any(traits.is_copy(table, x, y) for x in edged for y in columns if x != y)
 
 
 def label_column(table: Table) -> str | None:
@@ -120,35 +122,37 @@ def _is_matrix(table: Table) -> bool:
     if first and rank(first, "subject") < 1:
         return False
     few = min(rows, 12)
-    varied = (numbers % 1 > 0).any() or (len(values) > few and np.nanmax(numbers) > 2 * few)
+    varied = (numbers > np.floor(numbers)).any() or (
+        len(values) > few and np.nanmax(numbers) > 2 * few
+    )
     if side is not None:
         numbered = table.is_numeric(side) and rank(side, "from") >= 1
         if varied or not numbered or rows < max(5, len(values)):
             return True
-    elif not varied or roles.by_name(table.columns, "time", 3):
+    elif not varied or traits.by_name(table.columns, "time", 3):
         return False
-    elif first is None or not roles.is_unique(table, first):
+    elif first is None or not traits.is_unique(table, first):
         return first is None
     raise _ask(f"Is {table.name} a matrix, or has it a sequence in each row?", "counts", "wide")
 
 
 def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
     """The from and to columns: named so, or else guessed from what they hold."""
-    columns = [x for x in table.columns[: roles.SEARCHED] if not table.numbers_rows(x)]
+    columns = [x for x in table.columns[: traits.SEARCHED] if not table.numbers_rows(x)]
     for a, b in permutations(columns, 2):
         leaves, enters = rank(a, "from") < 1, rank(b, "to") < 1
         marked, plain = (a, b) if leaves else (b, a)
         alike = rank(plain, "state") <= 1 or {*words(plain)} < {*words(marked)}
         if (leaves and enters) or ((leaves or enters) and alike and not _is_an_end(plain)):
             spell = rank(a, "time") < np.inf and table.is_numeric(a) and rank(a, "state") > 9
-            named = (a.lower(), b.lower()) == ("from", "to") and not roles.is_dates(table, a)
-            if named or (_overlap(table, a, b) and roles.could_be_states(table, a) and not spell):
+            named = (a.lower(), b.lower()) == ("from", "to") and not traits.is_dates(table, a)
+            if named or (_overlap(table, a, b) and traits.could_be_states(table, a) and not spell):
                 return a, b
     if not guess or len(columns) != 3 or not _overlap(table, a := columns[0], b := columns[1]):
         return None
-    once = roles.combinations(table, a, b) == len(table.cells)
+    once = traits.combinations(table, a, b) == len(table.cells)
     tally = table.is_numeric(columns[2]) and not _overlap(table, a, columns[2])
-    return (a, b) if once and tally and not roles.is_unique(table, a) else None
+    return (a, b) if once and tally and not traits.is_unique(table, a) else None
 
 
 def _is_an_end(name: str) -> bool:
@@ -170,15 +174,15 @@ def _is_long(table: Table, options: Options) -> bool:
         if len(table.columns) > 3 or not all(table.cells[:100].flat):
             return False
         first, second = table.columns[:2]
-        runs = roles.in_blocks(table, first) and roles.rises(table, second, first)
-        return not roles.is_unique(table, first) and (runs or not _overlap(table, first, second))
+        runs = traits.in_blocks(table, first) and traits.rises(table, second, first)
+        return not traits.is_unique(table, first) and (runs or not _overlap(table, first, second))
     series = max(map(len, _series(table.columns).values()), default=0)
-    named = [options.subject] if options.subject else roles.by_name(table.columns, "subject")
-    once = [roles.is_unique(table, table.find(x, "subject")) for x in named if x != NONE]
-    if roles.by_name(table.columns, "state", worst=0) and len(table.cells) > 1:
-        return series < 3 or (True not in once and (roles.is_timed(table) or once == [False]))
+    named = [options.subject] if options.subject else traits.by_name(table.columns, "subject")
+    once = [traits.is_unique(table, table.find(x, "subject")) for x in named if x != NONE]
+    if traits.by_name(table.columns, "state", worst=0) and len(table.cells) > 1:
+        return series < 3 or (True not in once and (traits.is_timed(table) or once == [False]))
     return set(once) == {False} and (
-        series < 3 or (roles.is_timed(table) and 2 * series < len(table.columns))
+        series < 3 or (traits.is_timed(table) and 2 * series < len(table.columns))
     )
 
 
@@ -195,11 +199,11 @@ def index_column(table: Table, options: Options, role: str, taken: list[str]) ->
     """The column that names the rows: the subject of a wide table, the time beside sequences."""
     if (given := getattr(options, role)) is not None:
         return table.find_optional(given, role)
-    free = table.others([*taken, options.group])[: roles.SEARCHED]
+    free = table.others([*taken, options.group])[: traits.SEARCHED]
     if role == "time":
         return roles.named_time(table, [x for x in free if rank(x, role) != 3])
     return next(
-        (x for x in roles.by_name(free, role) + free[:1] if roles.is_unique(table, x)), None
+        (x for x in traits.by_name(free, role) + free[:1] if traits.is_unique(table, x)), None
     )
 
 
@@ -212,9 +216,9 @@ def state_columns(table: Table, options: Options) -> list[str]:
     if options.state is not None and options.state != ALL:
         return [table.find(name, "state") for name in options.state]
     series.pop("column #", None)
-    series = {x: y for x, y in series.items() if roles.could_be_states(table, y[0])} or series
+    series = {x: y for x, y in series.items() if traits.could_be_states(table, y[0])} or series
     if len(series) > 1 and options.state is None:
-        series = {x: series[x] for x in roles.by_name(list(series), "state", 1.5)} or series
+        series = {x: series[x] for x in traits.by_name(list(series), "state", 1.5)} or series
         firsts = [names[0] for names in series.values()]
         if len(series) > 1 and (len(series) < 12 or not _overlap(table, *firsts[:2])):
             sets = [answer("state", x, f"'{y[0]}' to '{y[-1]}'") for x, y in series.items()]
@@ -243,12 +247,12 @@ def _names_rows(table: Table, columns: list[str]) -> bool:
     """Whether the first column names or numbers the rows, and so holds no states."""
     others = set().union(*(_values(table, name) for name in columns[1:20]))
     mostly_new = 2 * len(_values(table, columns[0]) - others) > len(table.sample(columns[0]))
-    return table.numbers_rows(columns[0]) or (roles.is_unique(table, columns[0]) and mostly_new)
+    return table.numbers_rows(columns[0]) or (traits.is_unique(table, columns[0]) and mostly_new)
 
 
 def _direction(table: Table, columns: list[str], options: Options) -> str:
     """Whether sequences run along the rows ("wide") or down the columns, if the table says."""
-    rows, others = len(table.cells), table.others(columns)[: roles.SEARCHED]
+    rows, others = len(table.cells), table.others(columns)[: traits.SEARCHED]
     stem = " ".join(word for word in words(columns[-1]) if not word.isdigit())
     numbered = stem != " ".join(words(columns[-1])) and bool(table.header_line)
     if options.subject not in (None, NONE) or options.weight or rows == 1:
@@ -261,15 +265,15 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
         (numbered and waves)
         or dated
         or columns[0] == "baseline"
-        or roles.by_name(others, "subject")
+        or traits.by_name(others, "subject")
     ):
         return "wide"
     titled = bool(table.header_line) and not numbered
     values = set().union(*(_values(table, name) for name in columns[:20]))
     generic = all(not value[:1].isalpha() or value.lower() in ANSWERS for value in values)
-    shifted = roles.is_copy(table, *columns[:2])
-    able = [x for x in table.columns[: roles.SEARCHED] if roles.could_be_states(table, x)]
-    blocks = [x for x in others if x in able and roles.in_blocks(table, x)]
+    shifted = traits.is_copy(table, *columns[:2])
+    able = [x for x in table.columns[: traits.SEARCHED] if traits.could_be_states(table, x)]
+    blocks = [x for x in others if x in able and traits.in_blocks(table, x)]
     many = [x for x in blocks if len(_values(table, x)) > 9 and rank(x, "time") > 2]
     if titled and many and options.state is None:
         return "long"  # each of many subjects has its rows
@@ -286,7 +290,7 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
     ragged = [(x[:, 1:] <= x[:, :-1]).all() and not x.all() for x in (filled, filled.T)]
     if ragged[0] != ragged[1]:
         return "wide" if ragged[0] else "columns"
-    named_rows = any(roles.is_unique(table, x) and not table.is_numeric(x) for x in others[:1])
+    named_rows = any(traits.is_unique(table, x) and not table.is_numeric(x) for x in others[:1])
     described = numbered and len(others) > 1  # such as a15 to a30, beside sex and birth year
     if named_rows or described or (not titled and len(columns) >= rows * (1 if rows < 10 else 5)):
         return "wide"

@@ -5,28 +5,36 @@ apart, and no other column would serve as well. What is still open is asked.
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array
-from markovlik.data.columns import Times
-from markovlik.errors import DataError
-from markovlik.io.classes import are_measurements
-from markovlik.io.guess.headers import DATE, PARTS, date_part, rank, words
+from markovlik.io.guess.headers import PARTS, date_part, rank, words
+from markovlik.io.guess.traits import (
+    SEARCHED,
+    agree,
+    as_times,
+    by_name,
+    combinations,
+    could_be_states,
+    in_blocks,
+    is_copy,
+    is_dates,
+    is_fixed,
+    is_timelike,
+    is_unique,
+    neighbours,
+    rises,
+    stops,
+)
 from markovlik.io.options import JOIN, joined
 from markovlik.io.questions import EVENT, FILE_ORDER, NONE, ChoiceError, answer
 from markovlik.io.steps import TOLERANCE, find_step, gaps_between
 from markovlik.io.table import Table
-from markovlik.io.times import DAY, MONTH, read_times
-from markovlik.limits import MAX_STATES
 from markovlik.text import listed
 
-SEARCHED = 40
-"""Columns whose content is examined when their names do not settle the roles."""
 MANY_LABELS = 12
 """More than a column of kinds, such as a device or an arm, usually has."""
 QUESTIONS = {
@@ -108,99 +116,6 @@ def ask(table: Table, role: str, likely: list[str], why: str = "") -> ChoiceErro
     return table.ask(f"{why}Which column of {table.name} {QUESTIONS[role]}?", role, likely, *last)
 
 
-def by_name(columns: list[str], role: str, worst: float = 9) -> list[str]:
-    """The columns whose names mark a role most surely."""
-    ranks = {name: rank(name, role) for name in columns}
-    best = min([worst, *ranks.values()])
-    return [name for name in columns if ranks[name] == best]
-
-
-def is_dates(table: Table, name: str) -> bool:
-    cells = table.sample(name)[::10]
-    return 2 * sum(bool(DATE.fullmatch(cell)) for cell in cells) > len(cells)
-
-
-def is_timelike(table: Table, name: str) -> bool:
-    cells = [x.lower() for x in table.sample(name)[::10]]
-    return 2 * sum(x in MONTH or x in DAY or bool(re.search(r"\d", x)) for x in cells) > len(cells)
-
-
-def is_unique(table: Table, name: str) -> bool:
-    codes, labels = table.factor(name)
-    return bool(len(labels) == np.count_nonzero(codes >= 0) > 0.7 * len(codes))
-
-
-def is_timed(table: Table) -> bool:
-    return any(is_timelike(table, x) for x in by_name(table.columns[:SEARCHED], "time", 2.5))
-
-
-def in_blocks(table: Table, name: str) -> bool:
-    return bool(np.count_nonzero(np.diff(table.codes(name))) < len(table.factor(name)[1]))
-
-
-def could_be_states(table: Table, name: str) -> bool:
-    """Whether values repeat as states do, and are not dates or measurements."""
-    cells = table.sample(name)
-    if not cells or is_dates(table, name) or are_measurements(list(set(cells))):
-        return False
-    codes, labels = table.factor(name)
-    return len(labels) <= min(MAX_STATES, max(8, 0.7 * np.count_nonzero(codes >= 0)))
-
-
-def neighbours(
-    table: Table, subject: str | None, times: Array | None = None
-) -> tuple[Array, Array]:
-    """Each row that its subject has another after, and that other: in time, or in the file."""
-    who = table.codes(subject)
-    rows = np.argsort(who, kind="stable") if times is None else np.lexsort((times, who))
-    within = np.diff(who[rows]) == 0
-    return rows[:-1][within], rows[1:][within]
-
-
-def rises(table: Table, name: str, subject: str | None, sign: int = 1) -> bool:
-    """Whether a column is numbers that go up from row to row within every subject."""
-    if not table.is_numeric(name):
-        return False
-    codes, labels = table.factor(name)
-    values = sign * np.append(table.parse(labels, f"{table.name}, column '{name}'"), np.nan)[codes]
-    before, after = neighbours(table, subject)
-    return bool(len(before) > 1 and (values[after] > values[before]).all())
-
-
-def combinations(table: Table, *names: str | None) -> int:
-    """How many different rows these columns have."""
-    return len(pd.unique(table.combined([name for name in names if name])))
-
-
-def is_copy(table: Table, name: str, source: str) -> bool:
-    """Whether a column is another moved by a row, where it is not blank."""
-    copy, cells = table.column(name)[:2_000], table.column(source)[:2_000]
-    known = table.codes(name)[:2_000] >= 0
-    shifts = (slice(1, None), slice(-1)), (slice(-1), slice(1, None))
-    same = [(copy[a] == cells[b])[known[a]] for a, b in shifts]
-    return any(len(x) > 9 and x.all() for x in same) and not (copy == cells)[known].all()
-
-
-def as_times(table: Table, name: str, subject: str | None) -> Times | None:
-    """A column as times, if it can be read so. Ambiguous dates take the shortest span."""
-    with suppress(DataError):
-        try:
-            return read_times(table, name, subject=subject) if is_timelike(table, name) else None
-        except ChoiceError as error:
-            readings = [read_times(table, name, dates=x, subject=subject) for x in error.choices]
-            return min(readings, key=lambda x: np.nanmax(x.values) - np.nanmin(x.values))
-    return None
-
-
-def _is_fixed(table: Table, subject: str | None, name: str) -> bool:
-    return combinations(table, subject, name) == combinations(table, subject)
-
-
-def _agree(table: Table, names: list[str]) -> bool:
-    """Whether columns are codes for the same thing."""
-    return all(_is_fixed(table, x, names[0]) and _is_fixed(table, names[0], x) for x in names[1:])
-
-
 def named_time(table: Table, free: list[str]) -> str | None:
     named = [x for x in free if rank(x, "time") <= min(9, rank(x, "subject") + 2) or date_part(x)]
     named = [x for x in named if not {"birth", "dob", "id"} & set(words(x))]
@@ -216,12 +131,12 @@ def named_time(table: Table, free: list[str]) -> str | None:
     named = [x for x in named if len(set(table.column(x)[:100_000])) > 1] or named[:1]
     subjects = by_name([x for x in free if x not in named], "subject")
     if subjects and not is_unique(table, subjects[0]):  # a date of entry or an age is no clock
-        named = [x for x in named if not _is_fixed(table, subjects[0], x)]
+        named = [x for x in named if not is_fixed(table, subjects[0], x)]
     named = [x for x in named if x in dated] or [x for x in named if x not in parts[1:]]
     if {"day"} & {*kinds} and not dated:  # a day's number, with the clock to be joined to it
         named = [x for x in named if date_part(x) != "hour" and not is_dates(table, x)]
     best = by_name(named, "time") or named
-    if not _agree(table, best):
+    if not agree(table, best):
         raise ask(table, "time", best)
     return best[0] if best else None
 
@@ -253,14 +168,14 @@ def _named_subject(table: Table, free: list[str], time: str | None) -> dict[str,
     if not best:
         return {}
     before, after = neighbours(table, best[0])
-    rivals = [x for x in repeated if not _is_fixed(table, best[0], x)]
+    rivals = [x for x in repeated if not is_fixed(table, best[0], x)]
     for name in [x for x in rivals if x not in best]:  # only if it splits subjects into stretches
         changes = np.count_nonzero(table.codes(name)[before] != table.codes(name)[after])
         parts = combinations(table, best[0], name)
         if changes != parts - combinations(table, best[0]) or 2 * parts > len(table.cells):
             rivals.remove(name)
-    if rivals or not _agree(table, best):
-        finest = [x if _is_fixed(table, x, best[0]) else best[0] + JOIN + x for x in rivals]
+    if rivals or not agree(table, best):
+        finest = [x if is_fixed(table, x, best[0]) else best[0] + JOIN + x for x in rivals]
         raise ask(table, "subject", finest + best)
     return {"subject": best[0]}
 
@@ -283,7 +198,7 @@ def _subject_by_content(
         fits = [x for x in size if in_blocks(table, x)]
         fits = fits if not spare or len(fits) < len(size) else []
     fits = [x for x in fits if not is_dates(table, x)]
-    if not _agree(table, fits):
+    if not agree(table, fits):
         raise ask(table, "subject", fits)
     if not fits and "time" not in found:  # shuffled rows: subject and time fill a grid
         grids = [(a, b) for a, b in permutations(size, 2) if rows <= size[a] * size[b] <= 3 * rows]
@@ -394,12 +309,12 @@ def _state(
         free = numeric
     if len(free) == 1:
         return free[0]
-    moving = [x for x in named if not _is_fixed(table, subject, x) and stops(table, x) is None]
+    moving = [x for x in named if not is_fixed(table, subject, x) and stops(table, x) is None]
     if len(named) == 1 and moving and moving[0] in free:
         return moving[0]
     able = possible = [x for x in free if measured or could_be_states(table, x)]
     for unlikely in (
-        lambda x: _is_fixed(table, subject, x),
+        lambda x: is_fixed(table, subject, x),
         lambda x: rank(x, "time") <= 2 or min(rank(x, "stop"), rank(x, "duration")) == 0,
         lambda x: bool(date_part(x)) or stops(table, x) is not None,
         lambda x: any(
@@ -407,20 +322,10 @@ def _state(
         ),
     ):
         able = [x for x in able if not unlikely(x)] or able
-    able = sorted(by_name(able, "state", worst=1.5) or able, key=table.is_numeric)
-    if not able or not _agree(table, able) or (named and named[0] not in able):
+    able = by_name(able, "state", worst=1.5) or able
+    able.sort(key=lambda x: (table.is_numeric(x), len(table.factor(x)[1]) > MANY_LABELS))
+    if not able or not agree(table, able) or (named and named[0] not in able):
         raise ask(table, "state", able + named + sorted(free, key=table.is_numeric))
     if able[1:]:
         notes.append(f"Read the states from '{able[0]}'; {listed(able[1:])} codes the same thing.")
     return able[0]
-
-
-def stops(table: Table, name: str) -> Array | None:
-    """The rows that only close a bout, if this column marks each bout's start and its stop."""
-    if len(seen := {x.lower() for x in table.column(name)[:200]} - {"", "point"}) != 2:
-        return None
-    if not seen & {"start", "begin", "onset"} or not seen & {"stop", "end", "complete", "offset"}:
-        return None
-    codes, labels = table.factor(name)
-    closing = [x.lower() in seen - {"start", "begin", "onset"} for x in labels]
-    return np.array([*closing, False])[codes]

@@ -10,7 +10,7 @@ from markovlik.data.columns import Times
 from markovlik.data.dataset import Data
 from markovlik.errors import DataError
 from markovlik.io import prose
-from markovlik.io.guess import layouts, roles
+from markovlik.io.guess import layouts, roles, traits
 from markovlik.io.guess.headers import NAMES, rank
 from markovlik.io.layouts import spells, weights
 from markovlik.io.layouts.sequences import (
@@ -140,8 +140,8 @@ def _placed(
     if not placed.all():
         count, line = several(int((~placed).sum()), "row"), table.lines[placed.argmin()]
         notes.append(f"Left out {count} without a subject or a time, first at line {line}.")
-    for name in table.others([found.subject, found.time, found.state])[: roles.SEARCHED]:
-        if (closing := roles.stops(table, name)) is not None:
+    for name in table.others([found.subject, found.time, found.state])[: traits.SEARCHED]:
+        if (closing := traits.stops(table, name)) is not None:
             opened, closed = (table.column(found.state)[x] for x in (~closing, closing))
             if len(closed) >= 0.5 * len(opened) and set(closed) <= set(opened):
                 count = several(len(closed), "row")
@@ -189,7 +189,7 @@ def _in_time(
     twice = same & (np.diff(when) == 0)
     clash, within = twice & (codes[rows[1:]] != codes[rows[:-1]]), same & ~twice
     skips, where = np.zeros(len(rows), bool), f"{table.name}, column '{found.time}'"
-    visits = all(roles.stops(table, name) is None for name in table.columns[: roles.SEARCHED])
+    visits = all(traits.stops(table, name) is None for name in table.columns[: traits.SEARCHED])
     skips[1:][within], step = skipped_steps(
         times, when[:-1][within], when[1:][within], options.step, where, notes, panel=visits
     )

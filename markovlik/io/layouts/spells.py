@@ -9,7 +9,7 @@ from markovlik.common import Array
 from markovlik.data.columns import Times
 from markovlik.errors import DataError
 from markovlik.io.grid import check_cells
-from markovlik.io.guess import roles
+from markovlik.io.guess import roles, traits
 from markovlik.io.guess.headers import rank
 from markovlik.io.options import Options
 from markovlik.io.questions import EVENT, NONE, ChoiceError, answer
@@ -21,16 +21,16 @@ from markovlik.text import several
 
 def refuse_spells(table: Table, found: roles.Roles, times: Times | None, codes: Array) -> None:
     """Ask where a column fills the gaps between rows, or times states that never repeat."""
-    free = table.others([found.subject, found.time, found.state])[: roles.SEARCHED]
-    before, after = roles.neighbours(table, found.subject)
+    free = table.others([found.subject, found.time, found.state])[: traits.SEARCHED]
+    before, after = traits.neighbours(table, found.subject)
     answers = []
     if len(before) > 1 and np.mean(codes[before] == codes[after]) < 0.02:
         lengths = [x for x in free if min(rank(x, "duration"), rank(x, "count")) < 1]
         if found.time and times is not None and (times.values[after] < times.values[before]).any():
             lengths += [found.time] if rank(found.time, "duration") < np.inf else []
-        answers += [("duration", x) for x in lengths if roles.is_timelike(table, x)]
+        answers += [("duration", x) for x in lengths if traits.is_timelike(table, x)]
     if times is not None and free:
-        before, after = roles.neighbours(table, found.subject, times.values)
+        before, after = traits.neighbours(table, found.subject, times.values)
         known = ~np.isnan(times.values[after])
         answers += _fillers(table, free, found.subject, times, before[known], after[known])
     if answers:
@@ -54,7 +54,7 @@ def _fillers(
         return []
     found, slack = [], 31 if unit == "months" else 1
     for name in free:
-        if (other := roles.as_times(table, name, subject)) is None:
+        if (other := traits.as_times(table, name, subject)) is None:
             continue
         values = other.values[before]
         inside = (start <= values) & (values <= following)

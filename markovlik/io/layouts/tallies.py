@@ -11,7 +11,7 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
-from markovlik.io.guess import layouts, roles
+from markovlik.io.guess import layouts, traits
 from markovlik.io.guess.headers import TOTAL, numeric, rank, words
 from markovlik.io.layouts.sequences import encode_cells, group_codes, unused
 from markovlik.io.layouts.weights import ask_weight
@@ -182,7 +182,7 @@ def read_pairs(table: Table, options: Options) -> Data:
         where = table.where(int(bad.argmax()), tallies[0])
         raise DataError(f"{where}: the count is blank or negative. Write a whole number.")
     # A table that lists its cells row by row, or column by column, declares its states' order.
-    listing = weight and any(roles.in_blocks(table, x) for x in ends)
+    listing = weight and any(traits.in_blocks(table, x) for x in ends)
     slow, fast = sorted((pd.unique(x[x < k]).tolist() for x in (first, second)), key=len)
     order = fast if listing and fast[: len(slow)] == slow and len(fast) == k else list(range(k))
     names = [states[i] for i in order]
@@ -213,7 +213,7 @@ def read_pairs(table: Table, options: Options) -> Data:
 
 def _alike(table: Table, free: list[str]) -> list[str]:
     """The two neighbouring columns that have the most values in common."""
-    values = [set(table.sample(name)) for name in free[: roles.SEARCHED]]
+    values = [set(table.sample(name)) for name in free[: traits.SEARCHED]]
     shares = [len(a & b) / max(len(a | b), 1) for a, b in pairwise(values)]
     return free[int(np.argmax(shares)) :][:2] if shares else free
 
@@ -222,10 +222,10 @@ def _tally(table: Table, options: Options, free: list[str], ends: list[str]) -> 
     """The column of counts: named so, or the only numbers beside pairs that each come once."""
     if options.weight is not None:
         return table.find_optional(options.weight, "weight")
-    numbers = [x for x in free[: roles.SEARCHED] if any(map(numeric, table.sample(x)[:5]))]
+    numbers = [x for x in free[: traits.SEARCHED] if any(map(numeric, table.sample(x)[:5]))]
     unnamed = [x for x in numbers if min(rank(x, "subject"), rank(x, "time")) == np.inf]
-    once = roles.combinations(table, *ends) == len(table.cells)
-    tallies = roles.by_name(numbers, "count") or (unnamed if once else [])
+    once = traits.combinations(table, *ends) == len(table.cells)
+    tallies = traits.by_name(numbers, "count") or (unnamed if once else [])
     tallies = [x for x in tallies if not (_numbers(table, [x]) % 1 > 0).any()] or tallies[
         : int(once)
     ]

@@ -5,7 +5,7 @@ import numpy as np
 from markovlik.common import Array
 from markovlik.data.dataset import Data
 from markovlik.errors import DataError, LimitError
-from markovlik.io.guess import roles
+from markovlik.io.guess import traits
 from markovlik.io.guess.headers import rank
 from markovlik.io.options import JOIN, Options
 from markovlik.io.questions import NONE, ChoiceError, answer
@@ -24,8 +24,8 @@ def find_weight(
     """
     if options.weight is not None:
         return table.find_optional(options.weight, "weight")
-    free = table.others([*states, options.subject, options.group])[: roles.SEARCHED]
-    named = [x for x in roles.by_name(free, "subject") if roles.is_unique(table, x)]
+    free = table.others([*states, options.subject, options.group])[: traits.SEARCHED]
+    named = [x for x in traits.by_name(free, "subject") if traits.is_unique(table, x)]
     tallies = sorted((x for x in free if _could_count(table, x)), key=lambda x: rank(x, "count"))
     if not tallies:
         return None
@@ -34,7 +34,7 @@ def find_weight(
         *states,
         *(x for x in table.others([*states, *sure]) if sure or not table.is_numeric(x)),
     ]
-    summary = roles.combinations(table, *keys) == len(table.cells)
+    summary = traits.combinations(table, *keys) == len(table.cells)
     one_each = bool(named) or options.subject not in (None, NONE)
     if len(sure) == 1 and summary and not one_each:
         return sure[0]
@@ -61,7 +61,7 @@ def _could_count(table: Table, name: str) -> bool:
     if not cells - {"0", "1"} or not all(map(str.isdecimal, cells)):
         return False
     other = min(rank(name, "subject"), rank(name, "time")) < rank(name, "count")
-    return rank(name, "count") == 0 or not (other or roles.rises(table, name, None))
+    return rank(name, "count") == 0 or not (other or traits.rises(table, name, None))
 
 
 def read_weights(table: Table, weight: str) -> Array:

@@ -1,0 +1,46 @@
+import re
+
+from browser import app_test, errors, figures, hold, plot, settle, words
+from playwright.sync_api import expect
+
+import markovlik as mk
+from markovlik.summary import number
+
+
+def test_the_trade_off_is_the_library_s_and_its_python_repeats_it(capsys):
+    app = app_test("lattice", alpha=0.1, beta=0.3, width=4, columns=3)
+    result = mk.lattice.tradeoff([0.1, 0.3], 4)
+    assert result.sentence(3) in words(app) and set(figures(app)) == {"cost", "contours", "field"}
+    exec(app.code[0].value, {})
+    assert capsys.readouterr().out.strip() == str(result)
+
+
+def test_a_grid_is_fitted_and_a_bad_one_leaves_it():
+    def upload(cells):
+        content = "\n".join(",".join(map(str, row)) for row in cells).encode()
+        return app.file_uploader[0].set_value([("grid.csv", content, "text/csv")]).run()
+
+    app, cells = app_test("lattice", mode="data"), mk.lattice.simulate([0, 0.3], (8, 30), rng=1)
+    assert mk.lattice.compare(mk.examples.endive()).answer in words(app)
+    beta = number(mk.lattice.fit(cells, "ML").estimate["beta"])
+    assert beta in words(upload(cells))
+    assert "labels" in errors(upload([[0, 1, 2]] * 4))[0] and beta in words(app)
+
+
+def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
+    page = visit("lattice")
+    answer, cells = page.locator(".answer"), "p => JSON.stringify(p.data[0].z)"
+    said, field = answer.inner_text(), plot(page, "field").evaluate(cells)
+    hold(page, "beta", 0.45)
+    expect(answer).not_to_have_text(said)
+    assert plot(page, "field").evaluate(cells) != field
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("beta="))
+    settle(page)
+    said = answer.inner_text()
+    page.get_by_text("Fit a grid").dblclick()
+    expect(answer).to_contain_text("Exact ML gives")
+    page.go_back()
+    expect(answer).to_have_text(said)
+    page.reload()
+    expect(answer).to_have_text(said)
