@@ -39,7 +39,7 @@ with choices:
     ranked, model = found.candidates[cause], MODELS[cause][1]
     options = model.controls(data, ranked.options, cause)
 
-with stage, st.container(gap="xsmall"), kit.guard():
+with stage, st.container(gap="xsmall", key="result"), kit.guard():
     view = kit.tabs(VIEWS | {"ranking": "The ranking"}, key="view")
     chosen = ranked
     if options != ranked.options:

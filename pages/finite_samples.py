@@ -70,7 +70,7 @@ def choose_sizes() -> list[int]:
 
 kit.header("Finite samples", "Do the limit laws hold for a chain as short as mine?")
 side, stage = st.columns([1, 3.1], gap="medium")
-with stage, st.container(gap="xsmall"), kit.guard():
+with stage, st.container(gap="xsmall", key="result"), kit.guard():
     tools = st.container(horizontal=True, vertical_alignment="center")
     with tools:
         view = kit.tabs({"chains": "One chain, then many", "sweep": "Sweep over n"}, key="view")

@@ -21,7 +21,7 @@ top = st.container(gap="xsmall")
 side, stage = st.columns([1, 3.6], gap="medium")
 below = st.container(key="details")
 
-with stage, kit.guard():
+with stage, st.container(key="result"), kit.guard():
     with side:
         choices = st.container(gap="xsmall")
     with choices:

@@ -54,7 +54,7 @@ def analyse() -> None:
     side, stage = st.columns([1, 3.6], gap="medium")
     with side, st.container(gap="xsmall"):
         options = settings()
-    with stage, st.container(gap="xsmall"), kit.guard():
+    with stage, st.container(gap="xsmall", key="result"), kit.guard():
         with kit.progress("Testing each order") as progress:
             result = kit.remember(
                 "order", (data, options), lambda: select_order(data, **options, progress=progress)

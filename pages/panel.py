@@ -23,7 +23,7 @@ kit.header("Panel data", "How fast do subjects change state, when visits are irr
 loaded = panel_data.load_visits()
 panel = loaded.data
 side, stage = st.columns([1, 2.9], gap="medium")
-with stage, st.container():
+with stage, st.container(key="result"):
     view = kit.tabs(VIEWS, key="view")
     body = st.container(gap="xsmall")
 

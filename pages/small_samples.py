@@ -44,7 +44,7 @@ loaded = load_data("days", views.EXAMPLES)
 data = loaded.data
 days, three = loaded.key == "days", loaded.key == "three"
 side, stage = st.columns([1, 3.3], gap="medium")
-with stage, st.container(gap="xsmall"), kit.guard():
+with stage, st.container(gap="xsmall", key="result"), kit.guard():
     with side, st.container(gap="xsmall"):
         model = choose_model(data, "equicorrelation" if three else None, on_change=forget)[0]
         if len(model.parameters) > MAX_SMALL_SAMPLE_PARAMETERS:

@@ -96,7 +96,7 @@ side, stage = st.columns([1, 3.1], gap="medium")
 sliders = side.container(gap="xxsmall", key="sliders")
 with side:
     departures.presets()
-with stage, st.container(gap="xsmall"), kit.guard():
+with stage, st.container(gap="xsmall", key="result"), kit.guard():
     tools = st.container(horizontal=True, vertical_alignment="center")
     with tools:
         view = kit.tabs(VIEWS, key="view")

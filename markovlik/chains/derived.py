@@ -11,11 +11,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from markovlik import chain as markov
 from markovlik.chains.interest import Call, arrival, ends_of
 from markovlik.chains.longrun import LongRun
-from markovlik.common import Array
+from markovlik.common import Array, tail
 from markovlik.engine.wilson import wilson
 from markovlik.linalg import chunks, divide
 
@@ -57,6 +58,8 @@ def limits(fit: "Fit", found: Quantities, level: float) -> Array:
         slopes *= possible
         up[part] = divide(slopes.max(axis=-1), left).max(axis=-1).clip(0)
         down[part] = divide(-slopes.min(axis=-1), left).max(axis=-1).clip(0)
+    # The error rests on several fitted chances, so in few steps it is itself noisy.
+    error *= stdtrit(max(left.sum() / 2, 1), tail(level)) / ndtri(tail(level))
     ends = np.column_stack([1 - _upper(1 - p, error, down, level), _upper(p, error, up, level)])
     with np.errstate(divide="ignore"):
         return np.where(found.is_time[:, None], 1 / ends[:, ::-1], ends)

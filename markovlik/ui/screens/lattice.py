@@ -142,7 +142,7 @@ def own_grid() -> None:
     side, stage = st.columns([1, 3.6], gap="medium")
     with side:
         columns = block_slider(MAX_PAGE_BLOCK, "block")
-    with stage, st.container(gap="xsmall"), kit.guard():
+    with stage, st.container(gap="xsmall", key="result"), kit.guard():
         answer = st.container()
         field = plots.field(grid.spins, grid.labels)
         live.plot(field, key="grid", alt=f"The grid: {grid.description}")
