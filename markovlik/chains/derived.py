@@ -48,18 +48,19 @@ def limits(fit: "Fit", found: Quantities, level: float) -> Array:
     p = np.clip(np.where(found.is_time, divide(1, found.values), found.values), 0, 1)
     scale = np.where(found.is_time, -(p**2), 1)
     error, (down, up) = np.zeros(len(p)), np.zeros((2, len(p)))
+    # An error that rests on several rows of P is itself noisy where the steps are few.
+    noisy = stdtrit(max(left.sum() / 2, 1), tail(level)) / ndtri(tail(level))
     for part in chunks(len(p), P.size, 1 << 19):
         slopes = np.array(list(islice(found.slopes, len(p[part])))) * scale[part, None, None]
         possible = unseen & ~np.isnan(slopes)
         slopes[np.isnan(slopes)] = 0
         model_based, robust = fit.solution.errors_along(slopes)
-        error[part] = fit.wider_error(model_based, robust, level)
+        rows = np.count_nonzero(np.ptp(slopes, axis=-1) > 1e-12, axis=-1)
+        error[part] = fit.wider_error(model_based, robust, level) * np.where(rows > 1, noisy, 1)
         slopes -= np.einsum("qab,ab->qa", slopes, P)[..., None]
         slopes *= possible
         up[part] = divide(slopes.max(axis=-1), left).max(axis=-1).clip(0)
         down[part] = divide(-slopes.min(axis=-1), left).max(axis=-1).clip(0)
-    # The error rests on several fitted chances, so in few steps it is itself noisy.
-    error *= stdtrit(max(left.sum() / 2, 1), tail(level)) / ndtri(tail(level))
     ends = np.column_stack([1 - _upper(1 - p, error, down, level), _upper(p, error, up, level)])
     with np.errstate(divide="ignore"):
         return np.where(found.is_time[:, None], 1 / ends[:, ::-1], ends)

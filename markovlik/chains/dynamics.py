@@ -157,7 +157,7 @@ class FittedChain(LongRun, Result):
         >>> import markovlik as mk
         >>> low, high = fitted_chain(mk.fit("AABABBBAABAA")).interval("stationary")
         >>> round(float(low.loc["A", "π"]), 2), round(float(high.loc["A", "π"]), 2)
-        (0.3, 0.77)
+        (0.25, 0.81)
         """
         if table == "staying":
             free = ~np.isin(self.states, list(self.absorbing))
