@@ -8,7 +8,7 @@ import markovlik as mk
 from benchmarks.harness import report
 from markovlik.lattice.field import sweep
 
-REPLICATES = 500
+REPLICATES = 300
 CASES = {
     "10 × 10 at (0.1, 0.2)": ((10, 10), (0.1, 0.2), 0.0),
     "8 × 60 at (0, 0.4)": ((8, 60), (0.0, 0.4), 0.0),

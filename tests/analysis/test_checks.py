@@ -99,7 +99,7 @@ def test_records_that_end_in_a_state_never_left_are_simulated():
 
 
 def test_data_too_long_to_simulate_leave_out_the_clumped_states(monkeypatch):
-    monkeypatch.setattr(homogeneity, "MAX_SIMULATED_PAIRS", 0)
+    monkeypatch.setattr(homogeneity, "_MOST_SIMULATED", 0)
     P = np.array([[0.5, 0.4995, 0.0005], [0.5, 0.4995, 0.0005], [0.01, 0.01, 0.98]])
     monkeypatch.setattr(homogeneity, "_CALM", 1)
     checks = [check_constancy(x) for x in chain.sample(P, 10_000, 400, rng=1)]

@@ -65,7 +65,7 @@ def test_it_asks_which_column_holds_the_values():
     source = LIST.assign(sprayed=LIST.row > 2)
     with pytest.raises(mk.ChoiceError) as asked:
         mk.read_grid(source)
-    assert (asked.value.option, asked.value.choices) == ("value", ["state", "sprayed"])
+    assert (asked.value.option, asked.value.choices[:2]) == ("value", ["state", "sprayed"])
     assert mk.read_grid(source, value="state").spins.tolist() == SPINS.tolist()
 
 

@@ -29,7 +29,7 @@ def test_a_grid_is_fitted_and_a_bad_one_leaves_it():
 
 def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
     page = visit("lattice")
-    answer, cells = page.locator(".answer"), "p => JSON.stringify(p.data[0].z)"
+    answer, cells = page.locator(".answer").first, "p => JSON.stringify(p.data[0].z)"
     said, field = answer.inner_text(), plot(page, "field").evaluate(cells)
     hold(page, "beta", 0.45)
     expect(answer).not_to_have_text(said)
