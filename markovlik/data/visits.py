@@ -49,6 +49,8 @@ class Panel(Result):
         Those of the workbook, if the source was one.
     exact_times : bool
         Whether each row is the moment of a move. A bridged interval is then unusable.
+    head : DataFrame
+        The first rows of the source, as text.
     """
 
     states: list[str]
@@ -65,6 +67,7 @@ class Panel(Result):
     unusable: dict[str, str] = field(default_factory=dict)
     sheets: list[str] = field(default_factory=list)
     exact_times: bool = False
+    head: pd.DataFrame | None = None
 
     @cached_property
     def opening(self) -> Array:
@@ -232,6 +235,16 @@ class Panel(Result):
         moves = moves.take(rows, note)
         return replace(moves, time=np.insert(self.time, stays + 1, end))
 
+    def reading(self, subjects: int = 3, visits: int = 4) -> list[str]:
+        """How the first subjects were read, a line for each."""
+        lines = []
+        for first in self.entry[:subjects]:
+            own = first + np.flatnonzero(self.subject[first:][: visits + 1] == self.subject[first])
+            seen = [f"{self.states[self.state[i]]} at {self.time[i]:.4g}" for i in own[:visits]]
+            name = f"{self.columns['subject']} {self.subjects[self.subject[first]]}".strip()
+            lines.append(f"{name}: {' → '.join([*seen, '…'] if len(own) > visits else seen)}")
+        return lines
+
     def place(self, visit: int) -> str:
         """The subject and lines of a visit and the next, for a message."""
         first, second = sorted(self.line[visit : visit + 2])
@@ -239,7 +252,7 @@ class Panel(Result):
 
     def sections(self) -> list[Section]:
         text = f"{self.description}. Intervals by the states at their two ends:"
-        notes = list(self.notes)
+        notes = [*self.reading(1), *self.notes]
         if self.n_intervals:
             low, middle, high = np.quantile(self.gaps, [0, 0.5, 1])
             notes.insert(0, f"Gaps run from {low:.4g} to {high:.4g}, with median {middle:.4g}.")

@@ -106,6 +106,7 @@ def read_panel(
         notes=notes,
         unusable=unusable,
         sheets=table.sheets,
+        head=table.head,
     )
     if not panel.n_intervals:
         raise DataError(

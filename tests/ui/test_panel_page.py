@@ -157,3 +157,13 @@ def test_censored_and_misclassified_visits_give_true_states():
     assert fit.true_states().text in words(app.run()) and not errors(app)
     app.query_params.update(view="checks", times="1, 2.5")
     assert number(fit.prevalence([1, 2.5]).table["expected"].iloc[-1]) in words(app.run())
+
+
+def test_the_reading_is_shown_under_the_columns_roles():
+    app = upload("panel_iso_dates.csv")
+    assert "subject s1: well at 22 → ill at 51 → well at 151" in words(app)
+    assert {x.label: x.value[0] for x in app.selectbox if x.label.startswith("Role")} == {
+        "Role of subject": "subject",
+        "Role of date": "time",
+        "Role of state": "state",
+    }

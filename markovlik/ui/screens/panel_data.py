@@ -24,7 +24,9 @@ def _offers(panel: Panel) -> upload.Offers:
     return panel.columns, choices | {"categorical": others} | sheets
 
 
-VISITS = upload.Reader(read_panel, "panel", _describe, _offers)
+VISITS = upload.Reader(
+    read_panel, "panel", _describe, _offers, preview=lambda x: (x.head, x.reading())
+)
 COHORT = upload.Example("Example: a simulated cohort", "mk.panel.example.cohort()", example.cohort)
 
 

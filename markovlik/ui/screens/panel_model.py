@@ -75,8 +75,6 @@ def _rates(panel: Panel, states: list[str], usual: list[Move], recording: Option
     exact = kit.choices(
         "Exactly timed", final, default, key="exact", help=about, placeholder="None"
     )
-    if final and not exact:
-        kit.say("If deaths are dated to the day, mark that state as exactly timed.", "note")
     about = "Columns that multiply the rates. An interval takes the values at its start."
     columns = [*panel.covariates, *panel.unusable]
     names = kit.choices("Covariates", columns, key="covariates", help=about, placeholder="None")
