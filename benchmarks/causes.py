@@ -51,7 +51,7 @@ def simulated(cause: str, rng: np.random.Generator) -> mk.Data:
     }
     driver = np.broadcast_to(drivers.get(cause, 0.0), (records, length))
     x, noise = rng.integers(k, size=(records, length)), rng.gumbel(size=(length, records, k))
-    for i in range(2, length):
+    for i in range(1, length):
         logits = base[x[:, i - 1]] + driver[:, i - 1, None] * effect[x[:, i - 1]]
         if cause == "memory":
             logits = logits + 0.8 * np.eye(k)[x[:, i - 2]]

@@ -14,7 +14,7 @@ Where one group's records are longer than another's, permuting alone would rejec
 is the larger of the two, with Welch's degrees of freedom.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -103,6 +103,8 @@ class Counts:
 
 def groups_pvalue(counts: Counts, group: Array, rng: Seed) -> float:
     """The p-value of "the groups' records come from one population"."""
+    seen = counts.moves.any(axis=1)  # a record with gaps may hold no step at all
+    counts, group = replace(counts, moves=counts.moves[seen]), group[seen]
     (units, moves), groups = counts.moves.shape, int(group.max()) + 1
     visits, spread = map(counts.by_state, (counts.moves, counts.residuals**2 / counts.chance))
     columns, generator = np.hstack([counts.residuals, visits, spread]), np.random.default_rng(rng)

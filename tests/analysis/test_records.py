@@ -89,3 +89,10 @@ def test_a_season_is_not_blamed_on_memory():
 def test_the_verdict_doubts_a_true_model_one_time_in_twenty():
     found = pvalues(lambda rng: mk.analyse(subjects(rng, 10, 60, 0)).verdict.pvalue, 200)
     assert stats.binomtest((found <= 0.05).sum(), 200, 0.05).pvalue > 0.01
+
+
+def test_a_record_with_no_step_changes_nothing_in_the_test_of_groups():
+    rng = np.random.default_rng(1)
+    groups = {name: rng.integers(2, size=(8, 30)).tolist() for name in "ab"}
+    padded = groups | {"a": [*groups["a"], [0, None, 1]]}
+    assert mk.check_groups(padded).pvalue == mk.check_groups(groups).pvalue
