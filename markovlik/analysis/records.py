@@ -10,8 +10,8 @@ large. With u_rab = N_rab − N_ra p_ab the residual of record r:
 
 Where no draw passes the data, as is common with a handful of records, p comes from an F law: X²
 against its jackknife mean, with Box's factor ν = (tr S)²/tr S² on both degrees of freedom.
-Where one group's records are longer than another's, permuting alone would reject too often, so p
-is the larger of the two, with Welch's degrees of freedom.
+Drawing alone would reject too often where records are uneven in length, so p is then the larger of
+the two, for groups with Welch's degrees of freedom.
 """
 
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ _DIFFER = 0.5
 """The gain (p = 0.16) from which records are taken to differ. A stricter test would miss
 differences that are large enough to inflate X²."""
 _UNEVEN = 1.5
-"""The ratio of two groups' mean lengths from which their records are not exchangeable."""
+"""Lengths are uneven from this ratio: of two groups' means, or of records to effective records."""
 _FEWEST_UNITS, _MOST_UNITS = 24, 1000
 _USUAL_CELLS, _MOST_CELLS = 200_000, 30_000_000
 _WORK = 200_000_000
@@ -181,13 +181,15 @@ def _signs_pvalue(v: Array, sizes: Array, rng: Seed) -> float:
     generator, total, share = np.random.default_rng(rng), v.sum(axis=0), sizes / sizes.sum()
     left_out = divide(v - np.outer(share, total), 1 - share[:, None]) * np.sqrt(1 - 1 / len(v))
     ratio = float(divide(total @ total, np.sum(left_out**2)))
-    return resampled_pvalue(
+    tail = cache(lambda: _f_tail(ratio, left_out, 1, effective(sizes) - 1))
+    pvalue = resampled_pvalue(
         total @ total,
         lambda count: np.sum((generator.choice([-1.0, 1.0], (count, len(v))) @ v) ** 2, axis=1),
         most=10 * _WORK // v.size,  # a dense product is about ten times as quick as a sparse one
         at_once=10 * _USUAL_CELLS // v.shape[1],
-        tail=cache(lambda: _f_tail(ratio, left_out, 1, effective(sizes) - 1)),
+        tail=tail,
     )
+    return max(pvalue, tail()) if np.count_nonzero(sizes) > _UNEVEN * effective(sizes) else pvalue
 
 
 def _f_tail(ratio: float, left_out: Array, between: float, within: float) -> float:

@@ -96,3 +96,10 @@ def test_a_record_with_no_step_changes_nothing_in_the_test_of_groups():
     groups = {name: rng.integers(2, size=(8, 30)).tolist() for name in "ab"}
     padded = groups | {"a": [*groups["a"], [0, None, 1]]}
     assert mk.check_groups(padded).pvalue == mk.check_groups(groups).pvalue
+
+
+def test_constancy_holds_its_level_in_ragged_records_that_differ():
+    def pvalue(rng):
+        return mk.check_constancy(ragged(rng, subjects(rng, 30, 100, 0.6)), rng=rng).pvalue
+
+    assert 0.02 < np.mean(pvalues(pvalue, 400) <= 0.05) <= 0.05
