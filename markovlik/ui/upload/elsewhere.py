@@ -33,7 +33,7 @@ def elsewhere(function: Callable[..., T], *given: Any, progress: Progress, **opt
 
 def _ask(call: tuple, progress: Progress) -> object:
     # -P keeps the working folder, where a user may have a random.py, off the child's path.
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-c", f"from {__name__} import _work; _work()"]
     path = [sysconfig.get_path("stdlib"), *sys.path]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(path)}
     child = subprocess.Popen(
@@ -70,7 +70,3 @@ def _work() -> None:
         _send([function(*given, progress=lambda done: _send(float(done), pipe), **options)], pipe)
     except MarkovlikError as error:
         _send(error, pipe)
-
-
-if __name__ == "__main__":
-    _work()
