@@ -60,7 +60,7 @@ class Likelihood(Single):
         each = (share.each for part in self._parts for share in part.shares(theta, True))
         sums = (totals(self._subject[at], own, len(self._sizes)) for at, own in filter(None, each))
         # Each covariate can take up one more subject's worth of the spread, as in a regression.
-        subjects, columns = np.count_nonzero(self._sizes), len(self.model.columns)
+        subjects, columns = int(np.count_nonzero(self._sizes)), len(self.model.columns)
         lost = max(subjects - 1, 1) / max(subjects - 1 - columns, 1)
         return Blocks(np.asarray(sum(sums)) * np.sqrt(lost), self._sizes)
 
