@@ -32,6 +32,19 @@ def test_back_returns_to_a_lesson_as_it_was_left_and_next_opens_at_the_top(visit
     assert settings(page) == {"lesson": "longer", "order": "100"}
 
 
+def test_back_straight_after_next_never_leaves_the_page_behind(visit):
+    page = visit("lessons?lesson=longer", width=390, height=600)
+    page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": 2})
+    for _ in range(5):
+        page.get_by_role("button", name="Next").click()
+        expect(page).to_have_url(re.compile("lesson=wrong"))
+        expect(plot(page, "drift")).to_be_visible()
+        page.go_back()
+        expect(plot(page, "longer")).to_be_visible()
+        settle(page)
+        assert settings(page) == {"lesson": "longer"}
+
+
 def test_back_from_a_simulation_keeps_the_explorers_ranges(visit):
     page = visit("own_model")
     hold(page, "range-theta-b", 0.1)
