@@ -15,7 +15,7 @@ the two, for groups with Welch's degrees of freedom.
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -120,15 +120,14 @@ def groups_pvalue(counts: Counts, group: Array, rng: Seed) -> float:
         return divide(x2, np.sum((n > 0) * (1 - n / visits.sum(axis=0)) * dispersion, axis=(1, 2)))
 
     uneven = _uneven(counts.moves.sum(axis=1), group)
-    tail = cache(lambda: _groups_tail(counts, group, welch=uneven))
-    pvalue = resampled_pvalue(
+    return resampled_pvalue(
         statistic(group[None])[0],
         lambda count: statistic(generator.permuted(np.tile(group, (count, 1)), axis=1)),
         most=_WORK // columns.size,
         at_once=10 * _USUAL_CELLS // (groups * columns.shape[1]),
-        tail=tail,
+        tail=lambda: _groups_tail(counts, group, welch=uneven),
+        cautious=uneven,
     )
-    return max(pvalue, tail()) if uneven else pvalue
 
 
 def _uneven(lengths: Array, group: Array) -> bool:
@@ -181,15 +180,14 @@ def _signs_pvalue(v: Array, sizes: Array, rng: Seed) -> float:
     generator, total, share = np.random.default_rng(rng), v.sum(axis=0), sizes / sizes.sum()
     left_out = divide(v - np.outer(share, total), 1 - share[:, None]) * np.sqrt(1 - 1 / len(v))
     ratio = float(divide(total @ total, np.sum(left_out**2)))
-    tail = cache(lambda: _f_tail(ratio, left_out, 1, effective(sizes) - 1))
-    pvalue = resampled_pvalue(
+    return resampled_pvalue(
         total @ total,
         lambda count: np.sum((generator.choice([-1.0, 1.0], (count, len(v))) @ v) ** 2, axis=1),
         most=10 * _WORK // v.size,  # a dense product is about ten times as quick as a sparse one
         at_once=10 * _USUAL_CELLS // v.shape[1],
-        tail=tail,
+        tail=lambda: _f_tail(ratio, left_out, 1, effective(sizes) - 1),
+        cautious=bool(np.count_nonzero(sizes) > _UNEVEN * effective(sizes)),
     )
-    return max(pvalue, tail()) if np.count_nonzero(sizes) > _UNEVEN * effective(sizes) else pvalue
 
 
 def _f_tail(ratio: float, left_out: Array, between: float, within: float) -> float:

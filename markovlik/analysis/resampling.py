@@ -7,6 +7,7 @@ error of that mean gives (1 + x/Σ excess)^(−count), which is heavier than the
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -26,10 +27,12 @@ def resampled_pvalue(
     most: int = MOST_DRAWS,
     at_once: int = MOST_DRAWS,
     tail: Callable[[], float] | None = None,
+    cautious: bool = False,
 ) -> float:
     """The chance of `observed` or more. `draw(count)` gives up to that many null values.
 
-    `most` bounds the draws, though 99 are always allowed, and `at_once` those of one call.
+    `most` bounds the draws, though 99 are always allowed, and `at_once` those of one call. With
+    `cautious`, p is never below the given `tail`.
 
     >>> rng = np.random.default_rng(1)
     >>> 0.03 < resampled_pvalue(3.84, lambda count: rng.chisquare(1, count)) < 0.08
@@ -39,6 +42,7 @@ def resampled_pvalue(
     """
     most, tie = min(max(most, _FEWEST_DRAWS), MOST_DRAWS), 1e-7 * (1 + abs(observed))
     null, asked, pvalue = np.zeros(0), 0, 1.0
+    tail = cache(tail) if tail else None
     while asked < most:
         count = min(_FEWEST_DRAWS + 2 * asked, most - asked, max(at_once, 1))
         null, asked = np.append(null, draw(count)), asked + count
@@ -49,7 +53,7 @@ def resampled_pvalue(
             pvalue = min(pvalue, tail() if tail else _exponential_tail(observed, null))
         if asked >= _FEWEST_DRAWS and (enough or pvalue < _SETTLED):
             break
-    return float(pvalue)
+    return float(max(pvalue, tail()) if cautious and tail else pvalue)
 
 
 def _share(reached: Array, null: Array) -> float:

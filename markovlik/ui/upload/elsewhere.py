@@ -64,6 +64,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
 
 
 def _work() -> None:
+    """The child's side, which `_ask` starts by name."""
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr
     function, given, options = pickle.load(sys.stdin.buffer)
     try:
