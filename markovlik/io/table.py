@@ -295,7 +295,7 @@ def from_frame(frame: pd.DataFrame, header: int | None, options: Options | None 
         given = [options.state, options.subject, options.time, options.group]
         given += [options.weight, options.stop, options.duration]
         named = name.casefold() in str([x for x in given if x]).casefold()
-        return not named and all(headers.rank(name, role) > 9 for role in headers.WORDS)
+        return not named and not headers.marks(name, *headers.WORDS)
 
     cells, kinds, exact = split_frame(frame, may_stand_by)
     table = _table("DataFrame", cells, np.arange(len(cells)) + 1, 1 if header is None else header)

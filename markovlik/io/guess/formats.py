@@ -7,7 +7,7 @@ import numpy as np
 
 from markovlik.errors import DataError
 from markovlik.io import grid, prose
-from markovlik.io.guess.headers import NAMES, numeric
+from markovlik.io.guess.headers import MOSTLY, NAMES, numeric
 from markovlik.io.options import TEXT_LAYOUTS, Options
 
 FOREIGN = [
@@ -46,8 +46,10 @@ def is_dna(written: str) -> bool:
     bases = [sample.count(base) for base in "ACGTU"]
     others = sum(map(sample.count, "RYSWKMBDHV"))
     sizes = [len(token) for token in sample[:10_000].split() if not token.isdigit()]
+    # DNA has four bases and at most 5% of ambiguous ones. Words of 2 to 4 letters are states.
     if np.count_nonzero(bases) < 4 or 20 * others > sum(bases) or 1 < np.median(sizes or 0) < 5:
         return False
+    # Numbers of positions take up far less than a quarter.
     return 4 * sum(map(sample.count, "0123456789")) <= sum(bases) + sample.count("N")
 
 
@@ -85,9 +87,10 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
         return ONE_COLUMN
     if options.coding or prose.are_sequences(cells):
         return None
+    # A line that repeats a word is a sequence. One word, or a phrase that recurs, is a state.
     repeats = np.mean([len(set(row)) < len(row) for row in rows])
     phrases = 2 * len(set(cells)) <= len(cells) and repeats == 0
-    single = np.mean([len(row) == 1 for row in rows]) > 0.7
+    single = np.mean([len(row) == 1 for row in rows]) > MOSTLY
     return ONE_COLUMN if single or phrases or (csv and repeats <= 0.3) else None
 
 

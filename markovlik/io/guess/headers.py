@@ -14,6 +14,8 @@ from markovlik.data.labels import MISSING, label
 
 TOP, SAMPLE = 60, 2_000
 """Rows searched for the header, and rows that they are compared with."""
+MOSTLY = 0.7
+"""The share of a column's cells past which they count as filled, or as all different."""
 
 WORDS = {
     "subject": [
@@ -38,6 +40,8 @@ WORDS = {
     "duration": ["duration length dur", "years months weeks days hours minutes seconds"],
 }
 """By role, the words that mark it, in tiers from the surest down."""
+SURE, UNIT, NUMBERING, ANY = range(4)
+"""Tiers. Those between the first and the last are named for what they hold for a time."""
 TIERS = {
     role: {word: tier for tier, words in enumerate(tiers) for word in words.split()}
     for role, tiers in WORDS.items()
@@ -75,11 +79,28 @@ def words(name: str) -> list[str]:
 
 
 @lru_cache(10_000)
-def rank(name: str, role: str) -> float:
-    """How surely a name marks a role: 0 is surest, and infinity is not at all."""
-    parts = words(name)
-    tiers = [TIERS[role][part] for part in parts if part in TIERS[role]]
-    return min(tiers, default=np.inf) + 0.5 * (len(parts) > 1)
+def tier(name: str, role: str) -> float:
+    """The surest tier in which a word of the name marks a role; infinity if none does."""
+    return min((TIERS[role].get(word, np.inf) for word in words(name)), default=np.inf)
+
+
+def marks(name: str, *roles: str, up_to: int = ANY) -> bool:
+    """Whether a word of the name marks one of these roles, in a tier up to this one."""
+    return any(tier(name, role) <= up_to for role in roles)
+
+
+def is_called(name: str, *roles: str, up_to: int = SURE) -> bool:
+    """Whether the whole name is such a word, which is surer than one within a phrase.
+
+    >>> marks("visit_date", "time"), is_called("visit_date", "time"), is_called("Date", "time")
+    (True, False, True)
+    """
+    return marks(name, *roles, up_to=up_to) and len(words(name)) == 1
+
+
+def doubt(name: str, role: str) -> tuple[float, bool]:
+    """A key that sorts the names for a role, the surest first."""
+    return tier(name, role), marks(name, role) and len(words(name)) > 1
 
 
 def date_part(name: str) -> str | None:
@@ -104,6 +125,7 @@ def numeric(cell: str) -> bool:
 
 def find_header(grid: Array) -> tuple[int, bool]:
     """The row at which the table begins, and whether that row holds column names."""
+    # A very wide table is sampled in fewer rows, and by its first columns.
     sample = grid[: TOP + max(5, min(SAMPLE, 200_000 // grid.shape[1])), :200]
     filled = (sample != "").sum(axis=1)
     used = np.flatnonzero(filled)
@@ -117,7 +139,7 @@ def find_header(grid: Array) -> tuple[int, bool]:
         above, below = sample[:row], sample[row + 1 :]
         if not filled[row - 1] and filled[row] >= usual - (sample[row, 0] == "") and len(below) > 1:
             shared = {cell for cell in above.flat if cell and not numeric(cell)} & set(below.flat)
-            few = (filled[:row] >= usual).sum() <= min(10, len(below))
+            few = (filled[:row] >= usual).sum() <= min(10, len(below))  # more would be data
             if few and not shared and _is_header(sample[row], below):
                 rows = rows[rows.index(row) :]
                 break
@@ -186,7 +208,8 @@ def _is_header(row: Array, below: Array) -> bool:
         values = column[column != ""]
         distinct = set(values)
         again = label(cell) in {label(value) for value in distinct}
-        repeats = len(distinct) <= 0.7 * len(values)
+        repeats = len(distinct) <= MOSTLY * len(values)
+        # A usual name heads its column, unless it fills a tenth of it and so is a state.
         if cell.lower() in NAMES and (values == cell).sum() <= len(values) / 10 * (len(row) > 1):
             return True
         if not cell or not distinct:

@@ -9,7 +9,18 @@ import numpy as np
 from markovlik.data.labels import MISSING, label
 from markovlik.io import prose
 from markovlik.io.guess import roles, traits
-from markovlik.io.guess.headers import DATE, TOTAL, date_part, rank, words
+from markovlik.io.guess.headers import (
+    ANY,
+    DATE,
+    NUMBERING,
+    SURE,
+    TOTAL,
+    date_part,
+    doubt,
+    is_called,
+    marks,
+    words,
+)
 from markovlik.io.options import Options
 from markovlik.io.questions import ALL, NONE, ChoiceError, answer
 from markovlik.io.table import Table
@@ -50,7 +61,7 @@ def detect(table: Table, options: Options) -> str:
         if options.stop or options.duration or path_column(table) or _has_copy(table):
             return "long"
         if ends := pair_columns(table, guess=False):
-            if rival := traits.by_name(table.others(ends), "state", 0):
+            if rival := traits.called(table.others(ends), "state"):
                 raise _ask(f"Are the states in '{ends[0]}' and '{ends[1]}', or in '{rival[0]}'?")
             return "pairs"
         if _is_long(table, options):
@@ -69,7 +80,7 @@ def path_column(table: Table) -> str | None:
     """The one column with a sequence in each cell, unless another is named as the state."""
     columns = [x for x in table.columns[: traits.SEARCHED] if not traits.is_dates(table, x)]
     paths = [x for x in columns if holds_paths(table, x, letters=not table.is_numeric(x))]
-    named = traits.by_name(table.others(paths), "state", 0)
+    named = traits.called(table.others(paths), "state")
     if named and paths and traits.is_timed(table):
         return None
     return paths[0] if len(paths) == 1 else None
@@ -119,17 +130,19 @@ def _is_matrix(table: Table) -> bool:
     words_allowed = 0 if side is None else (len(values) - 1) / 2
     if not len(values) or np.isnan(numbers).sum() > words_allowed:
         return False
-    if first and rank(first, "subject") < 1:
+    if first and marks(first, "subject", up_to=SURE):
         return False
-    few = min(rows, 12)
+    few = min(rows, 12)  # numbered states are seldom more, or much higher
     varied = (numbers > np.floor(numbers)).any() or (
         len(values) > few and np.nanmax(numbers) > 2 * few
     )
     if side is not None:
-        numbered = table.is_numeric(side) and rank(side, "from") >= 1
+        numbered = table.is_numeric(side) and not marks(side, "from")
         if varied or not numbered or rows < max(5, len(values)):
             return True
-    elif not varied or traits.by_name(table.columns, "time", 3):
+    elif not varied or any(
+        marks(x, "time", up_to=NUMBERING) or is_called(x, "time", up_to=ANY) for x in table.columns
+    ):
         return False
     elif first is None or not traits.is_unique(table, first):
         return first is None
@@ -140,11 +153,12 @@ def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
     """The from and to columns: named so, or else guessed from what they hold."""
     columns = [x for x in table.columns[: traits.SEARCHED] if not table.numbers_rows(x)]
     for a, b in permutations(columns, 2):
-        leaves, enters = rank(a, "from") < 1, rank(b, "to") < 1
+        leaves, enters = marks(a, "from"), marks(b, "to")
         marked, plain = (a, b) if leaves else (b, a)
-        alike = rank(plain, "state") <= 1 or {*words(plain)} < {*words(marked)}
-        if (leaves and enters) or ((leaves or enters) and alike and not _is_an_end(plain)):
-            spell = rank(a, "time") < np.inf and table.is_numeric(a) and rank(a, "state") > 9
+        stated = marks(plain, "state", up_to=SURE) or is_called(plain, "state", up_to=ANY)
+        alike = (stated or {*words(plain)} < {*words(marked)}) and not marks(plain, "from", "to")
+        if (leaves and enters) or ((leaves or enters) and alike):
+            spell = marks(a, "time") and table.is_numeric(a) and not marks(a, "state")
             named = (a.lower(), b.lower()) == ("from", "to") and not traits.is_dates(table, a)
             if named or (_overlap(table, a, b) and traits.could_be_states(table, a) and not spell):
                 return a, b
@@ -153,10 +167,6 @@ def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
     once = traits.combinations(table, a, b) == len(table.cells)
     tally = table.is_numeric(columns[2]) and not _overlap(table, a, columns[2])
     return (a, b) if once and tally and not traits.is_unique(table, a) else None
-
-
-def _is_an_end(name: str) -> bool:
-    return min(rank(name, "from"), rank(name, "to")) < 1
 
 
 def _values(table: Table, name: str) -> set[str]:
@@ -179,7 +189,8 @@ def _is_long(table: Table, options: Options) -> bool:
     series = max(map(len, _series(table.columns).values()), default=0)
     named = [options.subject] if options.subject else traits.by_name(table.columns, "subject")
     once = [traits.is_unique(table, table.find(x, "subject")) for x in named if x != NONE]
-    if traits.by_name(table.columns, "state", worst=0) and len(table.cells) > 1:
+    # Three numbered columns, such as t1 to t3, begin to look like waves.
+    if traits.called(table.columns, "state") and len(table.cells) > 1:
         return series < 3 or (True not in once and (traits.is_timed(table) or once == [False]))
     return set(once) == {False} and (
         series < 3 or (traits.is_timed(table) and 2 * series < len(table.columns))
@@ -201,7 +212,8 @@ def index_column(table: Table, options: Options, role: str, taken: list[str]) ->
         return table.find_optional(given, role)
     free = table.others([*taken, options.group])[: traits.SEARCHED]
     if role == "time":
-        return roles.named_time(table, [x for x in free if rank(x, role) != 3])
+        # A column called just "age" or "start" is more likely one of the sequences.
+        return roles.named_time(table, [x for x in free if doubt(x, role) != (ANY, False)])
     return next(
         (x for x in traits.by_name(free, role) + free[:1] if traits.is_unique(table, x)), None
     )
@@ -218,8 +230,9 @@ def state_columns(table: Table, options: Options) -> list[str]:
     series.pop("column #", None)
     series = {x: y for x, y in series.items() if traits.could_be_states(table, y[0])} or series
     if len(series) > 1 and options.state is None:
-        series = {x: series[x] for x in traits.by_name(list(series), "state", 1.5)} or series
+        series = {x: series[x] for x in traits.by_name(list(series), "state")} or series
         firsts = [names[0] for names in series.values()]
+        # A dozen sets with the same values are one, as Jan.93, Jan.94, Feb.93 and so on.
         if len(series) > 1 and (len(series) < 12 or not _overlap(table, *firsts[:2])):
             sets = [answer("state", x, f"'{y[0]}' to '{y[-1]}'") for x, y in series.items()]
             sets.sort(key=lambda x: -len(series[x.value]))
@@ -228,7 +241,7 @@ def state_columns(table: Table, options: Options) -> list[str]:
     known: set[str] = set(*series.values()) if len(series) == 1 else set()
     core = [x for x in columns if x in known]
     if not core:
-        core = [x for x in columns if 0 not in (rank(x, "subject") % 1, rank(x, "time") % 1)]
+        core = [x for x in columns if not is_called(x, "subject", "time", up_to=ANY)]
         core = [x for x in core if not date_part(x)]
         core = core[1:] if len(core) > 2 and _names_rows(table, core) else core
     if len(columns) > MAX_STATES:
@@ -257,9 +270,9 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
     numbered = stem != " ".join(words(columns[-1])) and bool(table.header_line)
     if options.subject not in (None, NONE) or options.weight or rows == 1:
         return "wide"
-    if numbered and rank(stem, "subject") < np.inf:
+    if numbered and marks(stem, "subject"):
         return "columns"
-    waves = rank(stem, "time") < np.inf or WAVE_WORDS & {*stem.split()}
+    waves = marks(stem, "time") or WAVE_WORDS & {*stem.split()}
     dated = columns[-1] in _series(columns).get("#", ()) and columns[0] not in ("0", "1")
     if (
         (numbered and waves)
@@ -274,7 +287,7 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
     shifted = traits.is_copy(table, *columns[:2])
     able = [x for x in table.columns[: traits.SEARCHED] if traits.could_be_states(table, x)]
     blocks = [x for x in others if x in able and traits.in_blocks(table, x)]
-    many = [x for x in blocks if len(_values(table, x)) > 9 and rank(x, "time") > 2]
+    many = [x for x in blocks if len(_values(table, x)) > 9 and not traits.names_a_time(x)]
     if titled and many and options.state is None:
         return "long"  # each of many subjects has its rows
     if titled and (generic or shifted) and options.state is None:
@@ -292,6 +305,7 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
         return "wide" if ragged[0] else "columns"
     named_rows = any(traits.is_unique(table, x) and not table.is_numeric(x) for x in others[:1])
     described = numbered and len(others) > 1  # such as a15 to a30, beside sex and birth year
+    # Rows may be subjects too, so in any but a tiny table only far more columns are telling.
     if named_rows or described or (not titled and len(columns) >= rows * (1 if rows < 10 else 5)):
         return "wide"
     likely = ["columns", "wide"] if titled or rows > 100 * len(columns) else ["wide", "columns"]

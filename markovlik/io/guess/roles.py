@@ -11,12 +11,24 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from markovlik.io.guess.headers import PARTS, date_part, rank, words
+from markovlik.io.guess.headers import (
+    ANY,
+    NUMBERING,
+    PARTS,
+    SURE,
+    UNIT,
+    date_part,
+    is_called,
+    marks,
+    tier,
+    words,
+)
 from markovlik.io.guess.traits import (
     SEARCHED,
     agree,
     as_times,
     by_name,
+    called,
     combinations,
     could_be_states,
     in_blocks,
@@ -25,6 +37,7 @@ from markovlik.io.guess.traits import (
     is_fixed,
     is_timelike,
     is_unique,
+    names_a_time,
     neighbours,
     rises,
     stops,
@@ -81,7 +94,7 @@ def find_roles(
 
     if len(chosen := [name for name in found.values() if name]) > len(set(chosen)):
         raise ask(table, list(found)[-1], free(), f"One column has two roles: {listed(chosen)}. ")
-    named = free() if len(free()) == 1 else by_name(table.others([*chosen, *reserved]), "state", 0)
+    named = free() if len(free()) == 1 else called(table.others([*chosen, *reserved]), "state")
     kept = named[0] if state is None and len(named) == 1 else None
     spare = state is None and kept is None  # a column must be left for the states
     if "time" not in found and len(free(kept)) > spare and (x := named_time(table, free(kept))):
@@ -117,10 +130,16 @@ def ask(table: Table, role: str, likely: list[str], why: str = "") -> ChoiceErro
 
 
 def named_time(table: Table, free: list[str]) -> str | None:
-    named = [x for x in free if rank(x, "time") <= min(9, rank(x, "subject") + 2) or date_part(x)]
+    # A mere hint of a time, such as "age", counts for nothing in "patient_age".
+    named = [
+        x
+        for x in free
+        if date_part(x) or marks(x, "time", up_to=NUMBERING if tier(x, "subject") == SURE else ANY)
+    ]
     named = [x for x in named if not {"birth", "dob", "id"} & set(words(x))]
     named = [x for x in named if is_timelike(table, x)] or [x for x in free if is_dates(table, x)]
-    named = [x for x in named if min(rank(x, "stop"), rank(x, "to")) > 1] or named
+    named = [x for x in named if not marks(x, "stop", "to")] or named
+    # A colon among the first characters shows a time of day with no date.
     dated = [x for x in named if is_dates(table, x) and table.sample(x)[0].find(":") not in (1, 2)]
     parts = [x for part in list(PARTS)[:5] for x in named if date_part(x) == part]
     parts = [x for x in parts if table.is_numeric(x) or date_part(x) != "day"]
@@ -159,12 +178,12 @@ def _is_one_series(table: Table, time: str) -> bool:
 
 
 def _named_subject(table: Table, free: list[str], time: str | None) -> dict[str, str]:
-    free = [x for x in free if rank(x, "subject") < rank(x, "state")]
+    free = [x for x in free if tier(x, "subject") < tier(x, "state")]
     repeated = [x for x in free if not is_unique(table, x)]
     one_clock = time is not None and _is_one_series(table, time)
-    best = by_name(repeated, "subject", worst=0.5 if one_clock else 9)
+    best = by_name(repeated, "subject", SURE if one_clock else ANY)
     if not best and time is not None and not one_clock:
-        best = by_name(free, "subject", worst=0)
+        best = called(free, "subject")
     if not best:
         return {}
     before, after = neighbours(table, best[0])
@@ -200,7 +219,7 @@ def _subject_by_content(
     fits = [x for x in fits if not is_dates(table, x)]
     if not agree(table, fits):
         raise ask(table, "subject", fits)
-    if not fits and "time" not in found:  # shuffled rows: subject and time fill a grid
+    if not fits and "time" not in found:  # shuffled rows: subject and time fill a third of a grid
         grids = [(a, b) for a, b in permutations(size, 2) if rows <= size[a] * size[b] <= 3 * rows]
         grids = [x for x in grids if table.is_numeric(x[1]) and combinations(table, *x) == rows]
         if len(grids) > 1:
@@ -224,21 +243,25 @@ def _time_by_content(table: Table, free: list[str], subject: str | None) -> str 
     rows = len(table.cells)
     free = [x for x in free if table.is_numeric(x) and combinations(table, subject, x) == rows]
     rising = [x for x in free if rises(table, x, subject)]
-    falling = [x for x in free if rises(table, x, subject, -1)] if rows > 8 else []
+    telling = rows > 8  # fewer could fall, or look like steps, by chance
+    falling = [x for x in free if telling and rises(table, x, subject, -1)]
     if rising and not falling:
         return rising[0]
     longest = np.bincount(table.codes(subject) + 1).max()
     steps = [x for x in free if all(map(str.isdigit, table.factor(x)[1]))]
+    # Numbers of steps span little more than the longest record.
     steps = [x for x in steps if np.ptp(table.factor(x)[1].astype(float)) < 1.5 * longest]
-    if (falling or steps) and rows > 8:
+    if (falling or steps) and telling:
         raise ask(table, "time", falling + steps)
     return None
 
 
-def _check_key(table: Table, free: list[str], subject: str | None, time: str, open: bool) -> None:
+def _check_key(
+    table: Table, free: list[str], subject: str | None, time: str, may_split: bool
+) -> None:
     """Ask where many rows share a subject and a time, and one more column tells them apart."""
     rows = len(table.cells)
-    if 3 * combinations(table, subject, time) > 2 * rows:
+    if 3 * combinations(table, subject, time) > 2 * rows:  # a few ties
         return
     free = [x for x in free if len(table.factor(x)[1]) <= rows / 2]
     if fits := [x for x in free if combinations(table, subject, time, x) == rows]:
@@ -246,9 +269,11 @@ def _check_key(table: Table, free: list[str], subject: str | None, time: str, op
         inner = np.count_nonzero(np.diff(table.codes(outer))) > rows / 2
         nested = JOIN.join(filter(None, [subject, outer]))
         later = JOIN.join([time, outer] if inner else [outer, time])
-        answers = [answer("subject", nested, f"each '{outer}' is a sequence", time=time)] * open
+        answers = []
+        if may_split:
+            answers.append(answer("subject", nested, f"each '{outer}' is a sequence", time=time))
         if is_timelike(table, outer):
-            answers.insert(1 - inner, answer("time", later, "together they are the time"))
+            answers.insert(0 if inner else 1, answer("time", later, "together they are the time"))
         if answers:
             question = f"Rows of {table.name} share a '{time}', and '{outer}' tells them apart."
             raise ChoiceError(f"{question} What is it?", next(iter(answers[0].options)), answers)
@@ -257,7 +282,7 @@ def _check_key(table: Table, free: list[str], subject: str | None, time: str, op
 def _check_order(table: Table, free: list[str], subject: str | None) -> None:
     """Ask before the rows are taken as they stand, if a column of times says otherwise."""
     before, after = neighbours(table, subject)
-    for name in by_name(free, "time", 2.5) + [x for x in free if is_dates(table, x)]:
+    for name in by_name(free, "time", NUMBERING) + [x for x in free if is_dates(table, x)]:
         if (times := as_times(table, name, subject)) is not None:
             if (times.values[after] < times.values[before]).any():
                 question = f"The rows of {table.name} are not in order of '{name}'. Which is right?"
@@ -272,27 +297,30 @@ def _clock(table: Table, free: list[str], subject: str | None, time: str) -> str
 
     A rival goes up from visit to visit, by steps that are out of proportion to those of `time`.
     """
-    tier = np.floor(rank(time, "time"))  # 1 names a unit, such as year; 2 a count, such as visit
-    if not free or tier == 1 or is_dates(table, time) or (not table.is_numeric(time) and tier < 2):
+    kind = tier(time, "time")
+    if not free or is_dates(table, time):
+        return time
+    if kind == UNIT or (kind == SURE and not table.is_numeric(time)):
         return time
     if (visits := as_times(table, time, subject)) is None:
         return time
     before, after = neighbours(table, subject, visits.values)
     steps = visits.values[after] - visits.values[before]
     before, after, steps = before[steps > 0], after[steps > 0], steps[steps > 0]
-    if len(steps) < 2 or (tier != 2 and find_step(steps) is None):
+    if len(steps) < 2 or (kind != NUMBERING and find_step(steps) is None):
         return time
     rivals = {}  # whether each lies on no grid at all
-    for name in (x for x in free if rank(x, "time") <= rank(x, "subject") and rank(x, "stop") > 1):
+    for name in (x for x in free if tier(x, "time") <= tier(x, "subject") and not marks(x, "stop")):
         if (times := as_times(table, name, subject)) is None:
             continue
         gaps = times.values[after] - times.values[before]
         rising, counts_rows = gaps > 0, (np.diff(times.values) == 1).all()
+        # Some visits may share a date, or have a mistyped one.
         if rising.sum() > max(1, 0.9 * np.isfinite(gaps).sum()) and not counts_rows:
             gaps, _ = gaps_between(times, times.values[before[rising]], times.values[after[rising]])
             if all(np.ptp(x) > 2 * TOLERANCE * x.max() for x in (gaps, gaps / steps[rising])):
                 rivals[name] = find_step(gaps) is None
-    if len(named := by_name(list(rivals), "time")) == 1 and tier >= 2 and rivals[named[0]]:
+    if len(named := by_name(list(rivals), "time")) == 1 and kind >= NUMBERING and rivals[named[0]]:
         return named[0]
     if rivals:
         why = f"Besides '{time}', {listed(list(rivals))} goes up from visit to visit, unevenly. "
@@ -304,7 +332,7 @@ def _state(
     table: Table, free: list[str], subject: str | None, measured: bool, notes: list[str]
 ) -> str:
     """The one column that could hold the states, or the one named so if it moves as they do."""
-    named = by_name(free, "state", worst=0)
+    named = called(free, "state")
     if measured and (numeric := [x for x in free if table.is_numeric(x)]):
         free = numeric
     if len(free) == 1:
@@ -315,14 +343,14 @@ def _state(
     able = possible = [x for x in free if measured or could_be_states(table, x)]
     for unlikely in (
         lambda x: is_fixed(table, subject, x),
-        lambda x: rank(x, "time") <= 2 or min(rank(x, "stop"), rank(x, "duration")) == 0,
+        lambda x: names_a_time(x) or is_called(x, "stop", "duration"),
         lambda x: bool(date_part(x)) or stops(table, x) is not None,
         lambda x: any(
             is_copy(table, x, y) and table.codes(x).min() < 0 for y in possible if y != x
         ),
     ):
         able = [x for x in able if not unlikely(x)] or able
-    able = by_name(able, "state", worst=1.5) or able
+    able = by_name(able, "state") or able
     able.sort(key=lambda x: (table.is_numeric(x), len(table.factor(x)[1]) > MANY_LABELS))
     if not able or not agree(table, able) or (named and named[0] not in able):
         raise ask(table, "state", able + named + sorted(free, key=table.is_numeric))

@@ -10,7 +10,7 @@ from markovlik.common import Array
 from markovlik.data.columns import Times
 from markovlik.errors import DataError
 from markovlik.io.classes import are_measurements
-from markovlik.io.guess.headers import DATE, rank
+from markovlik.io.guess.headers import ANY, DATE, MOSTLY, NUMBERING, UNIT, doubt, is_called, marks
 from markovlik.io.questions import ChoiceError
 from markovlik.io.table import Table
 from markovlik.io.times import DAY, MONTH, read_times
@@ -20,11 +20,21 @@ SEARCHED = 40
 """Columns whose content is examined when their names do not settle the roles."""
 
 
-def by_name(columns: list[str], role: str, worst: float = 9) -> list[str]:
+def by_name(columns: list[str], role: str, up_to: int = ANY) -> list[str]:
     """The columns whose names mark a role most surely."""
-    ranks = {name: rank(name, role) for name in columns}
-    best = min([worst, *ranks.values()])
-    return [name for name in columns if ranks[name] == best]
+    doubts = {name: doubt(name, role) for name in columns if marks(name, role, up_to=up_to)}
+    least = min(doubts.values(), default=None)
+    return [name for name in doubts if doubts[name] == least]
+
+
+def called(columns: list[str], role: str) -> list[str]:
+    """The columns whose whole name is one of a role's surest words."""
+    return [name for name in columns if is_called(name, role)]
+
+
+def names_a_time(name: str) -> bool:
+    """A word that only numbers the rows must stand alone: "visit" does, "visit_type" does not."""
+    return marks(name, "time", up_to=UNIT) or is_called(name, "time", up_to=NUMBERING)
 
 
 def is_dates(table: Table, name: str) -> bool:
@@ -39,11 +49,11 @@ def is_timelike(table: Table, name: str) -> bool:
 
 def is_unique(table: Table, name: str) -> bool:
     codes, labels = table.factor(name)
-    return bool(len(labels) == np.count_nonzero(codes >= 0) > 0.7 * len(codes))
+    return bool(len(labels) == np.count_nonzero(codes >= 0) > MOSTLY * len(codes))
 
 
 def is_timed(table: Table) -> bool:
-    return any(is_timelike(table, x) for x in by_name(table.columns[:SEARCHED], "time", 2.5))
+    return any(is_timelike(table, x) for x in by_name(table.columns[:SEARCHED], "time", NUMBERING))
 
 
 def in_blocks(table: Table, name: str) -> bool:
@@ -56,7 +66,8 @@ def could_be_states(table: Table, name: str) -> bool:
     if not cells or is_dates(table, name) or are_measurements(list(set(cells))):
         return False
     codes, labels = table.factor(name)
-    return len(labels) <= min(MAX_STATES, max(8, 0.7 * np.count_nonzero(codes >= 0)))
+    most = max(8, MOSTLY * np.count_nonzero(codes >= 0))  # in a tiny table nothing need repeat
+    return len(labels) <= min(MAX_STATES, most)
 
 
 def neighbours(
@@ -90,6 +101,7 @@ def is_copy(table: Table, name: str, source: str) -> bool:
     known = table.codes(name)[:2_000] >= 0
     shifts = (slice(1, None), slice(-1)), (slice(-1), slice(1, None))
     same = [(copy[a] == cells[b])[known[a]] for a, b in shifts]
+    # Fewer than ten cells could agree by chance.
     return any(len(x) > 9 and x.all() for x in same) and not (copy == cells)[known].all()
 
 

@@ -11,7 +11,7 @@ from markovlik.data.dataset import Data
 from markovlik.errors import DataError
 from markovlik.io import prose
 from markovlik.io.guess import layouts, roles, traits
-from markovlik.io.guess.headers import NAMES, rank
+from markovlik.io.guess.headers import NAMES, marks
 from markovlik.io.layouts import spells, weights
 from markovlik.io.layouts.sequences import (
     by_record,
@@ -56,7 +56,7 @@ def read_long(table: Table, options: Options) -> Data:
     if options.coding or (named is None and layouts.holds_paths(table, found.state)):
         return _cells(table, options, found.state, extra["group"])
     notes, where = list(found.notes), f"{table.name}, column '{found.state}',"
-    amounts = bool(table.header_line) and rank(found.state, "state") == np.inf
+    amounts = bool(table.header_line) and not marks(found.state, "state")
     codes, states = encode_cells(table, table.column(found.state), where, options, notes, amounts)
     subjects, names = table.codes(found.subject), np.array([found.state], object)
     if found.subject is not None:

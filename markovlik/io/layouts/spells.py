@@ -10,7 +10,7 @@ from markovlik.data.columns import Times
 from markovlik.errors import DataError
 from markovlik.io.grid import check_cells
 from markovlik.io.guess import roles, traits
-from markovlik.io.guess.headers import rank
+from markovlik.io.guess.headers import SURE, marks
 from markovlik.io.options import Options
 from markovlik.io.questions import EVENT, NONE, ChoiceError, answer
 from markovlik.io.steps import DAYS, TOLERANCE, gaps_between
@@ -25,9 +25,9 @@ def refuse_spells(table: Table, found: roles.Roles, times: Times | None, codes: 
     before, after = traits.neighbours(table, found.subject)
     answers = []
     if len(before) > 1 and np.mean(codes[before] == codes[after]) < 0.02:
-        lengths = [x for x in free if min(rank(x, "duration"), rank(x, "count")) < 1]
+        lengths = [x for x in free if marks(x, "duration", "count", up_to=SURE)]
         if found.time and times is not None and (times.values[after] < times.values[before]).any():
-            lengths += [found.time] if rank(found.time, "duration") < np.inf else []
+            lengths += [found.time] if marks(found.time, "duration") else []
         answers += [("duration", x) for x in lengths if traits.is_timelike(table, x)]
     if times is not None and free:
         before, after = traits.neighbours(table, found.subject, times.values)
@@ -58,7 +58,7 @@ def _fillers(
             continue
         values = other.values[before]
         inside = (start <= values) & (values <= following)
-        reaches = np.mean(following - values <= slack) > 0.5 or rank(name, "stop") < 1
+        reaches = np.mean(following - values <= slack) > 0.5 or marks(name, "stop")
         if inside.mean() > 0.9 and reaches and (values > start).any():
             found.append(("stop", name))
         elif np.mean(np.isclose(values, gaps)[gaps > gaps.min()]) > 0.7 and np.ptp(values):

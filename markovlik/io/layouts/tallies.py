@@ -12,7 +12,7 @@ from markovlik.data.dataset import Data
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
 from markovlik.io.guess import layouts, traits
-from markovlik.io.guess.headers import TOTAL, numeric, rank, words
+from markovlik.io.guess.headers import TOTAL, is_called, marks, numeric, words
 from markovlik.io.layouts.sequences import encode_cells, group_codes, unused
 from markovlik.io.layouts.weights import ask_weight
 from markovlik.io.objects import counts, row_total
@@ -83,7 +83,7 @@ def _without_totals(
             adds_up = (
                 rest.shape[1] > 1 and np.allclose(rest.sum(axis=1), line, 0, 0.02) and line.any()
             )
-            worded = any(map(TOTAL.fullmatch, words(name))) or rank(name, "count") == 0
+            worded = any(map(TOTAL.fullmatch, words(name))) or is_called(name, "count")
             if adds_up and not worded and totals is None:
                 question = (
                     f"The {kind} '{name}' of {table.name} is the sum of the others. What is it?"
@@ -223,12 +223,12 @@ def _tally(table: Table, options: Options, free: list[str], ends: list[str]) -> 
     if options.weight is not None:
         return table.find_optional(options.weight, "weight")
     numbers = [x for x in free[: traits.SEARCHED] if any(map(numeric, table.sample(x)[:5]))]
-    unnamed = [x for x in numbers if min(rank(x, "subject"), rank(x, "time")) == np.inf]
+    unnamed = [x for x in numbers if not marks(x, "subject", "time")]
     once = traits.combinations(table, *ends) == len(table.cells)
     tallies = traits.by_name(numbers, "count") or (unnamed if once else [])
     tallies = [x for x in tallies if not (_numbers(table, [x]) % 1 > 0).any()] or tallies[
         : int(once)
     ]
-    if len(tallies) > 1 or (tallies and not once and rank(tallies[0], "count") > 0):
+    if len(tallies) > 1 or (tallies and not once and not is_called(tallies[0], "count")):
         raise ask_weight(table, tallies, f"Each row is a step from '{ends[0]}' to '{ends[1]}'.")
     return tallies[0] if tallies else None

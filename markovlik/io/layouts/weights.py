@@ -6,7 +6,7 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data
 from markovlik.errors import DataError, LimitError
 from markovlik.io.guess import traits
-from markovlik.io.guess.headers import rank
+from markovlik.io.guess.headers import doubt, is_called, marks, tier
 from markovlik.io.options import JOIN, Options
 from markovlik.io.questions import NONE, ChoiceError, answer
 from markovlik.io.table import HEAD, Table
@@ -26,10 +26,10 @@ def find_weight(
         return table.find_optional(options.weight, "weight")
     free = table.others([*states, options.subject, options.group])[: traits.SEARCHED]
     named = [x for x in traits.by_name(free, "subject") if traits.is_unique(table, x)]
-    tallies = sorted((x for x in free if _could_count(table, x)), key=lambda x: rank(x, "count"))
+    tallies = sorted((x for x in free if _could_count(table, x)), key=lambda x: doubt(x, "count"))
     if not tallies:
         return None
-    sure = [x for x in tallies if rank(x, "count") == 0]
+    sure = traits.called(tallies, "count")
     keys = [
         *states,
         *(x for x in table.others([*states, *sure]) if sure or not table.is_numeric(x)),
@@ -38,7 +38,7 @@ def find_weight(
     one_each = bool(named) or options.subject not in (None, NONE)
     if len(sure) == 1 and summary and not one_each:
         return sure[0]
-    hinted = rank(tallies[0], "count") < np.inf and len(states) == 1
+    hinted = marks(tallies[0], "count") and len(states) == 1
     if not sure and (one_each or not ((summary and patterns) or hinted)):
         return None
     if not sure and options.state is not None:
@@ -60,8 +60,8 @@ def _could_count(table: Table, name: str) -> bool:
     cells = {x.removesuffix(".0").replace(",", "") for x in table.sample(name)}
     if not cells - {"0", "1"} or not all(map(str.isdecimal, cells)):
         return False
-    other = min(rank(name, "subject"), rank(name, "time")) < rank(name, "count")
-    return rank(name, "count") == 0 or not (other or traits.rises(table, name, None))
+    other = min(tier(name, "subject"), tier(name, "time")) < tier(name, "count")
+    return is_called(name, "count") or not (other or traits.rises(table, name, None))
 
 
 def read_weights(table: Table, weight: str) -> Array:
