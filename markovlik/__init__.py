@@ -16,7 +16,7 @@ from markovlik.analysis.result import analyse
 from markovlik.analysis.visible import shares_over_time, spell_lengths
 from markovlik.causes.search import explain
 from markovlik.chains.confidence import confidence
-from markovlik.chains.dynamics import fitted_chain
+from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.chains.fitting import fit
 from markovlik.covariates import fit_covariates
 from markovlik.data import Data

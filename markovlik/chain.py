@@ -12,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from markovlik.common import Array, Seed
+from markovlik.common import Array, Seed, generator
 from markovlik.linalg import inverse
 
 _TINY = 1e-290
@@ -99,16 +99,16 @@ def sample(
 
     Paths begin in equilibrium, or in the state (for a higher order, the word) `start`.
     """
-    generator = np.random.default_rng(rng)
+    random = generator(rng)
     P = np.asarray(P, float)
     if P.ndim == 1:
         P = np.tile(P, (len(P), 1))
     k = P.shape[-1]
     law = stationary(lift(P)) if start is None else np.eye(P.size // k)[start]
-    first = generator.choice(len(law), size=replicates, p=law)
+    first = random.choice(len(law), size=replicates, p=law)
     path = np.empty((replicates, n), np.min_scalar_type(k))
     path[:, 0] = first % k
-    path[:, 1:] = follow(P, first, generator.random((replicates, n - 1))) % k
+    path[:, 1:] = follow(P, first, random.random((replicates, n - 1))) % k
     return path
 
 

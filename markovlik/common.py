@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
-from markovlik.errors import MarkovlikError
+from markovlik.errors import LimitError, MarkovlikError
 
 T = TypeVar("T")
 Array = NDArray[Any]
@@ -35,11 +36,13 @@ def stages(
         yield item, stage(progress, start / ends[-1], end / ends[-1])
 
 
-def whole(name: str, value: object, least: int) -> int:
+def whole(name: str, value: object, least: int, most: float = np.inf) -> int:
     """`value` as an int, or an error that names the argument."""
     if not isinstance(value, Real) or not float(value).is_integer() or float(value) < least:
         raise MarkovlikError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(float(value))
+    if (count := int(float(value))) > most:
+        raise LimitError(f"{name} can be at most {most:,}, not {count:,}.")
+    return count
 
 
 def generator(rng: Seed) -> np.random.Generator:
@@ -58,3 +61,9 @@ def tail(confidence_level: float) -> float:
             f"confidence_level must lie between 0 and 1, such as 0.95, not {confidence_level!r}."
         )
     return (1 - confidence_level) / 2
+
+
+def cutoff(confidence_level: float, df: Array | float = np.inf) -> Any:
+    """The standard errors on each side of an interval: the normal quantile, or t's with `df`."""
+    share = tail(confidence_level)
+    return -ndtri(share) if np.all(np.isinf(df)) else -stdtrit(df, share)

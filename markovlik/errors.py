@@ -1,5 +1,10 @@
 """The exceptions. Every message says where, what and how to mend it."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
 
 class MarkovlikError(ValueError):
     """Base of every error that input can cause."""
@@ -19,3 +24,11 @@ class NoEstimateError(MarkovlikError):
 
 class LimitError(MarkovlikError):
     """The job is past a stated limit of size."""
+
+
+def or_reason(compute: Callable[[], T]) -> T | str:
+    """A result, or the reason why valid input has none."""
+    try:
+        return compute()
+    except (NoEstimateError, LimitError) as error:
+        return str(error)

@@ -39,6 +39,11 @@ def divide(a: Array | float, b: Array) -> Array:
     return a / np.where(b > 0, b, np.inf)
 
 
+def row_shares(counts: Array) -> Array:
+    """Each row over its sum; an empty row stays 0."""
+    return divide(counts, counts.sum(axis=-1, keepdims=True))
+
+
 def diagonal(a: Array) -> Array:
     return np.diagonal(a, axis1=-2, axis2=-1)
 

@@ -10,14 +10,17 @@ import json
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from markovlik.common import Array
+
 BLANK = "–"
+TINY_P = "A p-value of 0 is below 1e-300."
 SHOWN = 60
 """Rows or columns shown as text or HTML. CSV, JSON and LaTeX hold them all."""
 
@@ -103,7 +106,7 @@ class Result:
         raise NotImplementedError
 
     def to_text(self) -> str:
-        return "\n\n".join(section.to_text() for section in self.sections())
+        return as_text(self.sections())
 
     def __str__(self) -> str:
         return self.to_text()
@@ -158,6 +161,23 @@ class Extended(Result):
     def sections(self) -> list[Section]:
         more = {x.key: x for x in self.more}
         return [more.pop(x.key, x) for x in self.result.sections()] + list(more.values())
+
+
+def sections_of(key: str, result: Result | str | None) -> list[Section]:
+    """A result's sections, or one with the reason why there is no result."""
+    if result is None:
+        return []
+    return [Section(key, result)] if isinstance(result, str) else result.sections()
+
+
+def as_text(sections: Iterable[Section], *closing: str) -> str:
+    return "\n\n".join([*(section.to_text() for section in sections), *closing])
+
+
+def labelled(matrix: Array, states: Sequence[str]) -> pd.DataFrame:
+    """A matrix from the row's state to the column's."""
+    rows, columns = (pd.Index(states, name=name) for name in ("from", "to"))
+    return pd.DataFrame(matrix, rows, columns, copy=True)
 
 
 def number(value: object) -> str:

@@ -1,7 +1,7 @@
 """Lists and counts, as people type them and as they read them."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def split(text: str) -> list[str]:
@@ -23,6 +23,26 @@ def listed(values: Sequence[object], most: int = 8) -> str:
     texts = [str(value) for value in values[:most]]
     shown = ", ".join(f"'{text if len(text) <= 40 else text[:39] + '…'}'" for text in texts)
     return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def joined(parts: Iterable[str], word: str = "and") -> str:
+    """A list as it is said.
+
+    >>> joined("abc"), joined("ab", "or"), joined("a")
+    ('a, b and c', 'a or b', 'a')
+    """
+    *first, last = parts
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def call(function: str, /, *arguments: object, **options: object) -> str:
+    """A call as Python. The `arguments` are code, and the `options` are values.
+
+    >>> call("mk.fit", "data", method="PL")
+    "mk.fit(data, method='PL')"
+    """
+    named = [f"{name}={value!r}" for name, value in options.items()]
+    return f"{function}({', '.join([*map(str, arguments), *named])})"
 
 
 def several(count: int, noun: str) -> str:

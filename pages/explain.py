@@ -1,5 +1,7 @@
 """Why one first-order chain does not describe the data, and a model that may."""
 
+from functools import partial
+
 import streamlit as st
 
 from markovlik.causes.candidate import Candidate
@@ -43,12 +45,8 @@ with stage, st.container(gap="xsmall", key="result"), kit.guard():
     view = kit.tabs(VIEWS | {"ranking": "The ranking"}, key="view")
     chosen = ranked
     if options != ranked.options:
-        with kit.progress("Fitting") as progress:
-            chosen = kit.remember(
-                "candidate",
-                (data, cause, options),
-                lambda: Candidate.of(data, cause, options, progress),
-            )
+        job = partial(Candidate.of, data, cause, options)
+        chosen = kit.compute("Fitting", "candidate", (data, cause, options), job)
     if chosen is not found.candidates[found.best]:
         kit.say(kit.remember("standing", chosen, lambda: found.standing(chosen)), "info")
     shown = Shown()

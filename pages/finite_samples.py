@@ -1,5 +1,7 @@
 """Simulated chains beside the limit laws: one chain, many, and a sweep over n."""
 
+from functools import partial
+
 import streamlit as st
 
 import markovlik as mk
@@ -8,6 +10,7 @@ from markovlik.models import Model
 from markovlik.plots import chain, study, style
 from markovlik.simulation.studies import HOLDS, SIZES
 from markovlik.summary import Section
+from markovlik.text import call
 from markovlik.ui import kit, live
 from markovlik.ui.models import choose_model, theta_sliders
 from markovlik.ui.screens import experiments
@@ -39,14 +42,13 @@ def lengths(
     model: Model, theta: Array, name: str, sizes: list[int], orders: dict, asked: Draws
 ) -> None:
     count = asked.capped(model, sizes)
-    with kit.progress(f"Fitting {count:,} simulated chains at each length") as progress:
-        result = kit.remember(
-            "sweep",
-            (model.code, tuple(theta), sizes, orders, count, asked.seed),
-            lambda: mk.sweep(
-                model, theta, sizes, count, rng=asked.seed, progress=progress, **orders
-            ),
-        )
+    job = partial(mk.sweep, model, theta, sizes, count, rng=asked.seed, **orders)
+    result = kit.compute(
+        f"Fitting {count:,} simulated chains at each length",
+        "sweep",
+        (model.code, tuple(theta), sizes, orders, count, asked.seed),
+        job,
+    )
     kit.say(result.answer(name), "answer")
     live.plot(
         study.sweep_curves(result, name),
@@ -86,13 +88,13 @@ with stage, st.container(gap="xsmall", key="result"), kit.guard():
             lengths(model, theta, name, sizes, orders, asked)
         else:
             chains(model, theta, name, sizes[0], orders, asked)
-    call = f"sweep(model, theta, {sizes}" if view == "sweep" else f"study(model, theta, {sizes[0]}"
+    function, n = ("mk.sweep", sizes) if view == "sweep" else ("mk.study", sizes[0])
+    options = {"replicates": asked.replicates, "rng": asked.seed, **orders}
     kit.python(
         [
             *experiments.opening(model, theta),
             f"chain = mk.simulate(model, theta, {sizes[0]}, rng={asked.seed})",
-            f"result = mk.{call}, replicates={asked.replicates}, rng={asked.seed}, "
-            f"{experiments.keywords(orders)})",
+            f"result = {call(function, 'model', 'theta', n, **options)}",
             "print(result)",
         ]
     )

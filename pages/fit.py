@@ -3,7 +3,7 @@
 import streamlit as st
 
 from markovlik.analysis.result import analyse
-from markovlik.chains.dynamics import FittedChain
+from markovlik.chains.dynamics.result import FittedChain
 from markovlik.plots import fit as plots
 from markovlik.ui import kit
 from markovlik.ui.downloads import Shown, downloads, seen

@@ -1,9 +1,12 @@
 """How far back does a sequence remember?"""
 
+from functools import partial
+
 import streamlit as st
 
 from markovlik.order import select_order
 from markovlik.plots.order import evidence
+from markovlik.text import call
 from markovlik.ui import kit
 from markovlik.ui.downloads import Shown, downloads, seen
 from markovlik.ui.screens import order
@@ -44,7 +47,7 @@ def settings() -> dict:
         options["surrogates"] = kit.choice(
             "Surrogates", [299, 999, 4999], 999, key="draws", help=about
         )
-        options["rng"] = kit.number("Seed", 0, 10**6, 1, key="seed", help="Fixes the surrogates.")
+        options["rng"] = kit.seed()
     return options
 
 
@@ -55,19 +58,16 @@ def analyse() -> None:
     with side, st.container(gap="xsmall"):
         options = settings()
     with stage, st.container(gap="xsmall", key="result"), kit.guard():
-        with kit.progress("Testing each order") as progress:
-            result = kit.remember(
-                "order", (data, options), lambda: select_order(data, **options, progress=progress)
-            )
+        job = partial(select_order, data, **options)
+        result = kit.compute("Testing each order", "order", (data, options), job)
         with st.container(gap="xxsmall"):
             kit.say(f"{result.headline}.", "answer")
             kit.say(" ".join([result.caveat, *result.notes]))
             if result.order > 1 and data.codes is not None:
                 loaded.link("explain", "Compare memory with the other causes")
         view = kit.tabs({key: label for key, (label, _) in VIEWS.items()}, key="view")
-        written = "".join(f", {name}={value!r}" for name, value in options.items())
         code = ["import markovlik as mk", "", loaded.code]
-        code += [f"result = mk.select_order(data{written})", "print(result.answer)"]
+        code += [f"result = {call('mk.select_order', 'data', **options)}", "print(result.answer)"]
         shown = Shown()
         with kit.guard():
             shown = VIEWS[view][1](result)

@@ -1,5 +1,7 @@
 """Continuous-time models for subjects who are seen at irregular visits."""
 
+from functools import partial
+
 import streamlit as st
 
 from markovlik.io import ChoiceError
@@ -35,12 +37,8 @@ with side, st.container(gap="xsmall"):
     options = panel_model.choose(panel)
 with body, kit.guard():
     try:
-        with kit.progress("Fitting") as progress:
-            fit = kit.remember(
-                "panel_fit",
-                (panel, options),
-                lambda: fit_panel(panel, **options, progress=progress),
-            )
+        job = partial(fit_panel, panel, **options)
+        fit = kit.compute("Fitting", "panel_fit", (panel, options), job)
     except ChoiceError as question:
         views.ask(question)
         st.stop()

@@ -1,9 +1,12 @@
 """Where ML, PL and QL go when the truth is not in the model, and which of them wins."""
 
+from functools import partial
+
 import streamlit as st
 
 import markovlik as mk
 from markovlik.plots import study
+from markovlik.text import call
 from markovlik.ui import kit, live
 from markovlik.ui.models import choose_model, theta_sliders
 from markovlik.ui.screens import departures, experiments, wrong_model
@@ -31,33 +34,31 @@ def chains(view: str) -> list[str]:
     with tools:
         name = experiments.parameter(model)
     lines = [*experiments.opening(model, theta), f"departure = {choice.code}"]
-    options = experiments.keywords(orders)
     if asked:
         truth = choice.departure(model, theta, epsilon)
         with kit.guard():
             result = experiments.run_study(model, theta, n, orders, asked, truth)
             wrong_model.simulated(result, name, choice.about)
-        options = f"rng={asked.seed}, truth=truth, {options}"
+        given = "model", "theta", n, asked.replicates, "truth=truth"
         return [
             *lines,
             f"truth = departure(model, theta, {epsilon})",
-            f"result = mk.study(model, theta, {n}, {asked.replicates}, {options})",
+            f"result = {call('mk.study', *given, rng=asked.seed, **orders)}",
             "print(result)",
         ]
-    with kit.progress("Finding the least-false values") as progress:
-        limits = kit.remember(
-            "robustness",
-            (model.code, tuple(theta), choice.code, grid, orders),
-            lambda: mk.robustness(
-                model, theta, choice.departure, grid, progress=progress, **orders
-            ),
-        )
+    job = partial(mk.robustness, model, theta, choice.departure, grid, **orders)
+    limits = kit.compute(
+        "Finding the least-false values",
+        "robustness",
+        (model.code, tuple(theta), choice.code, grid, orders),
+        job,
+    )
     show = wrong_model.limits if view == "limits" else wrong_model.winners
     show(limits, name, epsilon, n, choice.about)
     sentence = f"bias_sentence({epsilon})" if view == "limits" else f"rmse_sentence({epsilon}, {n})"
     return [
         *lines,
-        f"result = mk.robustness(model, theta, departure, {grid}, {options})",
+        f"result = {call('mk.robustness', 'model', 'theta', 'departure', grid, **orders)}",
         f"print(result.{sentence})",
         f"print(result.table(n={n}))",
     ]
@@ -72,7 +73,7 @@ def regression() -> None:
         )
         about = "Exponential errors have mean 1. This subtracts it."
         centred = kit.toggle("Centre the errors", key="centred", help=about)
-        seed = experiments.seed()
+        seed = kit.seed()
     with tools:
         about = "The coefficient whose estimates are shown."
         hidden = {"kind": "buttons", "label_visibility": "collapsed"}

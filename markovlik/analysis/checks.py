@@ -25,16 +25,18 @@ from markovlik.common import Array, Seed, whole
 from markovlik.data import Data
 from markovlik.data.store import FEW_STATES
 from markovlik.data.words import words_of
-from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
+from markovlik.engine.nested import LEVEL
+from markovlik.errors import MarkovlikError, NoEstimateError, or_reason
 from markovlik.io import as_data
 from markovlik.limits import MAX_CONSTANCY_BLOCKS
-from markovlik.linalg import divide
+from markovlik.linalg import row_shares
 from markovlik.order.contingency import Tables
-from markovlik.order.gains import Cells, record_steps
-from markovlik.summary import Result, Section
+from markovlik.order.gains import Cells
+from markovlik.summary import TINY_P, Result, Section
 from markovlik.text import listed
 
-LEVEL, FAILS = 0.05, 0.01
+FAILS = 0.01
+"""The p-value from which evidence is no longer called weak."""
 _BLOCKS = 4
 _WAVES = 20
 _LONE = 1.5
@@ -124,7 +126,7 @@ class Checks(Result):
             "mean and variance, which suits sparse tables."
         )
         if any(check.pvalue == 0 for check in self.all):
-            notes.append("A p-value of 0 is below 1e-300.")
+            notes.append(TINY_P)
         return [Section("Checks of the chain", text, self.table, notes)]
 
 
@@ -152,10 +154,8 @@ def check_chain(
     data = as_data(data)
 
     def attempt(blank: Check, check: Callable[[], Check]) -> Check:
-        try:
-            return check()
-        except (NoEstimateError, LimitError) as error:
-            return replace(blank, reason=str(error))
+        found = or_reason(check)
+        return replace(blank, reason=found) if isinstance(found, str) else found
 
     return Checks(
         attempt(_INDEPENDENCE, lambda: check_independence(data)),
@@ -232,7 +232,7 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
     if records.effective(steps) < records.FEWEST_RECORDS:
         check = check_constancy(data.take(steps.argmax(keepdims=True)), blocks=blocks, rng=rng)
         return replace(check, scope="The records differ and are few: that is of the longest alone.")
-    P = _rows(cells.pooled(k))
+    P = row_shares(cells.pooled(k))
     unit = records.units_of(data, len(edges) * int(np.count_nonzero(P)))
     by_unit = Cells.along(data, offsets, np.repeat(unit, reached) * len(edges) + block)
     counts = records.Counts.of(by_unit, P, (unit.max() + 1) * len(edges))
@@ -273,7 +273,7 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
     runs = [member.runs for member in members if member.runs is not None]
     if len(runs) < len(members):
         return replace(check, scope="A table of counts has no records, so they are taken as alike.")
-    steps = [record_steps(member) for member in members]
+    steps = [member.store.steps for member in members]
     if lone := [name for name, x in zip(names, steps, strict=True) if records.effective(x) < _LONE]:
         scope = f"One record holds nearly all of {listed(lone, 3)}, and speaks for itself alone."
         check = replace(check, scope=scope)
@@ -288,7 +288,12 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
         )
         pvalue, note = shared_matrix_pvalue(split, tables, rng)
         return replace(check, pvalue=pvalue, note=note)
-    P, total, by_unit, sizes = _rows(cells.pooled(k)), sum(map(np.count_nonzero, steps)), [], [0]
+    P, total, by_unit, sizes = (
+        row_shares(cells.pooled(k)),
+        sum(map(np.count_nonzero, steps)),
+        [],
+        [0],
+    )
     for member in members:
         unit = records.units_of(member, int(np.count_nonzero(P)), total)
         by_unit.append(Cells.along(member, member.starts, sum(sizes) + unit))
@@ -296,10 +301,6 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
     counts = records.Counts.of(Cells.joined(by_unit), P, sum(sizes))
     pvalue = records.groups_pvalue(counts, np.repeat(np.arange(len(members)), sizes[1:]), rng)
     return replace(check, pvalue=pvalue, note="p comes from permuting whole records")
-
-
-def _rows(pairs: Array) -> Array:
-    return divide(pairs, pairs.sum(axis=1, keepdims=True))
 
 
 def _run_ends(data: Data) -> Array:

@@ -26,17 +26,18 @@ import pandas as pd
 from scipy.special import chdtrc, gammaln, xlogy
 
 from markovlik.analysis import records
-from markovlik.analysis.checks import LEVEL, check_independence, p_text
+from markovlik.analysis.checks import check_independence, p_text
 from markovlik.chains.counts import Counts
 from markovlik.chains.methods import ML
 from markovlik.chains.objectives import ChainObjective
 from markovlik.chains.result import Fit
 from markovlik.chains.runs import Runs
-from markovlik.common import Array, Seed
+from markovlik.common import Array, Seed, generator
+from markovlik.engine.nested import LEVEL
 from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.linalg import divide
-from markovlik.order.gains import Cells, record_steps
+from markovlik.order.gains import Cells
 from markovlik.summary import Result, Section, number
 
 FULL = 10
@@ -123,7 +124,7 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     if df < 1:
         raise saturated
     data = fit.data
-    if records.differ(data) and records.effective(record_steps(data)) >= records.FEWEST_RECORDS:
+    if records.differ(data) and records.effective(data.store.steps) >= records.FEWEST_RECORDS:
         unit = records.units_of(data, int(cells.sum()))
         counts = records.Counts.of(Cells.along(data, data.starts, unit), P, unit.max() + 1)
         slopes = fit.model.derivative(sandwich.theta)[0][:, P > 0]
@@ -134,7 +135,7 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     elif expected[P > 0].min() >= FULL:
         pvalue, law = float(chdtrc(df, g2)), "the χ² law of G²"
     else:
-        pvalue = _simulated(fit, np.random.default_rng(rng))
+        pvalue = _simulated(fit, generator(rng))
         law = f"G² in up to {DRAWS:,} simulated tables, since some counts are small; it cannot "
         law += f"fall below {1 / (DRAWS + 1):g}"
     frames = (pd.DataFrame(x, fit.matrix.index, fit.matrix.columns) for x in (expected, residuals))

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, xlogy
 
-from markovlik.analysis.checks import LEVEL, Check, check_groups, p_text
+from markovlik.analysis.checks import Check, check_groups, p_text
 from markovlik.chains.fitting import fit
 from markovlik.chains.result import Fit
 from markovlik.common import Array, Seed
-from markovlik.covariates.tables import holm
+from markovlik.engine.nested import LEVEL, holm
 from markovlik.errors import LimitError
 from markovlik.io import as_data
 from markovlik.limits import MAX_GROUP_CELLS

@@ -19,7 +19,7 @@ import numpy as np
 
 from markovlik import chain
 from markovlik.analysis.resampling import resampled_pvalue
-from markovlik.common import Array, Seed
+from markovlik.common import Array, Seed, generator
 from markovlik.data.counting import rank
 from markovlik.errors import NoEstimateError
 from markovlik.order.contingency import Tables
@@ -65,7 +65,7 @@ def shared_matrix_pvalue(split: Split, tables: Tables, rng: Seed) -> tuple[float
     if rise.sum() <= _HARMLESS * test.variance**0.5:
         return test.pvalue, ""
     if tables.n <= _MOST_SIMULATED:
-        pvalue = _simulated(split, pooled, test.statistic / test.mean, np.random.default_rng(rng))
+        pvalue = _simulated(split, pooled, test.statistic / test.mean, generator(rng))
         return pvalue, f"{why}, so p comes from simulations"
     variance = tables.moments[2]
     mildest = np.argsort(rise / np.maximum(variance, 1e-9))

@@ -30,15 +30,15 @@ from markovlik.io import as_data
 from markovlik.linalg import divide
 from markovlik.models import Model
 from markovlik.models.registry import REGISTRY, as_model
-from markovlik.summary import Result, Section
+from markovlik.summary import TINY_P, Result, Section
 
 MOST_WEIGHTED = 400
 """Parameters of the larger model in a test that needs weights."""
 _EDGE = (
     "the smaller model, or its fit, lies on the edge of the larger or leaves it unidentified, "
-    "where no χ² law holds"
+    "where no χ² law holds."
 )
-_SPARSE = "too few of some moves are expected for a χ² law to hold"
+_SPARSE = "too few of some moves are expected for a χ² law to hold."
 
 
 def suitable_models(data: Any) -> dict[str, Model]:
@@ -53,7 +53,7 @@ def suitable_models(data: Any) -> dict[str, Model]:
         raise DataError("The data hold only one state. A chain needs two or more.")
     found = {}
     for key, entry in REGISTRY.items():
-        if k in entry.sizes or (data.sites and entry.sizes == REGISTRY["k80"].sizes):
+        if k in entry.sizes or (data.sites and entry.substitution):
             with suppress(DataError):
                 match(data, model := entry.build(data.states))
                 found[key] = model
@@ -226,7 +226,7 @@ def _null(small: Fit, large: Fit) -> tuple[Sandwich, Array]:
     """The larger model at the smaller one's fit, and the contrasts, if a χ² law holds there."""
     model, fitted = large.model, small.sandwich.maxima
     if len(model.parameters) > MOST_WEIGHTED:
-        raise NoEstimateError(f"the larger model has over {MOST_WEIGHTED} parameters")
+        raise NoEstimateError(f"the larger model has over {MOST_WEIGHTED} parameters.")
     P = _reordered(small.model.values(fitted.theta), small, large)
     theta = _embed(P, model)
     room = np.minimum(theta - model.bounds[:, 0], model.bounds[:, 1] - theta)
@@ -260,7 +260,7 @@ def _test_notes(method: Method, tests: pd.DataFrame, reasons: dict[str, list[str
         )
     else:
         notes.append("p assumes a chain of first order. These data allow no robust version.")
-    notes += [f"No p for {', '.join(pairs)}: {why.rstrip('.')}." for why, pairs in reasons.items()]
-    if (tests.iloc[:, 4:] == 0).any(axis=None):
-        notes.append("A p-value of 0 is below 1e-300.")
+    notes += [f"No p for {', '.join(pairs)}: {why}" for why, pairs in reasons.items()]
+    if (tests.filter(["p", "robust p"]) == 0).any(axis=None):
+        notes.append(TINY_P)
     return notes

@@ -22,11 +22,11 @@ from scipy import sparse
 from scipy.special import chdtri, fdtrc
 
 from markovlik.analysis.resampling import resampled_pvalue
-from markovlik.common import Array, Seed
+from markovlik.common import Array, Seed, generator
 from markovlik.data import Data
 from markovlik.errors import LimitError
 from markovlik.linalg import divide
-from markovlik.order.gains import Cells, record_steps, records_gain
+from markovlik.order.gains import Cells, records_gain
 
 FEWEST_RECORDS = 2.5
 """Effective records, below which a test can describe only the records at hand."""
@@ -58,7 +58,7 @@ def effective(sizes: Array) -> float:
 def units_of(data: Data, cells_each: int, records: int | None = None) -> Array:
     """The unit of each record: itself, unless so many `records` must share units to save work."""
     most = int(np.clip(_USUAL_CELLS // cells_each, _FEWEST_UNITS, _MOST_UNITS))
-    steps = record_steps(data) > 0
+    steps = data.store.steps > 0
     own = int(steps.sum())
     # Four units at least, so that even a small group shows its spread.
     units = max(-(-own * most // max(records or own, most)), 4)
@@ -107,7 +107,7 @@ def groups_pvalue(counts: Counts, group: Array, rng: Seed) -> float:
     counts, group = replace(counts, moves=counts.moves[seen]), group[seen]
     (units, moves), groups = counts.moves.shape, int(group.max()) + 1
     visits, spread = map(counts.by_state, (counts.moves, counts.residuals**2 / counts.chance))
-    columns, generator = np.hstack([counts.residuals, visits, spread]), np.random.default_rng(rng)
+    columns, random = np.hstack([counts.residuals, visits, spread]), generator(rng)
 
     def statistic(labels: Array) -> Array:
         rows = (labels + groups * np.arange(len(labels))[:, None]).ravel()
@@ -122,7 +122,7 @@ def groups_pvalue(counts: Counts, group: Array, rng: Seed) -> float:
     uneven = _uneven(counts.moves.sum(axis=1), group)
     return resampled_pvalue(
         statistic(group[None])[0],
-        lambda count: statistic(generator.permuted(np.tile(group, (count, 1)), axis=1)),
+        lambda count: statistic(random.permuted(np.tile(group, (count, 1)), axis=1)),
         most=_WORK // columns.size,
         at_once=10 * _USUAL_CELLS // (groups * columns.shape[1]),
         tail=lambda: _groups_tail(counts, group, welch=uneven),
@@ -177,12 +177,12 @@ def goodness_pvalue(counts: Counts, slopes: Array, rng: Seed) -> float:
 
 
 def _signs_pvalue(v: Array, sizes: Array, rng: Seed) -> float:
-    generator, total, share = np.random.default_rng(rng), v.sum(axis=0), sizes / sizes.sum()
+    random, total, share = generator(rng), v.sum(axis=0), sizes / sizes.sum()
     left_out = divide(v - np.outer(share, total), 1 - share[:, None]) * np.sqrt(1 - 1 / len(v))
     ratio = float(divide(total @ total, np.sum(left_out**2)))
     return resampled_pvalue(
         total @ total,
-        lambda count: np.sum((generator.choice([-1.0, 1.0], (count, len(v))) @ v) ** 2, axis=1),
+        lambda count: np.sum((random.choice([-1.0, 1.0], (count, len(v))) @ v) ** 2, axis=1),
         most=10 * _WORK // v.size,  # a dense product is about ten times as quick as a sparse one
         at_once=10 * _USUAL_CELLS // v.shape[1],
         tail=lambda: _f_tail(ratio, left_out, 1, effective(sizes) - 1),

@@ -1,9 +1,9 @@
 """`analyse`: one model fitted by ML, PL and QL, checked, and compared with the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -14,21 +14,20 @@ from markovlik.analysis.goodness import Goodness, goodness_of_fit
 from markovlik.analysis.groups import GroupComparison, compare_groups
 from markovlik.analysis.ranking import Ranking, compare_models, suitable_models
 from markovlik.analysis.verdict import Verdict, verdict
-from markovlik.chains.dynamics import FittedChain, fitted_chain
+from markovlik.chains.dynamics.result import FittedChain, fitted_chain
 from markovlik.chains.fitting import fit
 from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.chains.result import Fit
 from markovlik.common import Progress, silent, stages, tail
 from markovlik.data import Data
 from markovlik.engine.fit import IntervalTable
-from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
+from markovlik.errors import LimitError, MarkovlikError, or_reason
 from markovlik.io import as_data
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.models import Model, k80
-from markovlik.summary import Result, Section
-
-T = TypeVar("T")
+from markovlik.summary import Result, Section, as_text, sections_of
+from markovlik.text import joined
 
 KINDS = ("wald", "profile")
 MOST_COMPOSITE = 20
@@ -129,7 +128,7 @@ class Analysis(Result):
             progress, [x for x in self.methods if x not in self._outcomes]
         ):
             job = partial(fit, self.ml.data, self.model, method, **orders, progress=report)
-            self._outcomes[method] = _or_reason(job)
+            self._outcomes[method] = or_reason(job)
             report(1.0)
         return self._outcomes
 
@@ -163,7 +162,8 @@ class Analysis(Result):
     def estimates(self) -> pd.DataFrame:
         """Each method's estimate, SE and robust SE, side by side."""
         table = self._side_by_side({"estimate": "", "SE": " SE", "robust SE": " robust SE"})
-        return table.drop(columns=[x for x in table if "robust" in x and table[x].isna().all()])
+        lacking = [m for m, x in self.tables.items() if x["robust SE"].isna().all()]
+        return table.drop(columns=[f"{method} robust SE" for method in lacking])
 
     @cached_property
     def intervals(self) -> pd.DataFrame:
@@ -176,21 +176,21 @@ class Analysis(Result):
     @cached_property
     def goodness(self) -> Goodness | str:
         """The test against the general chain, or the reason why there is none."""
-        return _or_reason(lambda: goodness_of_fit(self.ml))
+        return or_reason(lambda: goodness_of_fit(self.ml))
 
     @cached_property
     def groups(self) -> GroupComparison | str | None:
         """For data in groups, their matrices and the moves that differ, or why there are none."""
         if len(self.data.groups) < 2:
             return None
-        return _or_reason(lambda: compare_groups(self.data))
+        return or_reason(lambda: compare_groups(self.data))
 
     @cached_property
     def distance(self) -> Distance | str | None:
         """For data read down the sites, the evolutionary distance or why there is none."""
         if not self.data.sites:
             return None
-        return _or_reason(lambda: evolutionary_distance(self.ml))
+        return or_reason(lambda: evolutionary_distance(self.ml))
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -218,12 +218,12 @@ class Analysis(Result):
 
     def rankings(self, *, progress: Progress = silent) -> list[Ranking]:
         """The rankings that a summary holds: one for each method, or past 20 states ML's alone."""
-        methods = list(self.fits) if len(self.data.states) <= MOST_COMPOSITE else ["ML"]
+        methods = list(self.fits) if len(self.data.states) <= MOST_COMPOSITE else [ML.name]
         return [self.ranking(x, progress=report) for x, report in stages(progress, methods)]
 
     def estimates_section(self) -> Section:
         text = f"The {self.model.name} model. SE assumes that it holds"
-        text += "; robust SE does not." if "ML robust SE" in self.estimates else "."
+        text += "; robust SE does not." if self.ml.n_blocks else "."
         if self.ql_order != 2:
             text += f" QL is of order {self.ql_order}."
         if self.pl_order != 1:
@@ -282,15 +282,15 @@ class Analysis(Result):
 
     def __str__(self) -> str:
         rest = "For the rest, print result.to_text(), or add --all to `markovlik fit`."
-        return "\n\n".join([*(section.to_text() for section in self.brief()), rest])
+        return as_text(self.brief(), rest)
 
     def sections(self) -> list[Section]:
         found = [self.verdict_section()]
         found += self.data.sections()
-        found += _sections("Evolutionary distance", self.distance)
+        found += sections_of("Evolutionary distance", self.distance)
         found += [self.estimates_section(), self.intervals_section(), self.matrix_section()]
-        found += _sections("Matrices by group", self.groups)
-        found += [*self.checks.sections(), *_sections("Goodness of fit", self.goodness)]
+        found += sections_of("Matrices by group", self.groups)
+        found += [*self.checks.sections(), *sections_of("Goodness of fit", self.goodness)]
         found += [section for ranking in self.rankings() for section in ranking.sections()]
         return found + self.chain.sections()
 
@@ -312,19 +312,6 @@ class Analysis(Result):
             for note in notes:
                 about.setdefault(note, []).append(method)
         return [
-            note if len(methods) == len(self.fits) else f"{' and '.join(methods)}: {note}"
+            note if len(methods) == len(self.fits) else f"{joined(methods)}: {note}"
             for note, methods in about.items()
         ]
-
-
-def _or_reason(compute: Callable[[], T]) -> T | str:
-    try:
-        return compute()
-    except (NoEstimateError, LimitError) as error:
-        return str(error)
-
-
-def _sections(title: str, result: Result | str | None) -> list[Section]:
-    if result is None:
-        return []
-    return [Section(title, result)] if isinstance(result, str) else result.sections()

@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 from math import expm1, isnan, log1p, nan
 from typing import Literal
 
-from markovlik.analysis.checks import FAILS, LEVEL, Checks, p_text
+from markovlik.analysis.checks import FAILS, Checks, p_text
 from markovlik.analysis.goodness import Goodness
 from markovlik.chains.result import Fit
 from markovlik.data import Data
+from markovlik.engine.nested import LEVEL
 from markovlik.errors import LimitError
 from markovlik.order import select_order
 from markovlik.order.gains import gain_pvalue, records_gain
 from markovlik.order.suspects import MOST_SEARCHED, Steps, Suspect, likeliest_cause, season_gain
+from markovlik.text import joined
 
 FEW_STEPS = 50
 """Or five for each parameter: with fewer, passing the checks says little."""
@@ -93,7 +95,7 @@ def _judged(fit: Fit, checks: Checks, goodness: Goodness | None) -> Verdict:
     against = [key for key in tests if pvalues[key] <= LEVEL]
     few = data.n_pairs < max(FEW_STEPS, 5 * len(fit.model.parameters))
     simpler = ""
-    if checks.independence.pvalue > LEVEL and not few and name != "independence":
+    if checks.independence.pvalue > LEVEL and not few and not fit.model.memoryless:
         simpler = (
             f"Neighbours show no dependence ({p_text(checks.independence.pvalue)}), so "
             "independence may be enough."
@@ -102,7 +104,7 @@ def _judged(fit: Fit, checks: Checks, goodness: Goodness | None) -> Verdict:
         headline = f"These data cannot show whether the {name} model holds."
         return Verdict("unchecked", headline, checks.first_order.reason, simpler, pvalues)
     if not against:
-        reasons = f"There is no sign of {_joined([test.sign for test in tests.values()], 'or')}"
+        reasons = f"There is no sign of {joined([test.sign for test in tests.values()], 'or')}"
         reasons += f" ({p_text(min(pvalues.values()))} for the tests together)."
         if few:
             reasons += f" But in {data.n_pairs:,} steps only a gross fault would show."
@@ -132,7 +134,7 @@ def _judged(fit: Fit, checks: Checks, goodness: Goodness | None) -> Verdict:
     ]
     sentences = [suspect.sentence] if cause else []
     if said:
-        sentences.append(f"There is {evidence} that {_joined(said, 'and')}.")
+        sentences.append(f"There is {evidence} that {joined(said)}.")
     sentences += [tests[key].scope for key in against if tests[key].scope]
     if mimicked:
         sentences.append(
@@ -206,7 +208,3 @@ def _advice(fit: Fit, against: list[str]) -> str:
     if fit.robust_se.isna().all():
         return f"{still}; its SEs may be wrong."
     return f"{still}: quote ML with its interval."
-
-
-def _joined(parts: list[str], word: str) -> str:
-    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -16,14 +16,14 @@ import pandas as pd
 from scipy.special import betainc
 
 from markovlik import chain
-from markovlik.analysis.checks import LEVEL
 from markovlik.analysis.predicted import Predicted
 from markovlik.common import Array
+from markovlik.data.columns import YEAR
 from markovlik.data.counting import rank
+from markovlik.engine.nested import LEVEL
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.limits import MAX_SHARE_STATES
-from markovlik.linalg import divide
-from markovlik.order.suspects import YEAR
+from markovlik.linalg import divide, row_shares
 from markovlik.summary import Result, Section
 
 _MOST_WAVES = 120
@@ -140,15 +140,15 @@ def shares_over_time(fit: object) -> SharesOverTime:
     seen = np.bincount(period * k + steps.following, steps.known, len(index) * k).reshape(-1, k)
     expected = steps.expected(period * k + steps.state, len(index) * k).reshape(-1, k, k)
     unvisited = expected.sum(axis=2, keepdims=True) == 0
-    matrices = _shares(np.where(unvisited, expected.sum(axis=0), expected))
-    law = _shares(np.bincount(steps.state[steps.place == steps.place.min()], minlength=k))
+    matrices = row_shares(np.where(unvisited, expected.sum(axis=0), expected))
+    law = row_shares(np.bincount(steps.state[steps.place == steps.place.min()], minlength=k))
     fitted = np.zeros(seen.shape)
     # A year is gone through twice, so that its January follows a December.
     for i in np.tile(np.arange(len(index)), 2 if cyclic else 1):
         fitted[i] = law @ matrices[i] @ chain.visits(matrices[i], length)[0]
-        law = _shares(law @ chain.powers(matrices[i], length)[0])
+        law = row_shares(law @ chain.powers(matrices[i], length)[0])
     kept, states = seen.any(axis=1) & fitted.any(axis=1), pd.Index(steps.data.states, name="state")
-    observed, shares = (pd.DataFrame(_shares(x), index, states)[kept] for x in (seen, fitted))
+    observed, shares = (pd.DataFrame(row_shares(x), index, states)[kept] for x in (seen, fitted))
     if len(observed) < 2:
         raise NoEstimateError("The records are too short to show shares over time.")
     return SharesOverTime(observed, shares, steps.notes)
@@ -174,7 +174,3 @@ def _periods(steps: Predicted) -> tuple[Array, Array, pd.Index, bool]:
             dates = np.floor(at).astype("datetime64[D]").astype(str)
             index = pd.Index(dates if times.dates else at, name="date" if times.dates else "time")
     return period, np.array([length]), index, False
-
-
-def _shares(counts: Array) -> Array:
-    return divide(counts, counts.sum(axis=-1, keepdims=True))

@@ -10,9 +10,11 @@ from markovlik.chains.fitting import fit
 from markovlik.common import Progress, silent
 from markovlik.covariates.fitting import fit_covariates
 from markovlik.data import Data
+from markovlik.engine import nested
 from markovlik.hidden.fitting import fit_hidden, fit_mixture
 from markovlik.hidden.result import LatentFit
 from markovlik.order.fitted import fit_order
+from markovlik.text import call
 
 PLAIN = "first order"
 FAMILIES: dict[str, Callable[..., Any]] = {
@@ -54,10 +56,9 @@ class Candidate:
 
     @property
     def bic(self) -> float:
-        return float(np.log(self.steps) * self.parameters - 2 * self.loglik)
+        return float(nested.bic(self.loglik, self.parameters, self.steps))
 
     @property
     def code(self) -> str:
         """The call that fits it."""
-        written = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"mk.{FAMILIES[self.cause].__name__}(data{written})"
+        return call(f"mk.{FAMILIES[self.cause].__name__}", "data", **self.options)

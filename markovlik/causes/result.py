@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.analysis.checks import LEVEL, p_text
+from markovlik.analysis.checks import p_text
 from markovlik.analysis.predicted import Predicted
 from markovlik.analysis.verdict import among
 from markovlik.analysis.visible import shares_over_time, spell_lengths
 from markovlik.causes.candidate import PLAIN, Candidate
 from markovlik.causes.columns import Columns
 from markovlik.data import Data
-from markovlik.errors import LimitError, NoEstimateError
+from markovlik.engine.nested import LEVEL
+from markovlik.errors import or_reason
 from markovlik.order.gains import gain_pvalue
 from markovlik.order.suspects import CAUSES
-from markovlik.summary import Result, Section
+from markovlik.summary import Result, Section, as_text, sections_of
 
 CLOSE = 6
 """A gap in BIC below which the data do not clearly prefer one model: odds of about 20 to 1."""
@@ -145,25 +146,14 @@ class Explanation(Result):
         model = self.shown or self.candidates[self.best]
         found = [*self.brief(), Section("Model", f"The tables below are of {model.code}.")]
         found += [x for x in model.fit.sections() if x.key != "Data"]
-        return found + visible_sections(model.fit)
+        found += sections_of("Spell lengths", or_reason(lambda: spell_lengths(model.fit)))
+        return found + sections_of(
+            "Shares over time", or_reason(lambda: shares_over_time(model.fit))
+        )
 
     def __str__(self) -> str:
         rest = "For the best model, print result.to_text(), or add --all to `markovlik explain`."
-        return "\n\n".join([*(section.to_text() for section in self.brief()), rest])
+        return as_text(self.brief(), rest)
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.best}; {self.data.description}>"
-
-
-def visible_sections(fit: object) -> list[Section]:
-    """The checks of spells and of shares, or the reason in the place of each."""
-    found = []
-    for key, check in {
-        "Spell lengths": spell_lengths,
-        "Shares over time": shares_over_time,
-    }.items():
-        try:
-            found += check(fit).sections()
-        except (NoEstimateError, LimitError) as error:
-            found.append(Section(key, str(error)))
-    return found

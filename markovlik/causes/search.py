@@ -9,6 +9,7 @@ from markovlik.causes.columns import Columns, columns_of
 from markovlik.causes.result import Explanation
 from markovlik.common import Progress, silent, stages
 from markovlik.data import Data
+from markovlik.data.counting import widest_window
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
 from markovlik.io import as_data
 from markovlik.limits import MAX_DEFAULT_ORDER, MAX_EXPLAINED_SYMBOLS
@@ -136,7 +137,7 @@ class _Search:
         if self.longest < 2:
             raise NoEstimateError("It needs three symbols in a row.")
         entropy = max(-self.plain.loglik / self.plain.steps, 1e-3)
-        widest = 62 / np.log2(len(self.data.states) + 1) - 1  # words are then 64-bit numbers
+        widest = widest_window(len(self.data.states)) - 1
         order = min(np.log(self.plain.steps) / entropy, MAX_DEFAULT_ORDER, widest, self.longest)
         merged = self._fit("memory", {"order": max(int(order), 2), "merge": True}, progress)
         return merged if merged.fit.tree.depth > 1 else self._fit("memory", {"order": 2}, silent)

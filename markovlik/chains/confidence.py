@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from markovlik.chains.result import SHORT, Fit, as_fit
-from markovlik.common import tail
+from markovlik.common import cutoff, tail
 from markovlik.engine.testing import STATISTICS, ValueTest
 from markovlik.errors import NoEstimateError
 from markovlik.summary import Result, Section, number
@@ -113,7 +113,7 @@ class Confidence(Result):
     @property
     def z(self) -> float:
         """The cut-off of the statistics at this level."""
-        return float(-ndtri(tail(self.confidence_level)))
+        return float(cutoff(self.confidence_level))
 
     def sections(self) -> list[Section]:
         fit = self.fit

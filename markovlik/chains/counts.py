@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,29 +10,21 @@ from scipy import sparse
 from markovlik.chains.runs import Runs
 from markovlik.common import Array
 from markovlik.data import Data
-
-
-class BlockCounts(NamedTuple):
-    """The numbered `windows` by block: (samples, blocks, windows), or sparse for one sample."""
-
-    table: Array | sparse.csr_array
-    windows: Array
-    sizes: Array
-    trust: float
+from markovlik.engine.objective import Blocks
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
     """`pairs` is (samples, k, k). `table` counts the `windows`, which are numbers in base k.
 
-    Only errors need the `runs`, and only robust ones the `blocks`.
+    Only errors need the `runs`. Only robust ones need the `blocks`, whose sums count those windows.
     """
 
     pairs: Array
     windows: Array
     table: Array
     runs: Runs | None = None
-    blocks: Callable[[], BlockCounts | None] = lambda: None
+    blocks: Callable[[], Blocks | None] = lambda: None
 
     @classmethod
     def of_tables(
@@ -45,7 +36,7 @@ class Counts:
 
     @classmethod
     def of_data(cls, data: Data, width: int) -> "Counts":
-        blocks = partial(by_block, data, width)
+        blocks = partial(blocks_of, data, width)
         if width <= 3:
             table = data.counts(width).ravel()
             windows = np.flatnonzero(table)
@@ -56,13 +47,13 @@ class Counts:
         return cls(data.counts(2)[None], windows, table[None], Runs.of(data), blocks)
 
 
-def by_block(data: Data, width: int) -> BlockCounts | None:
-    """None for a table of counts, and for data too short for a robust error."""
+def blocks_of(data: Data, width: int) -> Blocks | None:
+    """The counts of the windows that occur. None for a table, and for data that are too short."""
     if not data.store.n_blocks:
         return None
-    windows, table = _seen(data.block_counts(width))
+    table = _seen(data.block_counts(width))[1]
     sizes = table.sum(axis=1) if data.clustered else np.ones(table.shape[0])
-    return BlockCounts(table, windows, sizes, data.store.trust)
+    return Blocks(table, sizes, data.store.trust)
 
 
 def _seen(table: sparse.csr_array) -> tuple[Array, sparse.csr_array]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from markovlik.chain import stationary
-from markovlik.chains.longrun import LongRun
+from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.methods import Quasi
 from markovlik.chains.scores import Scores
 from markovlik.chains.scores import inner as paired

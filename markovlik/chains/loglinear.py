@@ -14,7 +14,7 @@ from markovlik.common import Array
 from markovlik.engine.objective import Single
 from markovlik.engine.region import Free
 from markovlik.engine.search import best_of
-from markovlik.linalg import divide
+from markovlik.linalg import row_shares
 
 
 class LogLinear(Single):
@@ -54,11 +54,11 @@ def pseudo_maximum(method: Method, step: Array, penalty: Array) -> Array | None:
     """P at the maximum, or far on the way to a supremum. None for reducible moves."""
     if not chain.reachable(step).all():
         return None
-    objective, shares = LogLinear(method, step, penalty), divide(step, step.sum(-1, keepdims=True))
+    objective, shares = LogLinear(method, step, penalty), row_shares(step)
     best = best_of(objective, np.log(shares[step > 0]))
     if not best.found[0]:
         return None
     Q = objective.matrix(best.theta[0])[0]
     values, vectors = np.linalg.eig(Q)
     P = Q * np.abs(vectors[:, values.real.argmax()])
-    return divide(P, P.sum(axis=1, keepdims=True))
+    return row_shares(P)

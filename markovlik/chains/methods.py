@@ -20,9 +20,17 @@ from markovlik.chains.counts import Counts
 from markovlik.chains.runs import Runs
 from markovlik.chains.scores import Scores, each, inner, ql_moments
 from markovlik.common import Array, whole
-from markovlik.errors import LimitError, MarkovlikError
+from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_PL_ORDER
-from markovlik.linalg import diagonal, divide, packed, positive_inverse, product, symmetric
+from markovlik.linalg import (
+    diagonal,
+    divide,
+    packed,
+    positive_inverse,
+    product,
+    row_shares,
+    symmetric,
+)
 
 FLAT = 1e-10
 """Information below this share of ML's is rounding error."""
@@ -214,9 +222,8 @@ def methods_named(
     >>> [method.label for method in methods_named(["ql", "ML"], ql_order=3).values()]
     ['ML', 'QL of order 3']
     """
-    if whole("pl_order", pl_order, 1) > MAX_PL_ORDER:
-        raise LimitError(f"pl_order can be at most {MAX_PL_ORDER}, not {pl_order:,}.")
-    known = {x.name: x for x in (ML, Pseudo(int(pl_order)), Quasi(whole("ql_order", ql_order, 2)))}
+    pseudo = Pseudo(whole("pl_order", pl_order, 1, MAX_PL_ORDER))
+    known = {x.name: x for x in (ML, pseudo, Quasi(whole("ql_order", ql_order, 2)))}
     asked = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     for name in asked:
         if not isinstance(name, str) or name.upper() not in known:
@@ -243,7 +250,7 @@ def vanishing(P: Array, pairs: Array) -> Array:
     Under 0.01 of them are expected in the sample. Or, since the barrier holds them up when only
     their product tends to 0, they are tiny and a thousand times rarer than observed.
     """
-    n, shares = pairs.sum(axis=(1, 2), keepdims=True), divide(pairs, pairs.sum(-1, keepdims=True))
+    n, shares = pairs.sum(axis=(1, 2), keepdims=True), row_shares(pairs)
     return (pairs > 0) & (np.maximum(0.01 / n, np.minimum(1e-5, shares / 1e3)) > P)
 
 

@@ -127,10 +127,10 @@ class ChainObjective(Objective):
     def block_scores(self, theta: Array) -> Blocks | None:
         if (blocks := self.counts.blocks()) is None:
             return None
-        scores = self.window_scores(theta, blocks.windows).mT
-        if isinstance(blocks.table, np.ndarray):
-            return Blocks(blocks.table[self.rows] @ scores, blocks.sizes, blocks.trust)
-        return Blocks(blocks.table @ scores[0], blocks.sizes, blocks.trust)
+        scores = self.window_scores(theta, self.counts.windows).mT
+        if blocks.sums.ndim == 3:
+            return blocks._replace(sums=blocks.sums[self.rows] @ scores)
+        return blocks._replace(sums=blocks.sums @ scores[0])
 
     def moments(self, theta: Array) -> Moments:
         """At the observed frequencies and lengths of run, so they hold out of equilibrium."""

@@ -5,25 +5,25 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
 
-from markovlik.chains import derived
+from markovlik.chains.dynamics import derived
+from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import chain_interest, entries, lone_call
-from markovlik.chains.longrun import LongRun
 from markovlik.chains.methods import Method
 from markovlik.chains.objectives import FEW_STATES, SHORT
 from markovlik.chains.solutions import Numerical, RowShares
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff
 from markovlik.data import Data
 from markovlik.engine import intervals
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
+from markovlik.engine.objective import Blocks
 from markovlik.engine.profile import Profile
-from markovlik.engine.sandwich import Sandwich, jackknife, widen
+from markovlik.engine.sandwich import Sandwich, wider_error
 from markovlik.engine.wilson import wilson_at
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.models import Model
-from markovlik.summary import Section
+from markovlik.summary import Section, labelled
 from markovlik.text import listed
 
 
@@ -51,6 +51,8 @@ class Fit(LikelihoodFit):
     estimator: Method
     solution: Numerical | RowShares
 
+    closed_kind, most_profiled = "wilson", np.inf
+
     def __post_init__(self) -> None:
         self.method, self.theta = self.estimator.name, self.solution.theta
         self.parameters = self.model.parameters
@@ -75,9 +77,7 @@ class Fit(LikelihoodFit):
     @property
     def n_parameters(self) -> int:
         """Those that the data identify."""
-        if isinstance(self.solution, RowShares):
-            return int(np.isfinite(self.theta).sum())
-        return len(self.theta) - int(np.linalg.matrix_rank(self.sandwich.flat[0], tol=1e-6))
+        return self.solution.identified
 
     @property
     def sample_size(self) -> float:
@@ -86,19 +86,19 @@ class Fit(LikelihoodFit):
     @property
     def n_blocks(self) -> int:
         """Of the robust errors; 0 if there are none."""
-        return len(self.solution.sizes)
+        return 0 if self.blocks is None else len(self.blocks.sizes)
 
     @property
-    def widened(self) -> bool:
-        return self.n_blocks > 0 and self.data.store.trust > 0
+    def blocks(self) -> Blocks | None:
+        return self.solution.blocks
 
     @cached_property
     def matrix(self) -> pd.DataFrame:
-        return self._frame(self.solution.P)
+        return labelled(self.solution.P, self.data.states)
 
     @cached_property
     def matrix_se(self) -> pd.DataFrame:
-        return self._frame(self.solution.matrix_errors(robust=False))
+        return labelled(self.solution.matrix_errors(robust=False), self.data.states)
 
     @cached_property
     def reasons(self) -> dict[str, str]:
@@ -153,7 +153,8 @@ class Fit(LikelihoodFit):
         """The default interval's lower and upper limits for every entry of the matrix."""
         k = len(self.data.states)
         ends = self.entry_limits(*np.divmod(np.arange(k * k), k), confidence_level)
-        return self._frame(ends[:, 0].reshape(k, k)), self._frame(ends[:, 1].reshape(k, k))
+        low, high = (labelled(end.reshape(k, k), self.data.states) for end in ends.T)
+        return low, high
 
     def entry_limits(self, a: Array, b: Array, level: float) -> Array:
         """The default limits of the entries P[a, b], of shape (entries, 2)."""
@@ -174,13 +175,8 @@ class Fit(LikelihoodFit):
 
     def wider_error(self, error: Array, robust: Array, level: float) -> Array:
         """The standard error whose normal margin is the default one."""
-        z = -ndtri(tail(level))
-        if isinstance(self.solution, Numerical):
-            error = error * -stdtrit(self.sandwich.objective.df, tail(level)) / z
-        if not self.widened:
-            return error
-        df = jackknife(self.solution.sizes)[1]
-        return widen(z * error, robust, df, self.data.store.trust, level) / z
+        noisy = cutoff(level, self.solution.df) / cutoff(level)
+        return wider_error(noisy * error, robust, self.blocks, level)
 
     def sections(self) -> list[Section]:
         text = (
@@ -214,14 +210,14 @@ class Fit(LikelihoodFit):
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
         if kind == "robust" and self._too_short:
             return np.full((len(self.theta) if interest is None else 1, 2), np.nan), False
-        if kind != "wilson":
-            return super().limits(interest, kind, level)
-        if interest is not None and interest not in self.parameters:
+        if kind == "wilson" and interest is not None and interest not in self.parameters:
             return self._derived(interest, level), False
-        at = slice(None) if interest is None else [self.parameters.index(interest)]
+        return super().limits(interest, kind, level)
+
+    def closed_limits(self, at: slice | list[int], level: float) -> Array:
         trials = np.resize(self._trials.repeat(len(self._left) - 1), len(self.theta))
         errors = [self.errors(robust=robust)[at] for robust in (False, True)]
-        return self._wilson(self.theta[at], errors, trials[at], level), False
+        return self._wilson(self.theta[at], errors, trials[at], level)
 
     def _derived(self, interest: str, level: float) -> Array:
         call = lone_call(interest, self.data.states)
@@ -278,10 +274,6 @@ class Fit(LikelihoodFit):
     def _trials(self) -> Array:
         """For a model of proportions, how many observations each row of P rests on."""
         return self._left if self.model.free_rows else 0 * self._left + self._left.sum()
-
-    def _frame(self, values: Array) -> pd.DataFrame:
-        rows, columns = (pd.Index(self.data.states, name=name) for name in ("from", "to"))
-        return pd.DataFrame(values, rows, columns)
 
     def _wilson(self, p: Array, errors: list[Array], trials: Array, level: float) -> Array:
         """Wilson's limits at the number of trials that the wider margin is worth."""

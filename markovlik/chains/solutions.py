@@ -1,21 +1,26 @@
 """The two ways to a chain's estimate: the engine's search, and ML's closed form for free rows.
 
 Both give `theta`, `P`, `value`, errors and a `sandwich`, with NaN for whatever is not identified.
+`df` is that of the model-based variance, and `identified` counts the parameters that the data fix.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
+from scipy import sparse
 from scipy.special import xlogy
 
-from markovlik.chains.counts import BlockCounts, Counts, by_block
+from markovlik.chains.counts import Counts, blocks_of
 from markovlik.chains.equilibrium import check_communication, check_starts
 from markovlik.chains.methods import ML, Method, vanishing
 from markovlik.chains.objectives import TRIES, ChainObjective, estimate
 from markovlik.common import Array, Progress, silent, stage
 from markovlik.data import Data
-from markovlik.engine.sandwich import FEWEST_BLOCKS, Sandwich, jackknife
+from markovlik.data.counting import widest_window
+from markovlik.engine.objective import Blocks
+from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
+from markovlik.engine.shares import Shares
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
@@ -53,11 +58,15 @@ class Numerical:
         self.theta = np.where(blank, np.nan, best.theta[0])
         self.P = np.where(sandwich.unidentified(self._entries).reshape(P.shape), np.nan, P)
         self.value = float(best.value[0] * best.objective.n[0])
+        self.df = best.objective.df
 
     @property
-    def sizes(self) -> Array:
-        """Of the blocks behind the robust errors; empty if there are none."""
-        return np.zeros(0) if self.sandwich.blocks is None else self.sandwich.blocks.sizes
+    def identified(self) -> int:
+        return len(self.theta) - int(np.linalg.matrix_rank(self.sandwich.flat[0], tol=1e-6))
+
+    @property
+    def blocks(self) -> Blocks | None:
+        return self.sandwich.blocks
 
     def errors(self, *, robust: bool) -> Array:
         return self.sandwich.errors(robust=robust)[0]
@@ -72,14 +81,15 @@ class Numerical:
 
 
 class RowShares:
-    """p_ab = N_ab / N_a, with variance p_ab (1 − p_ab) / N_a."""
+    """p_ab = N_ab / N_a."""
+
+    df = np.inf
 
     def __init__(self, data: Data, model: Model) -> None:
         self._data, self._model, pairs = data, model, data.counts(2)
         left = pairs.sum(axis=1, keepdims=True)
-        self._left = np.where(left > 0, left, np.nan)
         self._off = ~np.eye(len(pairs), dtype=bool)
-        self.P = pairs / self._left
+        self.P = pairs / np.where(left > 0, left, np.nan)
         self.theta = self.P[self._off]
         self.value = float(np.nansum(xlogy(pairs, self.P)))
 
@@ -89,46 +99,29 @@ class RowShares:
         check_model(self._model)
         return Numerical(self._data, self._model).sandwich
 
-    @cached_property
-    def blocks(self) -> BlockCounts | None:
-        blocks = by_block(self._data, 2)
-        return blocks if blocks and np.count_nonzero(blocks.sizes) >= FEWEST_BLOCKS else None
+    @property
+    def identified(self) -> int:
+        return int(np.isfinite(self.theta).sum())
 
     @property
-    def sizes(self) -> Array:
-        return self.blocks.sizes[self.blocks.sizes > 0] if self.blocks else np.zeros(0)
+    def blocks(self) -> Blocks | None:
+        return self._shares.blocks
 
     def errors(self, *, robust: bool) -> Array:
         return self.matrix_errors(robust=robust)[self._off]
 
     def matrix_errors(self, *, robust: bool) -> Array:
-        return self._robust if robust else np.sqrt(self.P * (1 - self.P) / self._left)
+        errors = self.P * (np.nan if robust and self.blocks is None else 0)
+        errors[self.P > 0] = self._shares.errors(robust=robust)
+        return errors
 
     def errors_along(self, slopes: Array) -> list[Array]:
-        """From the effect of one more step of each kind that was seen."""
-        pairs = self._data.counts(2)
-        a, b = pairs.nonzero()
-        mean = np.einsum("qab,ab->qa", slopes, np.nan_to_num(self.P))
-        effects = (slopes[:, a, b] - mean[:, a]) / self._left[a, 0]
-        robust = np.full(len(slopes), np.nan)
-        if self.blocks is not None:
-            robust = jackknife(self.blocks.sizes)[0] @ (self.blocks.table @ effects.T) ** 2
-        return [np.sqrt(effects**2 @ pairs[a, b]), np.sqrt(robust)]
+        return list(self._shares.along(slopes[:, self.P > 0].T))
 
     @cached_property
-    def _robust(self) -> Array:
-        """From the squares of N_ab − p_ab N_a in each block, summed over the cells that occur."""
-        P, k = self.P, len(self.P)
-        if self.blocks is None:
-            return np.full(P.shape, np.nan)
-        cells, factors = self.blocks.table.tocoo(), jackknife(self.blocks.sizes)[0]  # type: ignore[union-attr]
-        window = self.blocks.windows[cells.col]
-        place = cells.row.astype(np.int64) * k + window // k
-        left = np.bincount(place, cells.data, len(factors) * k)
-        own = cells.data * (cells.data - 2 * P.ravel()[window] * left[place])
-        squares: Array = np.bincount(window, own * factors[cells.row], k * k).reshape(k, k)
-        squares = squares + P**2 * (factors @ left.reshape(-1, k) ** 2)[:, None]
-        return np.sqrt(np.maximum(squares, 0)) / self._left
+    def _shares(self) -> Shares:
+        pairs = sparse.csr_array(self._data.counts(2))
+        return Shares(pairs, partial(blocks_of, self._data, 2))
 
 
 def _check_windows(data: Data, method: Method) -> None:
@@ -149,7 +142,7 @@ def _check_windows(data: Data, method: Method) -> None:
             f"{method.label} needs {method.width} symbols in a row, and the longest run has "
             f"{data.runs[1].max():,}. Lower pl_order."
         )
-    if method.width > (widest := int(62 / np.log2(len(data.states) + 1))):  # windows are int64
+    if method.width > (widest := widest_window(len(data.states))):
         raise LimitError(f"On these states PL can be fitted up to order {widest - 2}.")
 
 

@@ -7,7 +7,7 @@ import click
 
 from markovlik import models
 from markovlik.analysis.result import KINDS, analyse
-from markovlik.chains.dynamics import fitted_chain
+from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
 from markovlik.io import ProbabilitiesError

@@ -7,13 +7,12 @@ Wilson's, for the number of steps at that row which the steps that rule the move
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from markovlik.common import Array, tail
+from markovlik.common import Array
 from markovlik.covariates.design import Span
 from markovlik.covariates.logit import Logit, gram
 from markovlik.engine.intervals import around
-from markovlik.engine.sandwich import Sandwich, widen
+from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.wilson import wilson
 
 VANISHED = 1e-5
@@ -26,15 +25,6 @@ class Chances(NamedTuple):
     p: Array
     low: Array
     high: Array
-
-
-def margins(sandwich: Sandwich, gradients: Array, df: Array, level: float) -> Array:
-    """The model-based margin of each column of `gradients`, or the robust one if it is wider."""
-    margin = -ndtri(tail(level)) * sandwich.errors(gradients[None])[0]
-    if sandwich.blocks is None:
-        return margin
-    robust = sandwich.errors(gradients[None], robust=True)[0]
-    return widen(margin, robust, df, sandwich.blocks.trust, level)
 
 
 def from_state(logit: Logit, sandwich: Sandwich | None, x: Array, k: int, level: float) -> Chances:
@@ -50,7 +40,8 @@ def from_state(logit: Logit, sandwich: Sandwich | None, x: Array, k: int, level:
         slopes = np.eye(len(fitted))[1:, :, None] - fitted[1:, None]
         gradients = (slopes[:, None] * x[:, None]).reshape(len(theta), -1)
         df = np.tile(logit.degrees(x), len(fitted))
-        margin[targets] = fitted * margins(sandwich, gradients, df, level).reshape(fitted.shape)
+        margins = sandwich.margins(gradients[None], level, df)
+        margin[targets] = fitted * margins.reshape(fitted.shape)
         p[targets] = fitted
         unfixed = np.isnan(margin)
         p = np.select([~unfixed, p < VANISHED, p > 1 - VANISHED], [p, 0, 1], np.nan)

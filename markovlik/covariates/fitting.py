@@ -68,11 +68,7 @@ def fit_covariates(
     """
     data, codes = as_data(data), _names("categorical", categorical)
     names = list(dict.fromkeys([*_names("covariates", covariates), *codes]))
-    season = whole("season", season, 0)
-    order = whole("order", order, 1)
-    for name, value, most in (("season", season, MAX_HARMONICS), ("order", order, MAX_ORDER)):
-        if value > most:
-            raise LimitError(f"{name} can be at most {most}, not {value:,}.")
+    season, order = whole("season", season, 0, MAX_HARMONICS), whole("order", order, 1, MAX_ORDER)
     if not isinstance(trend, bool | np.bool_):
         raise MarkovlikError(f"trend must be True or False, not {trend!r:.60}.")
     if period is not None and not season:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, silent, stages
 from markovlik.covariates import tables
-from markovlik.covariates.chances import Chances, from_state, margins
+from markovlik.covariates.chances import Chances, from_state
 from markovlik.covariates.design import Design, Span, columns_of
 from markovlik.covariates.logit import ALONE, Joint, Logit
 from markovlik.covariates.significance import Without
@@ -22,10 +22,9 @@ from markovlik.engine.interest import Interest
 from markovlik.engine.intervals import around
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima
-from markovlik.errors import LimitError, ModelError
-from markovlik.limits import MAX_PROFILED_PARAMETERS
-from markovlik.summary import Section, Table
-from markovlik.text import listed
+from markovlik.errors import ModelError
+from markovlik.summary import Section, Table, labelled
+from markovlik.text import joined, listed
 
 INFINITE = "No finite estimate: at some values this move, or its reference, was never seen."
 ALIASED = "No estimate: the steps from this state do not vary in it apart from the other terms."
@@ -51,6 +50,8 @@ class CovariateFit(LikelihoodFit):
     """Of the logits with more than one move."""
     _without: dict[str, Without] = field(default_factory=dict, init=False)
 
+    closed_kind = "normal"
+
     @cached_property
     def terms(self) -> dict[str, Term]:
         return {term.name: term for term in self.design.terms}
@@ -71,8 +72,7 @@ class CovariateFit(LikelihoodFit):
 
     @property
     def description(self) -> str:
-        *first, last = [term.description for term in self.design.terms] or ["no covariate"]
-        return f"{', '.join(first)} and {last}" if first else last
+        return joined([term.description for term in self.design.terms] or ["no covariate"])
 
     @cached_property
     def n_steps(self) -> int:
@@ -158,29 +158,23 @@ class CovariateFit(LikelihoodFit):
     def default_kind(self, is_parameter: bool) -> str:
         return "normal"
 
+    def closed_limits(self, at: slice | list[int], level: float) -> Array:
+        each = [
+            x.margins(self._units(x)[None], level, self._degrees[a])[0]
+            for a, x in self._by_state.items()
+        ]
+        return around(self.theta, np.hstack(each), "identity")[at]
+
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
-        if kind == "normal":
-            if interest is None or interest in self.parameters:
-                at = slice(None) if interest is None else [self.parameters.index(interest)]
-                each = [
-                    margins(x, self._units(x), self._degrees[a], level)
-                    for a, x in self._by_state.items()
-                ]
-                return around(self.theta, np.hstack(each), "identity")[at], False
-            # A formula has the degrees of freedom of the weakest parameter in it.
-            used = Interest.of_formula(interest, self.parameters).gradients(
-                self.shown.values(self.sandwich.theta)
-            )[0]
-            df = np.hstack(list(self._degrees.values()))[used[:, 0] != 0].min(initial=np.inf)
-            profile = self._profile(interest)
-            margin = margins(self.sandwich, profile.gradients[0], df, level)
-            return around(profile.estimate[0], margin, "identity"), False
-        if interest is None and kind != "wald" and len(self.theta) > MAX_PROFILED_PARAMETERS:
-            raise LimitError(
-                f"At most {MAX_PROFILED_PARAMETERS} parameters are profiled at once, and there are "
-                f"{len(self.theta):,}. Ask for one at a time, or use the default intervals."
-            )
-        return super().limits(interest, kind, level)
+        if kind != "normal" or interest is None or interest in self.parameters:
+            return super().limits(interest, kind, level)
+        # A formula has the degrees of freedom of the weakest parameter in it.
+        shown = self.shown.values(self.sandwich.theta)
+        used = Interest.of_formula(interest, self.parameters).gradients(shown)[0, :, 0] != 0
+        df = np.hstack(list(self._degrees.values()))[used].min(initial=np.inf)
+        profile = self._profile(interest)
+        margin = self.sandwich.margins(profile.gradients, level, df)
+        return around(profile.estimate, margin, "identity")[0], False
 
     def odds_ratios(self, *, confidence_level: float = 0.95) -> pd.DataFrame:
         """By move and term: `odds ratio`, `low` and `high`, or a `note` on why there is none."""
@@ -191,14 +185,14 @@ class CovariateFit(LikelihoodFit):
 
         The season and the trend each take a date or a time, and `time=` sets both.
         """
-        return self._frame(self.chances(self.values_at(values, **named)).p[0])
+        return labelled(self.chances(self.values_at(values, **named)).p[0], self.data.states)
 
     def matrix_interval(
         self, values: Values = None, /, *, confidence_level: float = 0.95, **named: object
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and the upper limit of every entry of `matrix_at`."""
         found = self.chances(self.values_at(values, **named), confidence_level)
-        return self._frame(found.low[0]), self._frame(found.high[0])
+        return labelled(found.low[0], self.data.states), labelled(found.high[0], self.data.states)
 
     def matrix_table(
         self, values: Values = None, /, *, confidence_level: float = 0.95, **named: object
@@ -314,7 +308,3 @@ class CovariateFit(LikelihoodFit):
     def _degrees(self) -> dict[int, Array]:
         logits = (x.objective for x in self.maxima)
         return {x.state: np.tile(x.degrees(self.design.shown.T), len(x.sums)) for x in logits}
-
-    def _frame(self, values: Array) -> pd.DataFrame:
-        rows, columns = (pd.Index(self.data.states, name=name) for name in ("from", "to"))
-        return pd.DataFrame(values, rows, columns)

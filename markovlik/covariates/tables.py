@@ -8,27 +8,15 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.covariates.chances import Chances
 from markovlik.covariates.terms import Category, Season, Term
-from markovlik.summary import Section, Table, number
-from markovlik.text import listed, several
+from markovlik.engine.nested import LEVEL, holm
+from markovlik.summary import Section, Table
+from markovlik.text import listed
 
 if TYPE_CHECKING:
     from markovlik.covariates.result import CovariateFit
 
-LEVEL = 0.05
 _MOST_PAIRS = 400
 """Up to this many pairs of states, a table has rows for moves that were never seen."""
-
-
-def holm(p: Array) -> Array:
-    """P-values that allow for the number of tests, leaving NaN as it is.
-
-    >>> holm(np.array([0.04, np.nan, 0.01, 0.03])).tolist()
-    [0.06, nan, 0.03, 0.06]
-    """
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
 
 
 def answer(fit: "CovariateFit") -> str:
@@ -48,11 +36,7 @@ def answer(fit: "CovariateFit") -> str:
 
 
 def terms_section(fit: "CovariateFit") -> Section:
-    about = (
-        f"{several(fit.n_steps, 'step')}, {several(fit.n_parameters, 'parameter')}, "
-        f"log-likelihood {number(fit.loglik)}, BIC {number(fit.bic)}."
-    )
-    return Section("Terms", fit.answer, fit.tests(), [about, *fit.caveats])
+    return Section("Terms", fit.answer, fit.tests(), [fit.measures("step"), *fit.caveats])
 
 
 def odds_ratios(fit: "CovariateFit", level: float) -> pd.DataFrame:

@@ -15,12 +15,11 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.data import Data
-from markovlik.data.columns import Times
+from markovlik.data.columns import YEAR, Times
 from markovlik.errors import DataError, LimitError, ModelError
 from markovlik.limits import MAX_COVARIATE_TERMS
 from markovlik.text import listed, several
 
-YEAR = 365.2425
 CLASSES = 12
 _EPOCH, _DAY = pd.Timestamp(0), pd.Timedelta(days=1)
 

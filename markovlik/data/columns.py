@@ -12,6 +12,9 @@ from markovlik.data.labels import natural
 from markovlik.errors import DataError
 from markovlik.text import listed
 
+YEAR = 365.2425
+"""In days."""
+
 
 @dataclass(frozen=True, eq=False)
 class Times:

@@ -24,6 +24,11 @@ def code_type(k: int) -> np.dtype:
     return np.min_scalar_type(k)
 
 
+def widest_window(k: int) -> int:
+    """The most symbols whose number still fits in 63 bits."""
+    return int(62 / np.log2(k + 1))
+
+
 def translate(codes: Array, table: Array) -> Array:
     """`table[codes]`, without the 8 bytes a code that indexing would take."""
     out = np.empty(len(codes), table.dtype)

@@ -21,7 +21,7 @@ from markovlik.data.labels import declared, natural
 from markovlik.data.store import FEW_STATES, Store
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_TRIPLE_STATES
-from markovlik.summary import Result, Section
+from markovlik.summary import Result, Section, labelled
 from markovlik.text import listed, several
 
 LONG_RECORD = 100
@@ -100,8 +100,7 @@ class Data(Result):
     @property
     def pairs(self) -> pd.DataFrame:
         """Counts of steps from the row's state to the column's."""
-        rows, columns = (pd.Index(self.states, name=name) for name in ("from", "to"))
-        return pd.DataFrame(self.counts(2), index=rows, columns=columns, copy=True)
+        return labelled(self.counts(2), self.states)
 
     @property
     def n_pairs(self) -> int:

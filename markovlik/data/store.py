@@ -30,11 +30,16 @@ class Store:
     starts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     tables: dict[int, Array] = field(default_factory=dict)
 
+    @property
+    def steps(self) -> Array:
+        """The steps that each record spans, with those that are missing."""
+        assert self.codes is not None
+        return np.maximum(np.diff(self.starts.astype(np.int64), append=len(self.codes)) - 2, 0)
+
     @cached_property
     def dominant(self) -> Array:
         """The one or two records that hold nearly all the steps, if any do."""
-        assert self.codes is not None
-        steps = np.maximum(np.diff(self.starts, append=len(self.codes)) - 2, 0)
+        steps = self.steps
         longest = np.argsort(-steps)[:2] if len(steps) < 3 else np.argpartition(-steps, (0, 1))[:2]
         enough = steps[longest].cumsum() >= steps.sum() * np.array(NEARLY_ALL[: len(longest)])
         return longest[: enough.argmax() + 1 if enough.any() else 0]

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, whole
-from markovlik.engine import intervals
+from markovlik.engine import intervals, nested
 from markovlik.engine.interest import Interest
+from markovlik.engine.objective import Blocks
 from markovlik.engine.profile import SOFT, STIFF, Points, Profile
 from markovlik.engine.rstar import RStar
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.testing import ValueTest
-from markovlik.errors import MarkovlikError, NoEstimateError
+from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
+from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.summary import Result, Section, number
-from markovlik.text import listed
+from markovlik.text import listed, several
 
 KINDS = {
     "robust": "profile",
@@ -73,6 +75,10 @@ class BaseFit(Result):
     """Whether r may take the place of r* at a limit, as where the fit there is on an edge."""
     shown: Interest | None = None
     """The parameters as functions of θ, where the objective works on a scale of its own."""
+    closed_kind: str | None = None
+    """The parameters' default kind of interval, if `closed_limits` gives it without a profile."""
+    most_profiled: float = MAX_PROFILED_PARAMETERS
+    """Parameters whose profile intervals can be asked for at once, in place of the default."""
 
     def quantity(self, interest: str) -> Interest:
         """What an interest names: by default a parameter, or a formula in them."""
@@ -81,7 +87,8 @@ class BaseFit(Result):
 
     def named(self, interest: object) -> str:
         """An interest in words, even one given as a function."""
-        return getattr(interest, "__name__", str(interest)).replace("<lambda>", "ψ")
+        name = getattr(interest, "__name__", "")
+        return (name if name.isidentifier() else "ψ") if callable(interest) else str(interest)
 
     def about_rstar(self, profile: Profile, points: Points) -> list[str]:
         """Notes on a test's r*."""
@@ -93,7 +100,11 @@ class BaseFit(Result):
 
     def default_kind(self, is_parameter: bool) -> str:
         """The profile interval, widened. A costly objective may prefer "normal"."""
-        return "robust"
+        return self.closed_kind if is_parameter and self.closed_kind else "robust"
+
+    def closed_limits(self, at: slice | list[int], level: float) -> Array:
+        """The ends of the `closed_kind` of interval for these parameters."""
+        raise NotImplementedError
 
     def errors(self, *, robust: bool) -> Array:
         return self.sandwich.errors(self._jacobian, robust=robust)[0]
@@ -114,9 +125,18 @@ class BaseFit(Result):
         return float(self.sandwich.maxima.value[0] * self.sandwich.objective.n[0])
 
     @property
+    def n_parameters(self) -> int:
+        return len(self.parameters)
+
+    @property
+    def blocks(self) -> Blocks | None:
+        """Those behind the robust errors, if there are any."""
+        return self.sandwich.blocks
+
+    @property
     def widened(self) -> bool:
         """Whether default intervals allow for the robust error."""
-        return self.sandwich.blocks is not None and self.sandwich.blocks.trust > 0
+        return self.blocks is not None and self.blocks.trust > 0
 
     @cached_property
     def estimate(self) -> pd.Series:
@@ -221,7 +241,16 @@ class BaseFit(Result):
 
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
         """The ends for one interest or for all parameters, and whether r stood in for r*."""
+        if kind == self.closed_kind and (interest is None or interest in self.parameters):
+            at = slice(None) if interest is None else [self.parameters.index(interest)]
+            return self.closed_limits(at, level), False
         if interest is None:
+            extra = kind not in ("wald", self.default_kind(True))
+            if extra and self.n_parameters > self.most_profiled:
+                raise LimitError(
+                    f"At most {self.most_profiled} parameters are profiled at once, and there are "
+                    f"{self.n_parameters:,}. Ask for one at a time, or use the default intervals."
+                )
             every = self.shown or Interest.of_parameters(range(len(self.parameters)))
             profile = Profile(self.sandwich, every)
         else:
@@ -350,18 +379,21 @@ class LikelihoodFit(BaseFit):
         return self.objective
 
     @property
-    def n_parameters(self) -> int:
-        return len(self.parameters)
-
-    @property
     def sample_size(self) -> float:
         """The n of BIC."""
         return float(self.sandwich.objective.n[0])
 
     @property
     def aic(self) -> float:
-        return -2 * self.loglik + 2 * self.n_parameters
+        return float(nested.aic(self.loglik, self.n_parameters))
 
     @property
     def bic(self) -> float:
-        return float(-2 * self.loglik + np.log(self.sample_size) * self.n_parameters)
+        return float(nested.bic(self.loglik, self.n_parameters, self.sample_size))
+
+    def measures(self, unit: str) -> str:
+        """Its size and its fit in a sentence, where `unit` is what `sample_size` counts."""
+        return (
+            f"{several(int(self.sample_size), unit)}, {several(self.n_parameters, 'parameter')}, "
+            f"log-likelihood {number(self.loglik)}, BIC {number(self.bic)}."
+        )

@@ -14,12 +14,12 @@ and `robust` use r² ≤ −2 log(tail), which at a count of zero gives the exac
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit, ndtri, stdtrit
+from scipy.special import expit, logit
 
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff, tail
 from markovlik.engine.profile import Points, Profile
 from markovlik.engine.rstar import RStar
-from markovlik.engine.sandwich import Sandwich, variance
+from markovlik.engine.sandwich import variance, widen
 
 SIDES = np.array([-1.0, 1.0])
 Link = Literal["identity", "log", "logit"]
@@ -36,24 +36,24 @@ def limits(
 
     Where there is no r*, r takes its place if it `may_lapse`.
     """
-    sandwich, z = profile.sandwich, -ndtri(tail(confidence_level))
+    sandwich, z = profile.sandwich, cutoff(confidence_level)
     if kind == "wald":
         return profile.estimate[..., None] + SIDES * z * wald_error(profile)[..., None]
-    cutoff = z * np.sqrt(profile.inflation)
+    reach = z * np.sqrt(profile.inflation)
     if kind != "profile":
-        exact = np.sqrt(-2 * np.log(tail(confidence_level)) * profile.inflation)
-        noisy = -stdtrit(sandwich.objective.df, tail(confidence_level)) / z
-        cutoff = np.where(against_edge(profile), np.maximum(exact, noisy * cutoff), noisy * cutoff)
+        reach = cutoff(confidence_level, sandwich.objective.df) * np.sqrt(profile.inflation)
+        exact = edge_cutoff(confidence_level) * np.sqrt(profile.inflation)
+        reach = np.where(against_edge(profile), np.maximum(exact, reach), reach)
     if kind not in ("profile", "rstar") and sandwich.blocks is not None:
         with np.errstate(all="ignore"):
             naive = variance(sandwich.observed[0], profile.gradients)
             ratio = variance(sandwich.robust, profile.gradients) / np.where(
                 naive > 0, naive, np.nan
             )
-        cutoff = sandwich.widen(cutoff, ratio**0.5, confidence_level)
-    goals = cutoff[..., None] * SIDES
+        reach = widen(reach, ratio**0.5, sandwich.blocks, confidence_level)
+    goals = reach[..., None] * SIDES
     if kind == "normal":
-        ends = normal(sandwich, profile.estimate, profile.gradients, link, confidence_level)
+        ends = around(profile.estimate, sandwich.margins(profile.gradients, confidence_level), link)
         pinned = np.isnan(wald_error(profile))[..., None]  # on an edge only the profile has width
         found = profile.where_r(np.where(pinned, goals, np.nan))[0].psi
         return np.where(pinned, _tidy(profile, found), ends)
@@ -70,17 +70,9 @@ def limits(
     return _tidy(profile, points.psi)
 
 
-def normal(
-    sandwich: Sandwich, values: Array, gradients: Array, link: Link, confidence_level: float = 0.95
-) -> Array:
-    """Default limits by the delta method, for `values` with `gradients` (samples, d, quantities).
-
-    For one sample that axis may be left out. They are NaN for what is not identified.
-    """
-    stack = gradients if gradients.ndim == 3 else gradients[None]
-    margin = -ndtri(tail(confidence_level)) * sandwich.errors(stack)
-    margin = sandwich.widen(margin, sandwich.errors(stack, robust=True), confidence_level)
-    return around(values, margin.reshape(values.shape), link)
+def edge_cutoff(confidence_level: float) -> float:
+    """The r at which a count of zero has its exact binomial limit."""
+    return float(np.sqrt(-2 * np.log(tail(confidence_level))))
 
 
 def around(values: Array, margin: Array, link: Link) -> Array:

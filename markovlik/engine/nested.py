@@ -7,7 +7,7 @@ The robust p-value takes the true covariance from the data.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from scipy.special import fdtrc
 from markovlik.common import Array
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.weighted import weighted_tail
+
+LEVEL = 0.05
+"""Of every test that a sentence or a table calls significant."""
 
 
 class Test(NamedTuple):
@@ -32,12 +35,32 @@ class Test(NamedTuple):
         return float(np.fmax(self.p, self.robust_p))
 
 
+def aic(loglik: Any, parameters: Any) -> Any:
+    return 2 * parameters - 2 * loglik
+
+
+def bic(loglik: Any, parameters: Any, n: Any) -> Any:
+    return np.log(n) * parameters - 2 * loglik
+
+
 def criteria(fits: Mapping[str, tuple[float, float, float]]) -> pd.DataFrame:
     """AIC, BIC, ΔAIC and ΔBIC by model, from each one's objective, penalty and n."""
     height, penalty, n = np.array(list(fits.values()), float).T
-    costs = {"AIC": 2 * penalty - 2 * height, "BIC": np.log(n) * penalty - 2 * height}
+    costs = {"AIC": aic(height, penalty), "BIC": bic(height, penalty, n)}
     gaps = {f"Δ{name}": cost - cost.min() for name, cost in costs.items()}
     return pd.DataFrame(costs | gaps, pd.Index(list(fits), name="model"))
+
+
+def holm(p: Array) -> Array:
+    """P-values that allow for the number of tests, leaving NaN as it is.
+
+    >>> holm(np.array([0.04, np.nan, 0.01, 0.03])).tolist()
+    [0.06, nan, 0.03, 0.06]
+    """
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
 
 
 def across(tangent: Array) -> Array:

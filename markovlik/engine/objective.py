@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,11 +16,12 @@ Covariances = Callable[[Array, Array], tuple[Array, Array, Array]]
 class Blocks(NamedTuple):
     """Scores summed within independent blocks of the data, such as subjects.
 
-    `sums` is (blocks, d), or (samples, blocks, d), and `sizes` counts each block's observations.
+    `sums` is (blocks, d), which may be sparse, or (samples, blocks, d). `sizes` counts each block's
+    observations.
     `trust` is the share of a robust error's excess that default intervals take on.
     """
 
-    sums: Array
+    sums: Any
     sizes: Array
     trust: float = 1.0
 

@@ -12,9 +12,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff
 from markovlik.engine.objective import Blocks, Moments
 from markovlik.engine.search import Maxima
 from markovlik.linalg import diagonal, positive_inverse
@@ -69,11 +68,7 @@ class Sandwich:
 
     @cached_property
     def blocks(self) -> Blocks | None:
-        """The scores of the blocks that hold observations, if there are enough of them."""
-        blocks = self.objective.block_scores(self.theta)
-        if blocks is None or (used := blocks.sizes > 0).sum() < FEWEST_BLOCKS:
-            return None
-        return Blocks(blocks.sums[..., used, :], blocks.sizes[used], blocks.trust)
+        return usable(self.objective.block_scores(self.theta))
 
     @property
     def n_blocks(self) -> int:
@@ -115,16 +110,38 @@ class Sandwich:
         square = variance(self.robust if robust else self.covariance, gradients)
         return np.where(self.unidentified(gradients), np.nan, np.sqrt(square))
 
-    def widen(self, margin: Array, robust: Array, confidence_level: float) -> Array:
-        """A model-based `margin`, or the `robust` error times t's quantile where that is wider."""
-        if self.blocks is None:
-            return margin
-        return widen(margin, robust, self.df, self.blocks.trust, confidence_level)
+    def margins(self, gradients: Array, level: float, df: Array | None = None) -> Array:
+        """The half-widths of default normal intervals, for quantities with these gradients."""
+        errors = self.errors(gradients), self.errors(gradients, robust=True)
+        return widen(cutoff(level) * errors[0], errors[1], self.blocks, level, df)
 
 
-def widen(margin: Array, robust: Array, df: Array | float, trust: float, level: float) -> Array:
-    """`Sandwich.widen`, for errors that come from a closed form."""
-    return margin + trust * np.fmax(-stdtrit(df, tail(level)) * robust - margin, 0)
+def usable(blocks: Blocks | None) -> Blocks | None:
+    """The blocks that hold observations, if there are enough of them."""
+    if blocks is None or (used := blocks.sizes > 0).sum() < FEWEST_BLOCKS:
+        return None
+    if used.all():
+        return blocks
+    sums = blocks.sums[used] if blocks.sums.ndim == 2 else blocks.sums[:, used]
+    return Blocks(sums, blocks.sizes[used], blocks.trust)
+
+
+def widen(
+    margin: Array, robust: Array, blocks: Blocks | None, level: float, df: Array | None = None
+) -> Array:
+    """A model-based `margin`, or the `robust` error times t's quantile where that is wider.
+
+    The degrees of freedom are by default those of the blocks.
+    """
+    if blocks is None:
+        return margin
+    t = cutoff(level, jackknife(blocks.sizes)[1] if df is None else df)
+    return margin + blocks.trust * np.fmax(t * robust - margin, 0)
+
+
+def wider_error(error: Array, robust: Array, blocks: Blocks | None, level: float) -> Array:
+    """The standard error whose normal margin is the widened one."""
+    return widen(cutoff(level) * error, robust, blocks, level) / cutoff(level)
 
 
 def jackknife(sizes: Array) -> tuple[Array, float]:

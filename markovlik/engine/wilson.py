@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff
 
 
 def wilson(
@@ -15,7 +14,7 @@ def wilson(
     >>> [round(float(limit), 4) for limit in wilson(0, 30)]
     [0.0, 0.1135]
     """
-    count, z2 = np.asarray(count, float), ndtri(tail(confidence_level)) ** 2
+    count, z2 = np.asarray(count, float), cutoff(confidence_level) ** 2
     total = np.where(np.asarray(total) > 0, total, np.nan)
     half = np.sqrt(z2 * (count * (total - count) / total + z2 / 4))
     low, high = ((count + z2 / 2 + sign * half) / (total + z2) for sign in (-1, 1))

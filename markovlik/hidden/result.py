@@ -12,19 +12,19 @@ from typing import Generic
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv
 
 from markovlik.common import Array, Progress, silent, tail
 from markovlik.data.dataset import Data
+from markovlik.data.words import step_positions
 from markovlik.engine import nested
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
-from markovlik.engine.sandwich import Sandwich
-from markovlik.errors import LimitError, ModelError, NoEstimateError
+from markovlik.engine.sandwich import Sandwich, wider_error
+from markovlik.errors import ModelError, NoEstimateError
 from markovlik.hidden.search import Model, Peak
-from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.summary import Section, number
-from markovlik.text import listed
+from markovlik.text import joined, listed
 
 WELL_SEPARATED = 0.5
 """The least `separation` at which intervals were seen to hold their level."""
@@ -45,6 +45,8 @@ class LatentFit(LikelihoodFit, Generic[Model]):
     hits, tries : how many starts reached the best peak, and how many there were.
     withheld : why there are no estimates, or "". They are then NaN, and only `loglik` stands.
     """
+
+    closed_kind = "binomial"
 
     def __init__(
         self, data: Data, peaks: Sequence[Peak[Model]], progress: Progress = silent
@@ -69,7 +71,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         """For each step in order, each next state's chance given the past: (steps, k)."""
         codes, k = self.data.codes, len(self.data.states)
         assert codes is not None
-        at = np.flatnonzero((codes[:-1] < k) & (codes[1:] < k))
+        at = step_positions(self.data)
         tables = self.model.windows.spread(self.point[:, self.model.seen])
         rows = codes[at] if self.model.windows.width == 2 else np.zeros(len(at), np.uint8)
         chances = np.zeros((len(at), k))
@@ -194,7 +196,8 @@ class LatentFit(LikelihoodFit, Generic[Model]):
 
     def _called(self, *key: str) -> Interest:
         if key not in self.model.keys:
-            like = [name for name in self.parameters if name.startswith(key[0])]
+            named = zip(self.parameters, self.model.keys, strict=True)
+            like = [name for name, own in named if own[0] == key[0]]
             raise ModelError(
                 f"There is no parameter {key[0]}({', '.join(key[1:])}). What the data never show "
                 f"is taken to be impossible; the others are {listed(like)}."
@@ -204,25 +207,13 @@ class LatentFit(LikelihoodFit, Generic[Model]):
     def _cells(self, places: Sequence[int]) -> Interest:
         return Interest(lambda theta: self.model.cells_at(theta)[..., places], lambda *_: 0.0)
 
-    def default_kind(self, is_parameter: bool) -> str:
-        return "binomial" if is_parameter else "robust"
-
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
-        if kind == "binomial":
-            at = slice(None) if interest is None else [self.parameters.index(interest)]
-            return self._binomial(level)[at], False
-        if interest is not None:
-            return super().limits(interest, kind, level)
-        if kind != "wald" and self.n_parameters > MAX_PROFILED_PARAMETERS:
-            raise LimitError(
-                f"At most {MAX_PROFILED_PARAMETERS} parameters are profiled at once, and there are "
-                f"{self.n_parameters}. Ask for one at a time, or use the default intervals."
-            )
-        return super().limits(None, kind, level)[0] + 0 * self.theta[:, None], False
+        ends, stood_in = super().limits(interest, kind, level)
+        return ends + 0 * self.theta[:, None] if interest is None else ends, stood_in
 
-    def _binomial(self, level: float) -> Array:
-        p, z, law = self.theta, -ndtri(tail(level)), self.model.law.ravel()
-        error = self.sandwich.widen(z * self.se.to_numpy(), self.robust_se.to_numpy(), level) / z
+    def closed_limits(self, at: slice | list[int], level: float) -> Array:
+        p, law = self.theta, self.model.law.ravel()
+        error = wider_error(self.se.to_numpy(), self.robust_se.to_numpy(), self.blocks, level)
         gradient = self.model.slopes_at(self.sandwich.theta[0]).gradient
         total = self.model.totals(self.counts).ravel()
         # What log L loses for each unit of probability that is moved into a cell of 0.
@@ -234,7 +225,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         low = np.where(p > 0, betaincinv(hits, misses + 1, tail(level)), 0)
         high = np.where(p < 1, betaincinv(hits + 1, misses, 1 - tail(level)), 1)
         low[np.isinf(trials)] = 1  # a law with one cell
-        return np.column_stack([low, high]) + 0 * p[:, None]
+        return (np.column_stack([low, high]) + 0 * p[:, None])[at]
 
     def frames(self, law: pd.Index) -> list[pd.DataFrame]:
         """Each hidden state's chances of what is seen. A row that is never left is NaN."""
@@ -249,7 +240,7 @@ class LatentFit(LikelihoodFit, Generic[Model]):
         noun, cautions = self.model.noun, []
         if len(blurred := self.labels[self.separation < WELL_SEPARATED]):
             cautions.append(
-                f"The data tell {noun} {' and '.join(map(str, blurred))} poorly from the rest "
+                f"The data tell {noun} {joined(map(str, blurred))} poorly from the rest "
                 f"(separation {self.separation.min():.2f}, under {WELL_SEPARATED}), so the "
                 "intervals may be too narrow."
             )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.columns import Times
+from markovlik.data.columns import YEAR, Times
 from markovlik.errors import DataError
 from markovlik.io.questions import EVENT, WEEKDAY, Answer, UnevenTimesError, answer
 from markovlik.text import several
@@ -17,7 +17,7 @@ TOLERANCE = 0.025
 """The share of a step by which a gap may be off, as when months are written as decimal years."""
 MOST_SKIPPED = 0.2
 """With more of its gaps skipped, a log of clock times is events that were rounded, not a grid."""
-DAYS = {"months": 365.2425 / 12}
+DAYS = {"months": YEAR / 12}
 AS_EVENTS = answer("step", EVENT, "each row is the next step, in order of time, whatever the gap")
 AS_PANEL = Answer("panel", "visits, with each interval judged at its own length", panel=True)
 

@@ -68,6 +68,8 @@ class Model:
         by position if they have a known order ("ordered").
     entry
         The formula of P[a, b], for messages. A linear model writes its own.
+    departure
+        The name of the function in `mk.departures` that was made to lead out of it, if any.
     """
 
     proportions = False
@@ -93,22 +95,18 @@ class Model:
         linear: bool = False,
         labels: Labels = "arbitrary",
         entry: Callable[[int, int], str] | None = None,
+        departure: str = "",
     ) -> None:
         self.name, self.code, self.linear, self.labels = name, code, linear, labels
         self.states, self.parameters = list(states), parameters
-        self.meanings = meanings or ["a parameter of the model"] * len(parameters)
+        self.meanings = meanings or ["parameter of the model"] * len(parameters)
         self.bounds = np.broadcast_to(np.asarray(bounds, float), (len(parameters), 2))
         self.example = np.asarray(example, float)
-        self.values = function
+        self.values, self.departure = function, departure
         self.entry = entry or self._linear_entry
 
     def __repr__(self) -> str:
         return self.code
-
-    @property
-    def key(self) -> str:
-        """The name of the function that builds it, such as "k80" or "custom"."""
-        return self.code.partition("(")[0].rpartition(".")[2]
 
     @cached_property
     def symbols(self) -> list[str]:

@@ -30,8 +30,8 @@ def two_state() -> Model:
         states=["0", "1"],
         parameters=["alpha", "beta"],
         meanings=[
-            "the chance of leaving the first state",
-            "the chance of leaving the second state",
+            "chance of leaving the first state",
+            "chance of leaving the second state",
         ],
         function=lambda theta: with_diagonal(2, theta),
         bounds=(0, 1),
@@ -69,8 +69,8 @@ def equicorrelation(*, p: ArrayLike | None = None, k: int | None = None) -> Mode
         code=f"mk.models.equicorrelation({argument})",
         states=_numbered(size),
         parameters=["rho", *free],
-        meanings=["the correlation between neighbours"]
-        + [f"the long-run share of state {name[1:]}" for name in free],
+        meanings=["correlation between neighbours"]
+        + [f"long-run share of state {name[1:]}" for name in free],
         function=function,
         bounds=[(-rarest / (1 - rarest), 1)] + [(0, 1)] * len(free),
         example=[0.5] + [1 / size] * len(free),
@@ -89,12 +89,13 @@ def reflecting_walk(k: int = 6) -> Model:
         code=f"mk.models.reflecting_walk(k={k})",
         states=_numbered(k),
         parameters=["p"],
-        meanings=["the chance of a step up"],
+        meanings=["chance of a step up"],
         function=lambda theta: down + theta[..., None] * (up - down),
         bounds=(0, 1),
         example=[0.3],
         linear=True,
         labels="ordered",
+        departure="varying_walk" if k > 3 else "",
     )
 
 
@@ -136,7 +137,7 @@ def independence(states: Iterable[object] | int) -> Model:
         code=f"mk.models.independence({labels!r})",
         states=labels,
         parameters=[f"p{i}" for i in range(1, k)],
-        meanings=[f"the probability of state {label}" for label in labels[:-1]],
+        meanings=[f"probability of state {label}" for label in labels[:-1]],
         function=lambda theta: np.repeat(_complete(theta)[..., None, :], k, axis=-2),
         bounds=(0, 1),
         example=np.full(k - 1, 1 / k),
@@ -171,7 +172,7 @@ def general(states: Iterable[object] | int) -> Model:
         code=f"mk.models.general({labels!r})",
         states=labels,
         parameters=names,
-        meanings=["the probability of this move"] * len(names),
+        meanings=["probability of this move"] * len(names),
         function=lambda theta: with_diagonal(k, theta),
         bounds=(0, 1),
         example=np.full(len(names), 0.5 / k),
@@ -199,12 +200,13 @@ def _kimura(
         code=f"mk.models.{function}()",
         states=BASES,
         parameters=list(moves),
-        meanings=[f"the chance of {move}" for move in moves.values()],
+        meanings=[f"chance of {move}" for move in moves.values()],
         function=lambda theta: with_diagonal(4, theta[..., cells]),
         bounds=[(0, high) for high in top],
         example=example,
         linear=True,
         labels="fixed",
+        departure="unequal_transitions" if (g1, d1) == (g2, d2) else "",
     )
 
 

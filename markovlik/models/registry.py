@@ -11,23 +11,31 @@ from markovlik.text import listed
 
 
 class Entry(NamedTuple):
-    """`build` makes the model for data with some states, whose number should be in `sizes`."""
+    """`build` makes the model for data with some states, whose number should be in `sizes`.
+
+    A model of `substitution` suits an alignment with any number of bases.
+    """
 
     label: str
     build: Callable[[Sequence[str]], Model]
     sizes: Container[int]
+    substitution: bool = False
 
 
 _DERIVABLE = int(MAX_DERIVATIVE_CELLS ** (1 / 3)) + 1
-_BASES = range(3, 5)  # a short record may lack one
+
+
+def _of_bases(label: str, build: Callable[[], Model]) -> Entry:
+    return Entry(label, lambda _: build(), range(3, 5), True)  # a short record may lack a base
+
 
 REGISTRY = {
     "general": Entry("General chain", builtin.general, range(2, MAX_STATES + 1)),
     "two_state": Entry("Two states", lambda _: builtin.two_state(), [2]),
-    "kimura6": Entry("Kimura, six parameters", lambda _: builtin.kimura6(), _BASES),
-    "kimura4": Entry("Kimura, four parameters", lambda _: builtin.kimura4(), _BASES),
-    "k80": Entry("Kimura 1980 (K80)", lambda _: builtin.k80(), _BASES),
-    "jc69": Entry("Jukes–Cantor (JC69)", lambda _: builtin.jc69(), _BASES),
+    "kimura6": _of_bases("Kimura, six parameters", builtin.kimura6),
+    "kimura4": _of_bases("Kimura, four parameters", builtin.kimura4),
+    "k80": _of_bases("Kimura 1980 (K80)", builtin.k80),
+    "jc69": _of_bases("Jukes–Cantor (JC69)", builtin.jc69),
     "equicorrelation": Entry(
         "Equicorrelation", lambda states: builtin.equicorrelation(k=len(states)), range(3, 13)
     ),
@@ -36,7 +44,7 @@ REGISTRY = {
     ),
     "independence": Entry("Independence", builtin.independence, range(2, _DERIVABLE)),
 }
-"""By `Model.key`, which is the model's name in `mk.models`."""
+"""By the model's name in `mk.models`."""
 
 
 def as_model(given: object, states: Sequence[str]) -> Model:

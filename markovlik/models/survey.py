@@ -13,6 +13,7 @@ from markovlik.common import Array
 from markovlik.errors import ModelError
 from markovlik.linalg import complex_step
 from markovlik.models.base import SLACK, Model
+from markovlik.text import joined
 
 Entries = Callable[[Array], Array]
 """θ of shape (..., d) to the entries of P that vary, (..., m)."""
@@ -95,9 +96,8 @@ def check_identified(model: Model) -> None:
     if tangled.sum() == 1:
         raise ModelError(f"{names[tangled][0]} cancels out: the matrix does not change with it.")
     if tangled.any():
-        *first, last = names[tangled]
         raise ModelError(
-            f"{', '.join(first)} and {last} cannot be told apart: they can change together and "
+            f"{joined(names[tangled])} cannot be told apart: they can change together and "
             "leave the matrix as it is. Replace one by a number, or their combination by one name."
         )
     if not model.linear and (twin := _twin(model)) is not None:

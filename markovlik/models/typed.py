@@ -179,7 +179,7 @@ class _Table:
         uses = np.array([name in formula.names for formula in self.formulas])[self.index]
         moves = [f"{self.states[a]} → {self.states[b]}" for a, b in np.argwhere(uses)]
         more = f" and {len(moves) - 4} more" if len(moves) > 4 else ""
-        return f"your parameter, in the chance of {', '.join(moves[:4])}{more}"
+        return f"in the chance of {', '.join(moves[:4])}{more}"
 
     def check(self, points: Array) -> Array:
         """Test the cells and the sums of rows at these θ, and tell which cells vary.

@@ -13,6 +13,7 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, silent
 from markovlik.data.words import Words
+from markovlik.engine.nested import aic, bic
 from markovlik.order.tree import Level
 
 _CELLS_AT_ONCE = 2**16
@@ -34,8 +35,8 @@ def information_criteria(words: Words, k: int) -> pd.DataFrame:
     columns = {
         "loglik": loglik,
         "parameters": parameters,
-        "AIC": -2 * loglik + 2 * parameters,
-        "BIC": -2 * loglik + np.log(fits[0].totals[0]) * parameters,
+        "AIC": aic(loglik, parameters),
+        "BIC": bic(loglik, parameters, fits[0].totals[0]),
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(len(fits), name="order"))
 

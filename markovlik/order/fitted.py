@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from markovlik.common import Array, Progress, silent, stage, whole
 from markovlik.data import Data
 from markovlik.data.words import step_positions, windows, words_of
 from markovlik.engine.fit import LikelihoodFit
+from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import best_of
+from markovlik.engine.shares import Shares
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.limits import (
     MAX_CONTEXT_ROWS,
@@ -20,10 +22,10 @@ from markovlik.limits import (
     MAX_MODEL_PARAMETERS,
     MAX_ORDER,
 )
-from markovlik.order.contexts import ContextTable, Errors, Rows, in_sequence, steps_by_part
+from markovlik.order.contexts import ContextTable, Rows, cells_by_block, in_sequence, steps_by_part
 from markovlik.order.forecast import Forecast, Score, score
 from markovlik.order.tree import Level, Tree, grow
-from markovlik.summary import Section, Table, number
+from markovlik.summary import Section, Table
 from markovlik.text import listed, several, split
 
 _ROWS_WITH_ZEROS = 300_000
@@ -43,6 +45,8 @@ class OrderFit(LikelihoodFit):
     order: int
     merged: bool
     moves: Array
+
+    closed_kind = "wilson"
 
     @property
     def description(self) -> str:
@@ -108,7 +112,7 @@ class OrderFit(LikelihoodFit):
         row, following = row[commonest], following[commonest]
         cell = tree.cell(row, following)
         count, total = np.append(tree.counts.data, 0)[cell], tree.totals[row]
-        low, high = self._errors.of_cells(row, cell, confidence_level).T
+        low, high = self._of_cells(row, cell, confidence_level).T
         columns = {
             "context": np.array(self.contexts, object)[row],
             "next": np.array(self.data.states, object)[following],
@@ -146,13 +150,13 @@ class OrderFit(LikelihoodFit):
         self, start: Start = None, steps: int = 10, *, confidence_level: float = 0.95
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and the upper limit of every entry of `forecast`."""
-        ends = self._forecast(start, steps).limits(self._errors, confidence_level)
+        ends = self._forecast(start, steps).limits(self._shares, confidence_level)
         return self._frame(ends[..., 0]), self._frame(ends[..., 1])
 
     def forecast_table(self, start: Start = None, steps: int = 10) -> Table:
         """`forecast` with its 95% intervals."""
         found, states = self._forecast(start, steps), self.data.states
-        low, high = found.limits(self._errors, 0.95).reshape(-1, 2).T
+        low, high = found.limits(self._shares, 0.95).reshape(-1, 2).T
         index = pd.MultiIndex.from_product([range(1, len(found.laws) + 1), states])
         table = pd.DataFrame({"probability": found.laws.ravel(), "low": low, "high": high}, index)
         history = listed([states[code] for code in self._start(start)], MAX_ORDER)
@@ -185,12 +189,12 @@ class OrderFit(LikelihoodFit):
         return np.append(self.tree.p, 0)[self._free[2]]
 
     def errors(self, *, robust: bool) -> Array:
-        errors = self._errors.robust if robust else self._errors.model_based
+        errors = self._shares.errors(robust=robust)
         return np.append(errors, 0 * errors[0])[self._free[2]]
 
     @property
-    def widened(self) -> bool:
-        return self._errors.table is not None and self._errors.trust > 0
+    def blocks(self) -> Blocks | None:
+        return self._shares.blocks
 
     @cached_property
     def sandwich(self) -> Sandwich:  # type: ignore[override]
@@ -204,17 +208,11 @@ class OrderFit(LikelihoodFit):
         if not self.n_parameters:
             raise NoEstimateError("Each state is always followed by the same one.")
         last = self.tree.cell(np.arange(len(self.tree.owner)), self._last[self.tree.state])
-        rows = Rows(self._errors, self._free[0], self._free[2], last)
+        rows = Rows(self._shares, self._free[0], self._free[2], last)
         return Sandwich(best_of(rows, self.theta))
 
-    def default_kind(self, is_parameter: bool) -> str:
-        return "wilson" if is_parameter else "robust"
-
-    def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
-        if kind == "wilson":
-            at = slice(None) if interest is None else [self.parameters.index(interest)]
-            return self._errors.of_cells(self._free[0][at], self._free[2][at], level), False
-        return super().limits(interest, kind, level)
+    def closed_limits(self, at: slice | list[int], level: float) -> Array:
+        return self._of_cells(self._free[0][at], self._free[2][at], level)
 
     @property
     def answer(self) -> str:
@@ -226,13 +224,9 @@ class OrderFit(LikelihoodFit):
         return f"The data tell {rows} apart, the longest of {depth} symbols."
 
     def brief(self) -> list[Section]:
-        about = (
-            f"{several(self.n_steps, 'step')}, {several(self.n_parameters, 'parameter')}, "
-            f"log-likelihood {number(self.loglik)}, BIC {number(self.bic)}."
-        )
         found = self.table().sections()[0]
         contexts = Section("Contexts", found.text, found.table, found.notes)
-        return [Section("Chain", self.answer, notes=[about]), contexts]
+        return [Section("Chain", self.answer, notes=[self.measures("step")]), contexts]
 
     def sections(self) -> list[Section]:
         return [*self.brief(), Section("Data", self.data.description, notes=self.data.notes)]
@@ -241,8 +235,14 @@ class OrderFit(LikelihoodFit):
         return f"<OrderFit: {self.description}; {self.data.description}>"
 
     @cached_property
-    def _errors(self) -> Errors:
-        return Errors(self.tree, self.data)
+    def _shares(self) -> Shares:
+        return Shares(self.tree.counts, partial(cells_by_block, self.tree, self.data))
+
+    def _of_cells(self, law: Array, cell: Array, level: float) -> Array:
+        """The limits of some cells, of which -1 is a step that was never seen."""
+        parts = self.tree.p, self._shares.errors(robust=False), self._shares.errors(robust=True)
+        p, error, robust = (np.append(x, 0)[cell] for x in parts)
+        return self._shares.limits(p, (error, robust), self.tree.totals[law], level)
 
     @cached_property
     def _last(self) -> Array:
@@ -280,8 +280,7 @@ class OrderFit(LikelihoodFit):
         return [states.index(label) for label in labels[-depth:]]
 
     def _forecast(self, start: Start, steps: int) -> Forecast:
-        if (steps := whole("steps", steps, 1)) > MAX_FORECAST_STEPS:
-            raise LimitError(f"steps can be at most {MAX_FORECAST_STEPS:,}, not {steps:,}.")
+        steps = whole("steps", steps, 1, MAX_FORECAST_STEPS)
         return Forecast(self.tree, self._start(start), steps)
 
     def _frame(self, values: Array) -> pd.DataFrame:
@@ -306,9 +305,7 @@ def fit_order(
     >>> fit.forecast("BA", 3)["B"].tolist(), fit.score("BAAB").loglik
     ([0.0, 1.0, 0.0], 0.0)
     """
-    data, order = in_sequence(data), whole("order", order, 0)
-    if order > MAX_ORDER:
-        raise LimitError(f"order can be at most {MAX_ORDER}, not {order:,}.")
+    data, order = in_sequence(data), whole("order", order, 0, MAX_ORDER)
     if not windows(data, order + 1):
         raise DataError(f"The data hold no {order + 1} symbols in a row. Choose a lower order.")
     words, levels = words_of(data, order + 1, stage(progress, 0, 0.7)), list[Level]()

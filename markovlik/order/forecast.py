@@ -14,9 +14,10 @@ from scipy import sparse
 
 from markovlik.common import Array
 from markovlik.data import Data
+from markovlik.engine.shares import Shares
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_FORECAST_CELLS
-from markovlik.order.contexts import Errors, steps_by_part
+from markovlik.order.contexts import steps_by_part
 from markovlik.order.tree import Tree
 from markovlik.summary import Result, Section, number
 from markovlik.text import several
@@ -64,7 +65,7 @@ class Forecast:
             self._F[t + 1] = self._F[t] @ self._P
         self.laws = np.array([np.bincount(self._newest, F, k) for F in self._F[1:]]).clip(max=1)
 
-    def limits(self, errors: Errors, level: float) -> Array:
+    def limits(self, shares: Shares, level: float) -> Array:
         """Of shape (steps, k, 2)."""
         (steps, k), moves = self.laws.shape, len(self._cell)
         if steps * moves * k > MAX_FORECAST_CELLS:
@@ -78,7 +79,7 @@ class Forecast:
         for t, p in enumerate(self.laws, 1):
             slopes = by_cell @ (F[..., :t] @ B[:, -t:])[:, 0]
             p = np.where(p > 1 - 1e-12, 1, p)  # a certainty, but for rounding
-            ends.append(errors.limits(p, *errors.along(slopes), self.trials, level))
+            ends.append(shares.limits(p, shares.along(slopes), self.trials, level))
         return np.array(ends)
 
     def _longest(self, keys: Array, length: Array) -> Array:

@@ -120,14 +120,8 @@ def gain_pvalue(gained: float) -> float:
 
 def records_gain(data: Data) -> float:
     """The gain from giving each record a matrix of its own; NaN without two records to compare."""
-    if data.codes is None or np.count_nonzero(record_steps(data) > 1) < 2:
+    if data.codes is None or np.count_nonzero(data.store.steps > 1) < 2:
         return np.nan
     if len(data.starts) > _MOST_RECORDS:
         data = data.take(np.arange(_MOST_RECORDS) * len(data.starts) // _MOST_RECORDS)
     return gain(Cells.along(data, data.starts, np.arange(len(data.starts))), len(data.states))
-
-
-def record_steps(data: Data) -> Array:
-    """The steps that each record spans, with those that are missing."""
-    assert data.codes is not None
-    return np.maximum(np.diff(data.starts.astype(np.int64), append=len(data.codes)) - 2, 0)

@@ -17,7 +17,7 @@ from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
 from markovlik.order.gains import gain_pvalue
 from markovlik.order.suspects import CAUSES, Suspect, likeliest_cause
-from markovlik.summary import Result, Section
+from markovlik.summary import TINY_P, Result, Section
 from markovlik.text import several
 
 DEFAULT = "Moment test (default)"
@@ -242,8 +242,8 @@ class OrderSelection(Result):
             notes.append(
                 "An order has no CMI limit when the margins fix its CMI; its p-value is 1."
             )
-        if (self.table.filter(like="p_") == 0).any(axis=None):
-            notes.append("A p-value of 0 is below 1e-300.")
+        if (self.table.filter(["p_moment", *_TESTS]) == 0).any(axis=None):
+            notes.append(TINY_P)
         if self.surrogates:
             notes.append(
                 f"{self.surrogates:,} surrogates give no p below 1/{self.surrogates + 1:,}."

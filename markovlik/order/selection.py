@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from markovlik.common import Array, Progress, Seed, silent, stage, whole
+from markovlik.common import Array, Progress, Seed, generator, silent, stage, whole
 from markovlik.data import Data
 from markovlik.data.words import windows, words_of
-from markovlik.errors import DataError, LimitError, MarkovlikError
+from markovlik.errors import DataError, MarkovlikError
 from markovlik.limits import MAX_DEFAULT_HISTORIES, MAX_DEFAULT_ORDER, MAX_ORDER
 from markovlik.order.contexts import in_sequence
 from markovlik.order.contingency import Tables, monte_carlo_pvalue
@@ -89,16 +89,16 @@ def select_order(
 
     if confirm:
         check_work(sum(map(cells_drawn, stacks)), draws, "Within-context permutation")
-    generator = np.random.default_rng(rng)
+    random = generator(rng)
     shuffled_by = (0.7 if confirm else 1.0) if randomise else counted
     if randomise and data.codes is not None:
         work = len(data.codes) + sum(stack.cells for stack in stacks)
         check_work(work, draws, "The randomisation test")
         report = stage(progress, counted, shuffled_by)
-        null = shuffled(data.codes, len(data.states), highest, draws, generator, report)
+        null = shuffled(data.codes, len(data.states), highest, draws, random, report)
         columns["p_randomisation"] = _pvalues(columns["G2"], null)
     if confirm:
-        null = within_context(stacks, draws, generator, stage(progress, shuffled_by, 1))
+        null = within_context(stacks, draws, random, stage(progress, shuffled_by, 1))
         columns["p_within_context"] = _pvalues(columns["G2"], null)
     progress(1.0)
     table = pd.DataFrame(columns, index=pd.RangeIndex(1, highest + 1, name="order"))
@@ -114,9 +114,7 @@ def _highest_order(data: Data, k: int, asked: int | None) -> tuple[int, list[str
             for m in range(1, MAX_DEFAULT_ORDER + 1)
             if min(windows(data, m + 1), MAX_DEFAULT_HISTORIES) >= (k**m if m > 2 else 1)
         ), []
-    asked = whole("max_order", asked, 1)
-    if asked > MAX_ORDER:
-        raise LimitError(f"max_order can be at most {MAX_ORDER}, not {asked:,}.")
+    asked = whole("max_order", asked, 1, MAX_ORDER)
     highest = next(m for m in range(asked, 0, -1) if windows(data, m + 1))
     note = (
         f"Orders above {highest} were not tried: the data hold no words of {highest + 2} symbols."

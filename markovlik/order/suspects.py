@@ -14,6 +14,7 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.data import Data
+from markovlik.data.columns import YEAR
 from markovlik.data.counting import rank
 from markovlik.data.words import step_positions
 from markovlik.io import as_data
@@ -21,7 +22,6 @@ from markovlik.order.gains import Cells, gain
 
 MOST_SEARCHED = 1_000_000
 """Symbols searched for a cause, or for a memory of more than two steps."""
-YEAR = 365.2425
 CAUSES = {
     "memory": "a longer memory",
     "season": "the season",

@@ -12,7 +12,9 @@ and the robust criteria count tr(J⁻¹K) parameters where that is more, with K 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,13 +38,35 @@ NO_TEST = {
 }
 
 
+class PairTest(NamedTuple):
+    """`plain` is the p-value that assumes the model. `obstacle` is a key of `NO_TEST`, or ""."""
+
+    statistic: float
+    df: int
+    p: float = np.nan
+    plain: float = np.nan
+    on_boundary: bool = False
+    obstacle: str = ""
+
+    @property
+    def law(self) -> str:
+        mixture = f"½χ²({self.df - 1}) + ½χ²({self.df})"
+        return self.obstacle or (mixture if self.on_boundary else f"χ²({self.df})")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class PanelComparison(Result):
-    """`table` has a row for each model, and `tests` one for each nested pair."""
+    """`table` has a row for each model, and `tests` one for each nested pair, of those `found`."""
 
     table: pd.DataFrame
-    tests: pd.DataFrame
+    found: dict[tuple[str, str], PairTest]
     n_subjects: int
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        rows = [(*pair, x.statistic, x.df, x.p, x.law, x.plain) for pair, x in self.found.items()]
+        columns = ["smaller", "larger", "statistic", "df", "p-value", "law", "model-based p"]
+        return pd.DataFrame(rows, columns=columns).astype({"law": str})
 
     @property
     def best(self) -> str:
@@ -51,19 +75,17 @@ class PanelComparison(Result):
 
     @property
     def sentence(self) -> str:
-        return f"Lowest AIC: {self.best}. Lowest BIC: {self.table['robust BIC'].idxmin()}."
+        sparing = self.table["robust BIC"].idxmin()
+        return f"Lowest robust AIC: {self.best}. Lowest robust BIC: {sparing}."
 
     def sections(self) -> list[Section]:
         text = (
             f"Lower is better, and BIC has n = {self.n_subjects:,} subjects. The robust criteria "
             "allow for subjects who differ, by counting the effective parameters."
         )
-        notes = [
-            f"No p-value for {k}: {why}"
-            for k, why in NO_TEST.items()
-            if k in set(self.tests["law"])
-        ]
-        if self.tests["law"].str.startswith("½").any():
+        met = {test.obstacle for test in self.found.values()}
+        notes = [f"No p-value for {key}: {why}" for key, why in NO_TEST.items() if key in met]
+        if any(test.on_boundary for test in self.found.values()):
             notes.append("A rate of 0 is on the boundary, so its test uses a mixture of χ² laws.")
         about = "Nested pairs only. The p-value allows for subjects who differ; the last does not."
         tests = Section("Likelihood-ratio tests", about, self.tests, notes)
@@ -99,14 +121,12 @@ def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelCo
     robust = {x: (f.loglik, _effective(f), f.sample_size) for x, f in fits.items()}
     table["effective parameters"] = [count for _, count, _ in robust.values()]
     table[["robust AIC", "robust BIC"]] = nested.criteria(robust)[["AIC", "BIC"]]
-    rows = [
-        (a, b, *test)
+    found = {
+        (a, b): test
         for (a, small), (b, large) in permutations(fits.items(), 2)
         if small.n_parameters < large.n_parameters and (test := _test(small, large))
-    ]
-    columns = ["smaller", "larger", "statistic", "df", "p-value", "law", "model-based p"]
-    tests = pd.DataFrame(rows, columns=columns)
-    return PanelComparison(table, tests.astype({"law": str}), first.panel.n_subjects)
+    }
+    return PanelComparison(table, found, first.panel.n_subjects)
 
 
 def _effective(fit: PanelFit) -> float:
@@ -148,8 +168,8 @@ def _difference(one: PanelFit, other: PanelFit) -> str:
     return ""
 
 
-def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str, float] | None:
-    """Statistic, degrees of freedom, p-value, its law and the model's p; None unless nested."""
+def _test(small: PanelFit, large: PanelFit) -> PairTest | None:
+    """None unless the models are nested."""
     if (tangent := _tangent(small, large)) is None:
         return None
     gain, df = large.loglik - small.loglik, large.n_parameters - small.n_parameters
@@ -167,7 +187,7 @@ def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str, flo
     }
     for reason, applies in reasons.items():
         if applies:
-            return statistic, df, np.nan, reason, np.nan
+            return PairTest(statistic, df, obstacle=reason)
     statistic = max(statistic, 0.0)
     held = np.eye(len(flat))[:, at_zero & flat.any()]  # a rate that is 0 in both has no spread
     contrasts = nested.across(np.hstack([tangent, held]))
@@ -179,8 +199,7 @@ def _test(small: PanelFit, large: PanelFit) -> tuple[float, int, float, str, flo
     p, plain = (
         float(np.mean([chdtrc(d, x) if d else x == 0 for d in dfs])) for x in (adjusted, statistic)
     )
-    law = f"½χ²({df - 1}) + ½χ²({df})" if at_zero.any() else f"χ²({df})"
-    return statistic, df, p, law, plain
+    return PairTest(statistic, df, p, plain, bool(at_zero.any()))
 
 
 def _tangent(small: PanelFit, large: PanelFit) -> Array | None:

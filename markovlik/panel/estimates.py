@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from markovlik.chain import reachable
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff
 from markovlik.data.visits import Panel
 from markovlik.engine.region import Free
-from markovlik.engine.sandwich import Sandwich, variance
+from markovlik.engine.sandwich import Sandwich, variance, widen
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition, basis
 from markovlik.summary import Table
@@ -225,8 +225,8 @@ class Estimator:
         se, robust = (
             variance(C[0], slopes.T) ** 0.5 for C in (sandwich.covariance, sandwich.robust)
         )
-        margin = -ndtri(tail(level)) * se
-        return se, robust, sandwich.widen(margin, robust, level) if self.robust else margin
+        margin = cutoff(level) * se
+        return se, robust, widen(margin, robust, sandwich.blocks, level) if self.robust else margin
 
     @np.errstate(over="ignore", invalid="ignore")
     def _positive(self, name: str, value: Array, slopes: Array, remarks: Array) -> Columns:

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Seed
+from markovlik.common import Seed, generator
 from markovlik.data.visits import Panel
 from markovlik.errors import ModelError
 from markovlik.io.visits import read_panel
@@ -37,7 +37,7 @@ def cohort_table(*, subjects: int = 600, rng: Seed = 1) -> pd.DataFrame:
     Treatment halves the rate from well to mild, and each year of age at entry raises the rates of
     death by 4%.
     """
-    random = np.random.default_rng(rng)
+    random = generator(rng)
     treated, age = random.random(subjects) < 0.5, random.normal(60, 9, subjects).round()
     Q = np.zeros((subjects, 4, 4))
     for (a, b), rate in RATES.items():
@@ -92,7 +92,7 @@ def two_schedules(first: float = 0.25, second: float = 1.5, *, rng: Seed = 1) ->
     >>> table["share who fell ill"].round(1).tolist(), table["fitted rate"].round(1).tolist()
     ([0.1, 0.3], [0.4, 0.4])
     """
-    gaps, random = {"A": first, "B": second}, np.random.default_rng(rng)
+    gaps, random = {"A": first, "B": second}, generator(rng)
     if not all(isinstance(gap, Real) and 0.01 <= gap <= 3 for gap in gaps.values()):
         raise ModelError("Give gaps from 0.01 to 3, over which this process can be measured.")
     fits = {}

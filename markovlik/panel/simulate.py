@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from markovlik import common
 from markovlik.common import Array, Seed
 from markovlik.data.labels import declared
 from markovlik.errors import LimitError, ModelError
@@ -64,7 +65,7 @@ def simulate_panel(
     if rates[:, timed].any():
         raise ModelError("An exactly timed state must be absorbing: set its row of rates to 0.")
 
-    random = np.random.default_rng(rng)
+    random = common.generator(rng)
     ladder = np.broadcast_to(rates.cumsum(axis=2), (n, k, k))
     seen = np.full((n, visits), -1)
     seen[:, 0] = state

@@ -7,9 +7,21 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.covariates.result import CovariateFit
-from markovlik.covariates.terms import YEAR, Category, Season, Term
+from markovlik.covariates.terms import Category, Season, Term
+from markovlik.data.columns import YEAR
 from markovlik.plots.chain import short
-from markovlik.plots.style import SERIES, Figure, Spec, axis, faint, figure, on, panels, text
+from markovlik.plots.style import (
+    ABOVE,
+    SERIES,
+    Figure,
+    Spec,
+    axis,
+    band,
+    figure,
+    on,
+    panels,
+    text,
+)
 
 MOST_PANELS, MOST_MOVES = 6, 4
 POINTS = 73
@@ -68,16 +80,14 @@ def along(fit: CovariateFit, name: str) -> Figure:
         layout[axis("yaxis", panel)] = scale
     layout["yaxis"]["title"] = {"text": "chance of the move"}
     height = 140 + 200 * layout["grid"]["rows"]
-    legend = {"y": 1, "yref": "container", "yanchor": "top"}
-    return figure(traces, **layout, legend=legend, margin={"t": 64}, height=height, showlegend=True)
+    return figure(traces, **layout, **ABOVE, height=height, showlegend=True)
 
 
 def _curve(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spec]:
-    known = np.isfinite(high)
-    outline = {"x": np.append(x[known], x[known][::-1])}
-    outline["y"] = np.append(low[known], high[known][::-1])
-    band = {"mode": "none", "fill": "toself", "fillcolor": faint(colour, 0.16), "hoverinfo": "skip"}
-    return [outline | band, {"x": x, "y": p, "mode": "lines", "line": {"color": colour}}]
+    return [
+        band(x, low, high, colour),
+        {"x": x, "y": p, "mode": "lines", "line": {"color": colour}},
+    ]
 
 
 def _bars(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spec]:

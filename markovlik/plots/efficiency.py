@@ -135,8 +135,8 @@ def curves(
     else:
         titles = [f"{_measure(ratio).capitalize()} for {text(symbol(n))}" for n in parameters]
         traces = _methods(surface, parameters, ratio)
-        layout = style.panels(titles, min(len(titles), 2)) | {"margin": {"t": 60}}
-        layout["legend"] = {"y": 1, "yref": "container", "yanchor": "top", "itemwidth": 40}
+        layout = style.panels(titles, min(len(titles), 2)) | style.ABOVE
+        layout["legend"] = layout["legend"] | {"itemwidth": 40}
         layout["shapes"] = _dots(here, x_name, parameters, ratio) if here else []
     # Without a format, Plotly would label 20, 30 and 50 as 2, 3 and 5.
     up: Spec = {"type": "log", "tickformat": ",~g"} if ratio else {"range": [0, 1.05]}
@@ -156,7 +156,7 @@ def _methods(surface: Surface, parameters: Sequence[str], ratio: bool) -> list[S
         ml = np.where(np.isnan(list(rivals.values())).all(0), np.nan, 1)
         traces += [
             {"x": x, "y": rivals.get(method, ml), "mode": "lines", "name": method}
-            | {"line": _line(method), "legendgroup": method, "showlegend": i == 0}
+            | {"line": style.broad_lines()[method], "legendgroup": method, "showlegend": i == 0}
             | _TIP
             | on(i)
             for method in METHODS
@@ -254,13 +254,7 @@ def intervals(comparison: Comparison, parameter: str) -> Figure:
 
 def _region(method: str) -> Spec:
     fill = {"fill": "toself", "fillcolor": style.faint(COLOURS[method], 0.07)}
-    return {"name": method, "mode": "lines", "line": _line(method)} | fill
-
-
-def _line(method: str) -> Spec:
-    """ML is broad and pale, so that it still shows where QL lies on top of it."""
-    pale = {"color": style.faint(COLOURS["ML"], 0.5), "width": 5}
-    return style.line(method) | (pale if method == "ML" else {})
+    return {"name": method, "mode": "lines", "line": style.broad_lines()[method]} | fill
 
 
 def _named(method: str) -> str:

@@ -10,6 +10,7 @@ from markovlik.analysis.goodness import Goodness
 from markovlik.analysis.groups import GroupComparison
 from markovlik.analysis.ranking import Ranking
 from markovlik.analysis.result import Analysis
+from markovlik.common import cutoff
 from markovlik.models.base import symbol
 from markovlik.plots import chain, style
 from markovlik.plots.style import COLOURS, GREY, MARKERS, PALETTE, Figure, Spec, figure, text
@@ -65,7 +66,7 @@ def intervals(analysis: Analysis) -> Figure:
     layout["grid"] |= {"ygap": 0.42, "xgap": 0.2}
     for i in range(len(names)):
         for method, table in tables.items():
-            axes = {"xaxis": style.axis("x", i), "yaxis": style.axis("y", i), "y": [method]}
+            axes = style.on(i) | {"y": [method]}
             traces.append(_marks(method, table.iloc[[i]], COLOURS[method], 11) | axes)
         layout[style.axis("xaxis", i)] = {"nticks": 5, "tickangle": 0}
         layout[style.axis("yaxis", i)] = {
@@ -138,9 +139,8 @@ def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:
             "showlegend": i == 0,
             "mode": "lines",
             "line": style.line(method),
-            "xaxis": style.axis("x", i),
-            "yaxis": style.axis("y", i),
         }
+        | style.on(i)
         for i in range(2)
         for method, curve in curves.items()
     ]
@@ -148,8 +148,7 @@ def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:
     for i in range(2):
         layout[style.axis("xaxis", i)] = {"title": {"text": text(symbol(name))}}
         layout[style.axis("yaxis", i)] = {"range": [-6, 0.3]}
-    cut = {"type": "line", "xref": "x2 domain", "x0": 0, "x1": 1, "yref": "y2"}
-    cut |= {"y0": -1.9207, "y1": -1.9207, "line": {"color": GREY, "width": 1, "dash": "dot"}}
+    cut = style.rule("y", -(cutoff(0.95) ** 2) / 2, 1)
     legend = {"y": 1.12}
     return figure(traces, **layout, shapes=[cut], legend=legend, height=330, margin={"t": 56})
 
@@ -203,11 +202,7 @@ def forecast(laws: pd.DataFrame, limits: Sequence[pd.DataFrame] | None = None) -
     for state, colour, dash in zip(likely, PALETTE, cycle(["solid", "dash", "dot", "dashdot"])):
         together = {"legendgroup": str(len(traces)), "name": chain.short(state, 32)}
         if limits:
-            low, high = (end[state].dropna() for end in limits)
-            outline = pd.concat([low, high[::-1]])
-            band = {"x": outline.index.to_numpy(), "y": outline.to_numpy(), "mode": "none"}
-            look = {"fill": "toself", "fillcolor": style.faint(colour, 0.18), "hoverinfo": "skip"}
-            traces.append(together | band | look | {"showlegend": False})
+            traces.append(together | style.band(steps, limits[0][state], limits[1][state], colour))
         curve = {"x": steps, "y": laws[state].to_numpy(), "line": {"color": colour, "dash": dash}}
         traces.append(together | curve | {"mode": "lines+markers" if len(laws) <= 30 else "lines"})
     cut = "" if len(likely) == laws.shape[1] else f" (the {len(likely)} likeliest states)"

@@ -6,6 +6,7 @@ import numpy as np
 
 from markovlik.hidden.fits import HiddenFit, MixtureFit
 from markovlik.hidden.result import LatentFit
+from markovlik.plots.chain import short
 from markovlik.plots.style import GREY, SERIES, Figure, Spec, faint, figure, text
 
 MOST_POINTS = 1500
@@ -57,7 +58,7 @@ def laws(fit: LatentFit[Any]) -> Figure:
     difference = ((counts - alike) ** 2 / (alike + 1)).sum(axis=0)
     shown = np.sort(np.argsort(-difference)[:MOST_ROWS])
     labels = model.windows.labels
-    names = [" → ".join(text(state[:24]) for state in labels[i]) for i in shown]
+    names = [" → ".join(short(state) for state in labels[i]) for i in shown]
     traces = [
         {"x": estimate[j, shown], "y": np.arange(len(shown)) + offset, "text": names}
         | {"name": f"{model.noun} {j + 1}", "mode": "markers", "marker": _marker(j)}

@@ -98,7 +98,8 @@ def estimates(result: GridFits) -> Figure:
             traces.append(
                 {"x": [low, estimate, high], "y": [place] * 3, "name": title}
                 | {"mode": "lines+markers", "line": style.line(fit.method), "marker": marker}
-                | {"xaxis": axis("x", i), "yaxis": axis("y", i), "hovertemplate": "%{x:.4g}"}
+                | style.on(i)
+                | {"hovertemplate": "%{x:.4g}"}
             )
             label = {"text": title, "x": estimate, "y": place, "yshift": 15, "font": {"size": 13}}
             layout["annotations"].append(label | {"xref": axis("x", i), "yref": axis("y", i)})

@@ -9,7 +9,7 @@ from markovlik.chains.methods import METHODS
 from markovlik.chains.result import Fit
 from markovlik.common import Array
 from markovlik.plots import style
-from markovlik.plots.style import COLOURS, GREY, Figure, axis, on, text
+from markovlik.plots.style import COLOURS, Figure, axis, on, text
 
 WINDOWS = {"ML": ([-1], [0]), "PL": ([-1, 1], [0]), "QL": ([], [-1, 0])}
 """The places, counted from a window's own, that a method takes as given and that it predicts."""
@@ -81,18 +81,20 @@ def penalties(name: str, values: Array, table: pd.DataFrame, height: int) -> Fig
     """
     layout, traces = style.panels(["PL / 2 = ML + penalty", "QL = ML + penalty"]), []
     for i, method in enumerate(METHODS[1:]):
-        lines = {"ML": style.line("ML"), method: style.line(method)}
-        lines[f"{method} penalty"] = {"color": GREY, "dash": "dot", "width": 2.5}
+        curves = {
+            "ML": (table["ML"], style.line("ML")),
+            method: (table[method], style.line(method)),
+            "penalty": (table[f"{method} penalty"], style.DOTTED | {"width": 2.5}),
+        }
         traces += [
-            {"x": values, "y": table[column].to_numpy(), "name": column.split()[-1], "line": line}
-            | {"mode": "lines", "showlegend": i == 0 or column == method}
-            | {"legendgroup": column.split()[-1], "hovertemplate": "%{x:.3g}: %{y:.4g}"}
+            {"x": values, "y": y.to_numpy(), "name": part, "legendgroup": part, "line": line}
+            | {"mode": "lines", "showlegend": i == 0 or part == method}
+            | {"hovertemplate": "%{x:.3g}: %{y:.4g}"}
             | on(i)
-            for column, line in lines.items()
+            for part, (y, line) in curves.items()
         ]
         reach = float(np.abs(table.to_numpy()).max())
         layout[axis("xaxis", i)] = {"title": {"text": text(name)}}
         layout[axis("yaxis", i)] = {"range": [-1.05 * reach, 0.7 * reach]}
     layout["yaxis"]["title"] = {"text": "change from ML's peak"}
-    legend = {"y": 1, "yref": "container", "yanchor": "top"}
-    return style.figure(traces, **layout, legend=legend, margin={"t": 60}, height=height)
+    return style.figure(traces, **layout, **style.ABOVE, height=height)

@@ -10,7 +10,12 @@ from markovlik.simulation.recovery import OrderRecovery
 
 _LIMIT = PALETTE[2]
 _SMALLEST_P = 1e-10
-_OUTCOMES = {"right": ACCENT, "too_low": PALETTE[3], "too_high": _LIMIT, "no_answer": GREY}
+_OUTCOMES = {
+    "right": ("right", ACCENT),
+    "too_low": ("too low", PALETTE[3]),
+    "too_high": ("too high", _LIMIT),
+    "no_answer": ("no answer", GREY),
+}
 _SURROGATES = {
     "p_within_context": ("within-context permutation", PALETTE[1], "x-thin-open"),
     "p_randomisation": ("randomisation", PALETTE[3], "cross-thin-open"),
@@ -140,14 +145,14 @@ def recovery(result: OrderRecovery) -> Figure:
                 "orientation": "h",
                 "x": table[outcome].to_numpy(),
                 "y": np.arange(len(table)),
-                "name": outcome.replace("_", " "),
+                "name": name,
                 "marker": {"color": colour},
                 "text": [f"{x:.0%}" if x >= 0.08 else "" for x in table[outcome]],
                 "textposition": "inside",
                 "textfont": {"color": "white" if outcome == "right" else "#14131c"},
                 "hovertemplate": "%{x:.0%}",
             }
-            for outcome, colour in _OUTCOMES.items()
+            for outcome, (name, colour) in _OUTCOMES.items()
             if outcome in table
         ],
         barmode="stack",

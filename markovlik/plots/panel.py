@@ -1,6 +1,7 @@
 """Figures for panel fits, each drawn from one of the fit's tables."""
 
 from itertools import cycle
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,15 @@ from markovlik.panel.result import PanelFit
 from markovlik.plots.chain import diagram
 from markovlik.plots.style import (
     ACCENT,
-    GREY,
     PALETTE,
     Figure,
     Spec,
     axis,
-    faint,
+    band,
     figure,
+    on,
     panels,
+    rule,
     text,
 )
 
@@ -45,7 +47,6 @@ def hazard_ratios(table: pd.DataFrame) -> Figure:
         "arrayminus": ratio - shown["low"].to_numpy(),
     }
     points = {"x": ratio, "y": labels, "mode": "markers", "marker": {"color": ACCENT, "size": 9}}
-    none = {"type": "line", "x0": 1, "x1": 1, "y0": 0, "y1": 1, "yref": "paper"}
     return figure(
         [
             points
@@ -54,7 +55,7 @@ def hazard_ratios(table: pd.DataFrame) -> Figure:
         ],
         xaxis={"type": "log", "title": {"text": "hazard ratio"}, "minorloglabels": "complete"},
         yaxis={"type": "category", "autorange": "reversed", "ticks": ""},
-        shapes=[none | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
+        shapes=[rule("x", 1)],
         height=110 + 26 * len(labels),
         margin={"t": 8, "r": 16, "b": 48},
     )
@@ -66,21 +67,16 @@ def probabilities(curves: pd.DataFrame, states: list[str], start: str, t: float)
     colours = dict(zip(states, cycle(PALETTE)))
     for state, part in curves.xs(start, level="from").groupby("to", sort=False):
         times, colour = part.index.get_level_values("t").to_numpy(), colours[state]
-        known = part["low"].notna().to_numpy()
-        edge = np.r_[part["low"].to_numpy()[known], part["high"].to_numpy()[known][::-1]]
-        band = {"x": np.r_[times[known], times[known][::-1]], "y": edge, "fill": "toself"}
-        band |= {"mode": "none", "fillcolor": faint(colour), "hoverinfo": "skip"}
         curve = {"x": times, "y": part["probability"].to_numpy(), "name": text(state)}
         traces += [
-            band | {"showlegend": False, "legendgroup": text(state)},
+            band(times, part["low"], part["high"], colour) | {"legendgroup": text(state)},
             curve | {"mode": "lines", "line": {"color": colour}, "legendgroup": text(state)},
         ]
-    now = {"type": "line", "x0": t, "x1": t, "y0": 0, "y1": 1, "yref": "paper"}
     return figure(
         traces,
         xaxis={"title": {"text": "time t"}},
         yaxis={"title": {"text": "probability"}, "range": [0, 1.02]},
-        shapes=[now | {"line": {"color": GREY, "width": 1.5, "dash": "dot"}}],
+        shapes=[rule("x", t)],
         height=330,
     )
 
@@ -110,10 +106,10 @@ def end_states(table: pd.DataFrame, states: list[str]) -> Figure:
         shares = shares / shares.groupby("gap", sort=False).transform("sum")
         for state, part in shares.assign(sparse=counts["sparse"]).groupby("to", sort=False):
             colour, symbol = looks[state]
-            gaps = [gap.replace(" to ", " to<br>") for gap in part.index.get_level_values("gap")]
+            gaps = ["<br>".join(wrap(gap, 12)) for gap in part.index.get_level_values("gap")]
             symbols = [f"{symbol}-open" if sparse else symbol for sparse in part["sparse"]]
             pair = _pair(gaps, part, state, colour, symbols, state not in named)
-            traces += [trace | {"xaxis": axis("x", i), "yaxis": axis("y", i)} for trace in pair]
+            traces += [trace | on(i) for trace in pair]
             named.add(state)
         layout[axis("xaxis", i)] = {"type": "category", "title": {"text": "gap"}, "tickangle": 0}
         layout[axis("yaxis", i)] = {

@@ -12,10 +12,11 @@ from markovlik.plots.style import (
     PALETTE,
     Figure,
     Spec,
-    axis,
     faint,
     figure,
+    on,
     panels,
+    rule,
     text,
 )
 from markovlik.simulation.tails import TailErrors
@@ -94,7 +95,7 @@ def tails(result: TailErrors) -> Figure:
         for place, name in enumerate(STATISTICS):
             rows = table.xs(name, level="interval")
             bars = {"array": 2 * rows[f"{side}_se"].to_numpy(), "width": 0, "thickness": 1.2}
-            more = {"xaxis": axis("x", panel), "yaxis": axis("y", panel), "showlegend": not panel}
+            more = on(panel) | {"showlegend": not panel}
             more |= {"mode": "lines+markers", "marker": {"symbol": _MARKERS[name], "size": 8}}
             more |= {"error_y": bars, "customdata": lengths, "cliponaxis": False}
             more |= {"hovertemplate": "n = %{customdata}: %{y:.2%}"}
@@ -135,13 +136,9 @@ def _curve(name: str, x: object, y: object, **more: object) -> Spec:
 
 
 def _level(y: float, panel: int, width: float = 1) -> Spec:
-    refs = {"xref": f"{axis('x', panel)} domain", "yref": axis("y", panel)}
-    place = {"x0": 0, "x1": 1, "y0": y, "y1": y}
-    return {"type": "line", "layer": "below", "line": _GUIDE | {"width": width}} | refs | place
+    return rule("y", y, panel, _GUIDE | {"width": width})
 
 
 def _mark(x: float, panel: int) -> Spec:
-    refs = {"xref": axis("x", panel), "yref": f"{axis('y', panel)} domain"}
     label = {"text": "tested", "font": {"size": 12, "color": GREY}, "yanchor": "top"}
-    place = {"x0": x, "x1": x, "y0": 0, "y1": 1, "label": label}
-    return {"type": "line", "layer": "below", "line": _GUIDE} | refs | place
+    return rule("x", x, panel, _GUIDE) | {"label": label}

@@ -4,10 +4,12 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.plots.style import (
+    ABOVE,
     ACCENT,
     COLOURS,
     GREY,
     MARKERS,
+    ROW_GAP,
     Figure,
     Spec,
     axis,
@@ -16,9 +18,9 @@ from markovlik.plots.style import (
     line,
     on,
     panels,
+    rule,
     text,
 )
-from markovlik.plots.wrong_model import ABOVE, ROW_GAP, rule
 from markovlik.simulation.regression import TRUE, RegressionStudy
 from markovlik.simulation.result import Study
 from markovlik.simulation.studies import Sweep

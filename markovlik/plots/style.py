@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from plotly.utils import PlotlyJSONEncoder
 
 Spec = dict[str, Any]
@@ -37,6 +38,12 @@ SERIES = [PALETTE[i] for i in (0, 2, 3, 1, 6, 5, 7, 4)]
 """The same, in an order in which the first few differ most."""
 SCALE = [[0, "#7d6bcb"], [0.25, "#b280c9"], [0.5, "#e59ab6"], [0.75, "#fbc5a6"], [1, "#fdf3d6"]]
 """For surfaces: lighter all the way, and nowhere too dark for black labels."""
+
+DOTTED = {"color": GREY, "width": 1.5, "dash": "dot"}
+ABOVE: Spec = {"legend": {"y": 1, "yref": "container", "yanchor": "top"}, "margin": {"t": 60}}
+"""A layout with the legend above the panels' titles."""
+ROW_GAP = 0.38
+"""Between rows of panels whose axes have titles."""
 
 _AXIS = {
     "gridcolor": "rgba(133,132,154,0.18)",
@@ -79,6 +86,32 @@ def text(label: object) -> str:
 def line(method: str, width: float = 2.5) -> Spec:
     """The `line` of a method's trace: its colour and its dashes."""
     return {"color": COLOURS[method], "dash": DASHES[method], "width": width}
+
+
+def broad_lines() -> dict[str, Spec]:
+    """Each method's `line`, with ML's broad and pale, so that it shows where another lies on it."""
+    lines = {method: line(method) for method in COLOURS}
+    lines["ML"] |= {"color": faint(COLOURS["ML"], 0.5), "width": 5}
+    return lines
+
+
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Spec:
+    """The area between two limits, where they are known."""
+    known = np.isfinite(high)
+    x, low, high = (np.asarray(values)[known] for values in (x, low, high))
+    outline: Spec = {"x": np.append(x, x[::-1]), "y": np.append(low, high[::-1]), "mode": "none"}
+    look = {"fill": "toself", "fillcolor": faint(colour, 0.18), "hoverinfo": "skip"}
+    return outline | look | {"showlegend": False}
+
+
+def rule(along: str, value: float, panel: int = 0, look: Spec = DOTTED) -> Spec:
+    """A line across a panel, where the coordinate `along` has this value."""
+    other = "y" if along == "x" else "x"
+    return (
+        {"type": "line", "layer": "below", "line": look}
+        | {f"{along}ref": axis(along, panel), f"{along}0": value, f"{along}1": value}
+        | {f"{other}ref": f"{axis(other, panel)} domain", f"{other}0": 0, f"{other}1": 1}
+    )
 
 
 def faint(colour: str, opacity: float = 0.2) -> str:

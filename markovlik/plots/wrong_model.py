@@ -4,26 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from markovlik.chains.methods import METHODS
 from markovlik.common import Array
 from markovlik.plots.style import (
+    ABOVE,
     COLOURS,
+    DOTTED,
     GREY,
+    ROW_GAP,
     Figure,
     Spec,
     axis,
+    broad_lines,
     faint,
     figure,
-    line,
     on,
     panels,
+    rule,
     text,
 )
 from markovlik.theory.departures import position
 from markovlik.theory.robustness import Robustness
 
 LENGTHS = np.geomspace(20, 100_000, 75).round()
-ROW_GAP = 0.38
 EPSILON = {"title": {"text": "departure ε"}}
 LOG_N = {"title": {"text": "length n"}, "type": "log", "dtick": 1, "tickformat": ",d"}
 
@@ -44,7 +46,7 @@ def least_false_curves(
     for panel, i in enumerate(shown):
         traces += _curves(result.epsilons, result.least_false[..., i], panel)
         target = {"x": result.epsilons, "y": result.target[:, i], "name": "target", "mode": "lines"}
-        look = {"line": _DOTTED, "legendgroup": "target", "showlegend": panel == 0}
+        look = {"line": DOTTED, "legendgroup": "target", "showlegend": panel == 0}
         targets.append(target | look | on(panel))
         shapes += _mark(epsilon, panel)
         layout[axis("xaxis", panel)] = EPSILON
@@ -137,30 +139,16 @@ def winner_map(
     )
 
 
-ABOVE: Spec = {"legend": {"y": 1, "yref": "container", "yanchor": "top"}, "margin": {"t": 60}}
-_DOTTED = {"color": GREY, "width": 1.5, "dash": "dot"}
 _TIES = {"ML = QL": "#56b4e9", "ML = PL": "#cc79a7", "PL = QL": "#c99700"}
 
 
 def _curves(x: Array, values: Array, panel: int) -> list[Spec]:
-    """A line for each method. ML's is widest, so that it shows where another lies on it."""
-    wide = {"width": 5.5, "color": faint(COLOURS["ML"], 0.55)}
     return [
-        {"x": x, "y": y, "mode": "lines", "line": line(method) | (wide if method == "ML" else {})}
+        {"x": x, "y": y, "mode": "lines", "line": line}
         | {"name": method, "legendgroup": method, "showlegend": panel == 0}
         | on(panel)
-        for method, y in zip(METHODS, values, strict=True)
+        for (method, line), y in zip(broad_lines().items(), values, strict=True)
     ]
-
-
-def rule(along: str, value: float, panel: int) -> Spec:
-    """A dotted line across a panel, where the coordinate `along` has this value."""
-    other = "y" if along == "x" else "x"
-    return (
-        {"type": "line", "layer": "below", "line": _DOTTED}
-        | {f"{along}ref": axis(along, panel), f"{along}0": value, f"{along}1": value}
-        | {f"{other}ref": f"{axis(other, panel)} domain", f"{other}0": 0, f"{other}1": 1}
-    )
 
 
 def _mark(x: float | None, panel: int) -> list[Spec]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markovlik.chains.counts import BlockCounts, Counts
+from markovlik.chains.counts import Counts
 from markovlik.chains.equilibrium import cut_off
 from markovlik.chains.methods import Method
 from markovlik.chains.objectives import TRIES, ChainObjective, estimate
@@ -17,6 +17,7 @@ from markovlik.chains.runs import Runs
 from markovlik.common import Array, Progress, Seed, silent, stage, stages
 from markovlik.data.counting import stretches
 from markovlik.data.store import FEWEST_STRETCHES, stretch_trust
+from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
 from markovlik.errors import LimitError, MarkovlikError
@@ -150,7 +151,7 @@ class Runner:
         blocks = None
         if self.n_blocks >= FEWEST_STRETCHES:
             sizes, trust = np.ones(self.n_blocks), stretch_trust(self.n - 1)
-            blocks = BlockCounts(by_block, self.windows[width], sizes, trust)
+            blocks = Blocks(by_block, sizes, trust)
         runs, table = Runs.single(self.n - 1, chunk.first[index], k), by_block.sum(axis=1)
         return Counts(pairs.reshape(-1, k, k), self.windows[width], table, runs, lambda: blocks)
 

@@ -6,10 +6,9 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
 
 from markovlik.chains.methods import ML
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff
 from markovlik.data.store import FEWEST_STRETCHES
 from markovlik.engine.search import Outcome
 from markovlik.models import Model
@@ -232,8 +231,8 @@ class Study(Result):
             room = quantile * errors[used, i] + 1e-9 - np.abs(x - limit)  # 1e-9: at an SE of 0
             return moments.share(room[~np.isnan(room)] >= 0)
 
-        ml, z = self.fits[ML.name].estimate[:, i], -ndtri(tail(self.confidence_level))
-        t = -stdtrit(self.n_blocks - 1, tail(self.confidence_level))
+        ml, z = self.fits[ML.name].estimate[:, i], cutoff(self.confidence_level)
+        t = cutoff(self.confidence_level, self.n_blocks - 1)
         relative = (self.limit_sd[ML.name][i] / limit_sd) ** 2 if limit_sd else np.nan
         row = {"used": used.sum(), "boundary": fits.boundary[used].sum()}
         row["no_estimate"], row["limit"], row["target"] = (~used).sum(), limit, self.theta[i]

@@ -17,6 +17,7 @@ from markovlik.models.checks import check_irreducible, check_model
 from markovlik.simulation.replicates import Runner, work
 from markovlik.simulation.result import Study
 from markovlik.summary import Result, Section
+from markovlik.text import joined
 from markovlik.theory.departures import one_theta, position
 from markovlik.theory.laws import covariances
 from markovlik.theory.least_false import least_false_along
@@ -138,8 +139,7 @@ class Sweep(Result):
         for n, group in settled.groupby(settled.to_numpy(), dropna=False):
             when = f"already at n = {n:,.0f}" if n == sizes[0] else f"from about n = {n:,.0f}"
             when = f"does not hold by n = {sizes[-1]:,}" if np.isnan(n) else f"holds {when}"
-            *others, last = group.index
-            parts.append(f"{when} for {', '.join(others) + ' and ' if others else ''}{last}")
+            parts.append(f"{when} for {joined(group.index)}")
         return f"For {sign} the limit law {'; it '.join(parts)}."
 
     def named(self, parameter: str | None) -> tuple[str, str]:

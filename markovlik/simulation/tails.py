@@ -15,7 +15,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from markovlik import chain
 from markovlik.chains.counts import Counts
@@ -23,7 +22,7 @@ from markovlik.chains.interest import chain_interest
 from markovlik.chains.methods import ML
 from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
-from markovlik.common import Array, Progress, Seed, generator, silent, tail, whole
+from markovlik.common import Array, Progress, Seed, cutoff, generator, silent, tail, whole
 from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
@@ -221,7 +220,7 @@ def at_truth(model: Model, interest: Interest, codes: Array, truth: Array | floa
 
 def sides(samples: pd.DataFrame, confidence_level: float = 0.95) -> pd.DataFrame:
     """Where the truth lies for each sample and interval: −1 below, 0 inside, 1 above, or NaN."""
-    cutoff = np.full((len(samples), 3), -ndtri(tail(confidence_level)))
-    cutoff[samples["widened"], 2] = np.sqrt(-2 * np.log(tail(confidence_level)))
+    reach = np.full((len(samples), 3), cutoff(confidence_level))
+    reach[samples["widened"], 2] = intervals.edge_cutoff(confidence_level)
     statistics = samples[list(STATISTICS)]
-    return -np.sign(statistics) * (statistics.abs() > cutoff)
+    return -np.sign(statistics) * (statistics.abs() > reach)

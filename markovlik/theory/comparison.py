@@ -13,10 +13,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from markovlik.chains.methods import METHODS, ML, methods_named
-from markovlik.common import Array, tail, whole
+from markovlik.common import Array, cutoff, tail, whole
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.models import Model
 from markovlik.models.checks import check_model
@@ -41,11 +40,11 @@ class Comparison(Result):
         return np.sqrt(np.diag(self.covariance[method]) / self.n)
 
     def efficiency(self, method: str) -> Array:
-        return np.minimum((self.se("ML") / self.se(method)) ** 2, 1)
+        return np.minimum((self.se(ML.name) / self.se(method)) ** 2, 1)
 
     def half_width(self, method: str) -> Array:
         """How far each confidence interval reaches on either side."""
-        return -ndtri(tail(self.confidence_level)) * self.se(method)
+        return cutoff(self.confidence_level) * self.se(method)
 
     def needed(self, method: str) -> Array:
         """The number of steps at which each confidence interval is ± `margin`."""
@@ -63,7 +62,7 @@ class Comparison(Result):
     def sentence(self, parameters: Sequence[str] | None = None) -> str:
         """The comparison in plain words, for these parameters or for all."""
         chosen = self._indices(parameters)
-        said: list[str] = []
+        said, compared = [], False
         for method in RIVALS:
             ratios = 1 / self.efficiency(method)[chosen]
             first, *others = (self.model.symbols[i] for i in chosen)
@@ -73,8 +72,9 @@ class Comparison(Result):
                 said.append(f"{method} loses nothing.")
             else:
                 amount = f"data as ML for {first} here"
-                if any("as ML" in sentence for sentence in said):
+                if compared:
                     amount = f"for {first}" if others else ""
+                compared = True
                 parts = [f"{method} needs {_times(ratios[0])} times as much {amount}".strip()]
                 parts += [
                     f"{_times(r)} times for {s}" for r, s in zip(ratios[1:], others, strict=True)
@@ -142,7 +142,7 @@ def compare_methods(
         raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
     chosen = methods_named(METHODS, ql_order, pl_order).values()
     found = {m: c[0] for m, c in covariances(model, point[None], chosen).items()}
-    if np.isnan(found["ML"]).any():
+    if np.isnan(found[ML.name]).any():
         covariances(model, point, [ML])  # for one θ, this raises with the reason
     return Comparison(model, point, found, whole("n", n, 1), margin, confidence_level)
 

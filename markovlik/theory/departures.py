@@ -15,7 +15,7 @@ from markovlik import chain, models
 from markovlik.common import Array
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.formula import parse
-from markovlik.linalg import divide
+from markovlik.linalg import divide, row_shares
 from markovlik.models import Model
 from markovlik.models.checks import check_model
 from markovlik.text import listed, several
@@ -74,7 +74,7 @@ def second_order(
     if keep_pairs:
         # Given b, the law of (a, c) is before[b, a] · after[b, c] · exp(ε [a = c]).
         flow = (chain.stationary(P)[:, None] * P).T
-        backward = divide(flow, flow.sum(axis=1, keepdims=True))
+        backward = row_shares(flow)
         for _ in range(5000):
             before = backward / (after.sum(axis=1, keepdims=True) + extra * after)
             previous, after = after, divide(P, before.sum(axis=1, keepdims=True) + extra * before)

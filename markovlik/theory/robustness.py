@@ -8,6 +8,7 @@ of n symbols the root mean squared error is taken from the limit law, as √(bia
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,8 @@ class Robustness(Result):
 
     def winners(self, n: ArrayLike) -> Array:
         """The method of least RMSE as text, "ML = QL" for a tie and "" where none has a limit."""
-        return _least(self.rmse(n))
+        names = [" = ".join(compress(METHODS, tied)) for tied in np.ndindex(2, 2, 2)]
+        return np.array(names)[np.tensordot([4, 2, 1], _least(self.rmse(n)), 1)]
 
     def table(self, n: int = 1000) -> pd.DataFrame:
         """A row for each method, ε and parameter. `sd` and `rmse` are for n symbols."""
@@ -155,8 +157,8 @@ class Robustness(Result):
     def rmse_sentence(self, epsilon: float, n: int) -> str:
         """Which method has the least RMSE for each parameter, at the nearest ε."""
         i = self.nearest(epsilon)
-        opening, winners = f"At ε = {self.epsilons[i]:g} and n = {n:,}", self.winners(n)[i]
-        if not any(winners):
+        opening, winners = f"At ε = {self.epsilons[i]:g} and n = {n:,}", _least(self.rmse(n)[:, i])
+        if not winners.any():
             return f"{opening} no method has a normal limit."
         return (
             f"{opening} the large-sample RMSE is least under {self._by_method(winners)}. The "
@@ -170,9 +172,9 @@ class Robustness(Result):
 
     def _by_method(self, winners: Array) -> str:
         groups: dict[str, list[str]] = {}
-        for winner, sign in zip(winners, self.model.symbols, strict=True):
-            name = {"ML = PL = QL": "all three"}.get(winner, winner.replace("=", "and"))
-            groups.setdefault(f"{name} alike" if "=" in winner else name, []).append(sign)
+        for least, sign in zip(winners.T, self.model.symbols, strict=True):
+            name = "all three" if least.all() else " and ".join(compress(METHODS, least))
+            groups.setdefault(f"{name} alike" if least.sum() > 1 else name, []).append(sign)
         if len(groups) == 1:
             return next(iter(groups))
         return "; ".join(f"{name} for {', '.join(signs)}" for name, signs in groups.items())
@@ -243,7 +245,5 @@ def _cleared(differences: Array) -> Array:
 
 
 def _least(errors: Array) -> Array:
-    """The names of the methods, on the first axis, whose error is least."""
-    best = errors <= (1 + TIE) * np.fmin.reduce(errors)
-    names = [" = ".join(m for i, m in enumerate(METHODS) if code >> i & 1) for code in range(8)]
-    return np.array(names)[best[0] + 2 * best[1] + 4 * best[2]]
+    """Which methods, on the first axis, have the least error."""
+    return errors <= (1 + TIE) * np.fmin.reduce(errors)

@@ -93,4 +93,4 @@ def penalties(data: Any, model: Model, thetas: ArrayLike) -> pd.DataFrame:
         table[name] = objective.n * objective.take(np.zeros(len(points), int)).value(points)
     table["PL"] /= 2
     table -= table.iloc[table["ML"].argmax()]
-    return table.assign(**{f"{m} penalty": table[m] - table["ML"] for m in ("PL", "QL")})
+    return table.join(table.drop(columns="ML").sub(table["ML"], axis=0).add_suffix(" penalty"))

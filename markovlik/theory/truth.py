@@ -20,7 +20,7 @@ from markovlik import chain
 from markovlik.common import Array
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_TRUTH_HISTORIES, MAX_TRUTH_STATES, MAX_WINDOW_SCORES
-from markovlik.linalg import divide
+from markovlik.linalg import row_shares
 from markovlik.models import Model
 from markovlik.text import listed
 
@@ -103,7 +103,7 @@ class Truth:
     def one_step(self) -> Array:
         """P(b | a) in equilibrium. A row is 0 where the state is too rare for a float."""
         pairs = self.shares(2)
-        return self.rows if self.order == 1 else divide(pairs, pairs.sum(axis=1, keepdims=True))
+        return self.rows if self.order == 1 else row_shares(pairs)
 
     def scored(self, width: int) -> Array:
         """The windows of `width` symbols whose scores `long_run_variance` takes, with repeats."""

@@ -113,6 +113,17 @@ def text(label: str, default: str = "", *, key: str, area: bool = False, **optio
     return bound(st.text_area if area else st.text_input, label, default, str, key, options)
 
 
+def seed() -> int:
+    about = "The same seed gives the same numbers, here and in Python."
+    return number("Seed", 0, 10**9, 1, key="seed", help=about)
+
+
+def preset(title: str, about: str, settings: Mapping[str, object], **looks: Any) -> None:
+    """A button that gives the page these settings, and every other control its default."""
+    looks = looks or {"icon": ":material/bookmark:", "type": "tertiary"}
+    st.button(title, help=about, on_click=lambda: visits.go(settings, clear=True), **looks)
+
+
 def ladder(label: str, rungs: list[int], default: int, *, key: str, **options: Any) -> int:
     """A slider over round numbers, which also takes a number between them from a link."""
     visit = visits.current()

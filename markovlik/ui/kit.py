@@ -22,6 +22,8 @@ from markovlik.ui.controls import (
     interval,
     ladder,
     number,
+    preset,
+    seed,
     slider,
     tabs,
     text,
@@ -33,6 +35,7 @@ from markovlik.ui.visits import go, query, url
 __all__ = [
     "choice",
     "choices",
+    "compute",
     "container",
     "follow",
     "forget",
@@ -46,11 +49,13 @@ __all__ = [
     "link",
     "literal",
     "number",
+    "preset",
     "progress",
     "python",
     "query",
     "remember",
     "say",
+    "seed",
     "show",
     "slider",
     "tabs",
@@ -193,6 +198,12 @@ def remember(key: str, settings: object, compute: Callable[[], T]) -> T:
         del kept[next(iter(kept))]
     result: T = entry[1]
     return result
+
+
+def compute(label: str, key: str, settings: object, job: Callable[..., T]) -> T:
+    """`remember` for a long `job`, which takes the keyword `progress`."""
+    with progress(label) as report:
+        return remember(key, settings, lambda: job(progress=report))
 
 
 def forget() -> None:

@@ -37,7 +37,7 @@ def choose_model(
         ours = re.compile(re.escape(prefix) + rf"(k|known|theta\..*|{PLAIN_KEY})")
         kit.go(dict.fromkeys(filter(ours.fullmatch, kit.url())))
 
-    if kit.url().get(f"{prefix}model") == "walk":  # the name that older links have
+    if kit.url().get(f"{prefix}model") == "walk":  # as the manual's example link has it
         kit.go({f"{prefix}model": "reflecting_walk"})
     name = kit.choice(
         label,
@@ -148,7 +148,7 @@ def theta_slider(
     """The slider of parameter i, which stays strictly between `ends`."""
     low, high, step = slider_range(*ends)
     return kit.slider(
-        kit.literal(model.symbols[i] + _brief(model.meanings[i])),
+        kit.literal(f"{model.symbols[i]} · {model.meanings[i]}"),
         low,
         high,
         float(f"{start:.12g}"),
@@ -156,9 +156,3 @@ def theta_slider(
         key=prefix + theta_key(model.parameters[i]),
         help=kit.literal(f"{model.symbols[i]}: {model.meanings[i]}"),
     )
-
-
-def _brief(meaning: str) -> str:
-    """A meaning that is worth a slider's label. The style sheet cuts it to one line."""
-    words = meaning.removeprefix("the ")
-    return "" if words == meaning else f" · {words}"

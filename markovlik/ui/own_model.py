@@ -134,13 +134,7 @@ def preset_buttons() -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         st.caption("Start from", width="content")
         for name, preset in PRESETS.items():
-            st.button(
-                name,
-                help=preset.about,
-                on_click=kit.go,
-                args=(settings(preset),),
-                kwargs={"clear": True},
-            )
+            kit.preset(name, preset.about, settings(preset), type="secondary")
 
 
 def settings(preset: Preset) -> dict[str, object]:

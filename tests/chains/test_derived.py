@@ -10,9 +10,9 @@ from scipy import stats
 import markovlik as mk
 from benchmarks.derived import coverage
 from markovlik import chain
-from markovlik.chains import derived
+from markovlik.chains.dynamics import derived
+from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import chain_interest
-from markovlik.chains.longrun import LongRun
 from markovlik.errors import MarkovlikError, NoEstimateError
 
 SHOP = [list("aabcab"), list("abad"), list("bbabe"), list("cabbd"), list("acce")]

@@ -70,7 +70,7 @@ def test_the_default_interval_is_the_profile_at_the_robust_cut_off():
         assert np.sqrt(2 * fall) == pytest.approx(cutoff, rel=1e-5)
     assert fit.interval("exp(a)") == pytest.approx(np.exp(fit.interval("a")), rel=1e-5)
     mean = np.exp(fit.theta)
-    ends = intervals.normal(fit.sandwich, mean, mean[None], "log")[0]
+    ends = intervals.around(mean, fit.sandwich.margins(mean[None, None], 0.95)[0], "log")[0]
     assert ends == pytest.approx(mean * np.exp(np.array([-1, 1]) * cutoff * fit.se["a"]))
     assert fit.bic == pytest.approx(-2 * fit.loglik + np.log(8))
     assert "widened" in str(fit)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from markovlik.chains.dynamics import fitted_chain
+from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.chains.result import Fit
 from markovlik.data import Data
 from markovlik.plots.chain import MOST_DRAWN

@@ -148,8 +148,7 @@ def _moves(here: Comparison) -> None:
         about = "The length of the simulated path."
         steps = kit.slider("Steps", 20, 1000, 200, 10, key="steps", help=about)
     with second:
-        about = "The same seed gives the same path."
-        seed = kit.number("Seed", 0, 10**6, 1, key="seed", help=about)
+        seed = kit.seed()
     with picture:
         path = chain_plots.path(chain.sample(P, steps, rng=seed)[0], states)
         live.plot(path, key="path", alt=f"A simulated path of {steps} steps.")

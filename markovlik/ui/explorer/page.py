@@ -112,23 +112,10 @@ def _presets(page: str) -> None:
     presets = [preset for preset in PRESETS if preset.page == page]
     with st.container(horizontal=True, gap="xsmall", key="presets"):
         for preset in presets:
-            st.button(
-                preset.title,
-                help=preset.about,
-                icon=":material/bookmark:",
-                type="tertiary",
-                on_click=kit.go,
-                args=(preset.settings,),
-                kwargs={"clear": True},
-            )
+            kit.preset(preset.title, preset.about, preset.settings)
         if presets:
-            st.button(
-                "Start over",
-                help="Put every setting back to its default.",
-                icon=":material/restart_alt:",
-                type="tertiary",
-                on_click=lambda: kit.go({}, clear=True),
-            )
+            about = "Put every setting back to its default."
+            kit.preset("Start over", about, {}, icon=":material/restart_alt:", type="tertiary")
 
 
 def _axes(subject: Subject, cells: Sequence[DeltaGenerator]) -> View:

@@ -220,6 +220,7 @@ class View:
             2 if any(dial.key == "order" for dial in axes) else self.ql_order,
             1 if any(dial.key == "pl_order" for dial in axes) else self.pl_order,
             family or model,
+            model.name,
         )
 
 
@@ -233,6 +234,7 @@ class Job:
     ql_order: int
     pl_order: int
     model: Model | Callable[..., Model] = field(compare=False)
+    kind: str = field(compare=False)
 
     def run(self, progress: Progress = silent) -> Surface:
         return self.by_order(progress)(self.ql_order)
@@ -251,7 +253,7 @@ class Job:
 
     def shared(self, progress: Progress = silent) -> Surface:
         """The surface from a cache that all visitors share."""
-        shelf = _shelves(len(self.axes), self.code.partition("(")[0])(self.at_any_order)
+        shelf = _shelves(len(self.axes), self.kind)(self.at_any_order)
         if not shelf:
             shelf[:] = [self.by_order(progress)]
         return shelf[0](self.ql_order)

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from markovlik.chains.dynamics import FittedChain, Limits
+from markovlik.chains.dynamics.result import FittedChain, Limits
 from markovlik.data import Data
 from markovlik.errors import LimitError
 from markovlik.io import read
@@ -20,9 +20,10 @@ from markovlik.plots import fit as plots
 from markovlik.plots.chain import MOST_DRAWN, diagram
 from markovlik.plots.style import ACCENT, faint
 from markovlik.summary import BLANK, Section, number
+from markovlik.text import call
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown, downloads, seen
-from markovlik.ui.upload import Form, Loaded, call_arguments, sources
+from markovlik.ui.upload import Form, Loaded, sources
 
 _LOOK = """<style>
 .mk-section .mk-matrix { width: 100%; border-collapse: separate; border-spacing: 2px; }
@@ -113,8 +114,8 @@ def forecast(chain: FittedChain, name: str, level: float = 0.95, coding: object 
         parts |= {"low": limits[0], "high": limits[1]}
         alt += f" Bands are {level:.0%} intervals."
         to = "" if limits[0].shape == laws.shape else f", to={list(limits[0])!r}"
-        call = f"{name}.forecast_interval({start!r}, {steps}{to}, confidence_level={level})"
-        code.append(f"print(*{call}, sep='\\n')")
+        ends = f"{name}.forecast_interval({start!r}, {steps}{to}, confidence_level={level})"
+        code.append(f"print(*{ends}, sep='\\n')")
     live.plot(figure, key="forecast", alt=alt, table=laws)
     reach = laws.dropna().index[-1]
     last = pd.DataFrame({column: table.loc[reach] for column, table in parts.items()})
@@ -139,8 +140,10 @@ def _forecast(
         return laws, None, ["Intervals so far ahead would be too much work. Take fewer steps."]
 
 
-def score(states: list[str], judge: Callable[[Data], Section], call: str, coding: object) -> Shown:
-    """A box for a new sequence, and what `judge` says of it. `call` does the same to `new`."""
+def score(
+    states: list[str], judge: Callable[[Data], Section], judging: str, coding: object
+) -> Shown:
+    """A box for a new sequence, and what `judge` says of it. `judging` is that in Python."""
     written = st.text_area(
         "How likely is a new sequence?",
         key=f"new_sequence_{sources.desk().serial}",
@@ -159,9 +162,8 @@ def score(states: list[str], judge: Callable[[Data], Section], call: str, coding
             section = judge(new)
             kit.say(section.text, "answer")
             kit.say(" ".join([f"Read as {new.description}.", *new.notes]), "note")
-            arguments = [sources.python([(sources.PASTED, content)]), *call_arguments(options)]
-            code = [f"new = mk.read({', '.join(arguments)})", f"print({call})"]
-            return Shown([section], code=code)
+            reading = call("mk.read", sources.python([(sources.PASTED, content)]), **options)
+            return Shown([section], code=[f"new = {reading}", f"print({judging})"])
     return Shown()
 
 

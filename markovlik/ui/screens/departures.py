@@ -43,23 +43,15 @@ class Choice:
 def presets() -> None:
     with st.container(gap="xxsmall"):
         for title, settings in PRESETS.items():
-            st.button(
-                title,
-                help="Open this example. What you have typed is kept.",
-                icon=":material/bookmark:",
-                type="tertiary",
-                on_click=kit.go,
-                args=(settings,),
-                kwargs={"clear": True},
-            )
+            kit.preset(title, "Open this example. What you have typed is kept.", settings)
 
 
 def choose_kind(model: Model) -> str:
     """A menu of the departures that suit the model."""
     k = len(model.states)
     suits = {
-        "unequal": model.key in ("kimura4", "k80", "jc69"),
-        "varying": model.key == "reflecting_walk" and k > 3,
+        "unequal": model.departure == departures.unequal_transitions.__name__,
+        "varying": model.departure == departures.varying_walk.__name__,
         "memory": True,
         "typed": k <= MAX_PAGE_TRUTH_STATES,
     }

@@ -1,6 +1,7 @@
 """What the two pages of experiments share: their controls, the cap on work, and a study's view."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from markovlik.common import Array
@@ -57,19 +58,10 @@ def orders() -> dict[str, Any]:
     return dict(zip(("ql_order", "pl_order"), order_sliders(MAX_PAGE_STUDY_PL_ORDER), strict=True))
 
 
-def keywords(options: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in options.items())
-
-
 def draws() -> Draws:
     about = "How many chains are simulated. Four times as many halve the Monte Carlo error."
     title = "Replicates · number of chains"
-    return Draws(kit.ladder(title, REPLICATES, 1000, key="replicates", help=about), seed())
-
-
-def seed() -> int:
-    about = "The same seed gives the same numbers, here and in Python."
-    return kit.number("Seed", 0, 10**9, 1, key="seed", help=about)
+    return Draws(kit.ladder(title, REPLICATES, 1000, key="replicates", help=about), kit.seed())
 
 
 def parameter(model: Model) -> str:
@@ -96,21 +88,13 @@ def run_study(
 ) -> Study:
     count = asked.capped(model, [n])
     source = None if truth is None else hash(truth.tobytes())
-    with kit.progress(f"Fitting {count:,} simulated chains") as progress:
-        return kit.remember(
-            "study",
-            (model.code, tuple(theta), n, orders, count, asked.seed, source),
-            lambda: study(
-                model,
-                theta,
-                n,
-                count,
-                rng=asked.seed,
-                truth=truth,
-                progress=progress,
-                **orders,
-            ),
-        )
+    job = partial(study, model, theta, n, count, rng=asked.seed, truth=truth, **orders)
+    return kit.compute(
+        f"Fitting {count:,} simulated chains",
+        "study",
+        (model.code, tuple(theta), n, orders, count, asked.seed, source),
+        job,
+    )
 
 
 def show_histograms(result: Study, name: str) -> None:

@@ -17,13 +17,14 @@ from markovlik.models import Model
 from markovlik.models.registry import REGISTRY
 from markovlik.plots.chain import MOST_DRAWN
 from markovlik.summary import Section
+from markovlik.text import call
 from markovlik.ui import kit
 from markovlik.ui.downloads import Shown
 from markovlik.ui.models import pl_slider, ql_slider
 from markovlik.ui.own_model import UNIT, Preset, typed_model
 from markovlik.ui.own_model import settings as preset_settings
 from markovlik.ui.screens import chain
-from markovlik.ui.upload import Loaded, call_arguments
+from markovlik.ui.upload import Loaded
 
 QUICK = 150
 """Parameters up to which PL and QL are fitted without being asked for: about a second."""
@@ -120,9 +121,15 @@ def _changed(**settings: Any) -> dict[str, Any]:
 
 
 def script(reading: str, building: str, settings: dict[str, Any]) -> list[str]:
-    arguments = ", ".join(["data", "model", *call_arguments(settings)])
-    lines = ["import markovlik as mk", "", reading, f"model = {building}"]
-    return [*lines, f"result = mk.analyse({arguments})", "print(result)"]
+    analysing = call("mk.analyse", "data", "model", **settings)
+    return [
+        "import markovlik as mk",
+        "",
+        reading,
+        f"model = {building}",
+        f"result = {analysing}",
+        "print(result)",
+    ]
 
 
 def checked(result: Analysis) -> Analysis:

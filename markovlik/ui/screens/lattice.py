@@ -71,7 +71,7 @@ def tradeoff() -> None:
         about = "The parameter being estimated. The other is unknown too."
         signs = {name: symbol(name) for name in reversed(PARAMETERS)}
         name = kit.choice("Efficiency for", signs, key="of", kind="buttons", help=about)
-        seed = kit.number("Seed", 0, 10**6, 1, key="seed", help="It fixes the simulated strip.")
+        seed = kit.seed()
     with stage, st.container(gap="xsmall", key="stage"):
         answer, (left, right), below = st.container(), st.columns(2), st.container(gap="xxsmall")
 

@@ -1,6 +1,7 @@
 """The views of the order page. Each draws itself and returns what the downloads add."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -8,6 +9,7 @@ from markovlik.order import OrderSelection, compare_orders, context_table, order
 from markovlik.plots import order as plots
 from markovlik.simulation.recovery import CHAINS, order_recovery
 from markovlik.summary import to_csv
+from markovlik.text import call
 from markovlik.ui import kit, live, save
 from markovlik.ui.downloads import Shown
 
@@ -41,12 +43,8 @@ def methods(result: OrderSelection) -> Shown:
 
 def length(result: OrderSelection) -> Shown:
     data, top = result.data, result.max_order
-    with kit.progress("Testing each prefix") as progress:
-        curve = kit.remember(
-            "order_view",
-            ("length", data, top),
-            lambda: order_by_length(data, top, progress=progress),
-        )
+    job = partial(order_by_length, data, top)
+    curve = kit.compute("Testing each prefix", "order_view", ("length", data, top), job)
     alt = f"The order found against the length of the prefix. {curve.answer}"
     figure = plots.by_length(curve)
     live.plot(figure, key="order_by_length", alt=alt, table=curve.table)
@@ -105,12 +103,10 @@ def parts(result: OrderSelection) -> Shown:
         )
         return Shown()
     by = kit.choice("Compare", kinds, key="by", kind="buttons", help="How the data are split.")
-    with kit.progress("Testing each part") as progress:
-        found = kit.remember(
-            "order_view",
-            ("parts", data, by, result.max_order),
-            lambda: compare_orders(data, result.max_order, by=by, progress=progress),
-        )
+    job = partial(compare_orders, data, result.max_order, by=by)
+    found = kit.compute(
+        "Testing each part", "order_view", ("parts", data, by, result.max_order), job
+    )
     alt = "The order of each part, beside the highest order tried for it."
     figure = plots.side_by_side(found)
     live.plot(figure, key="orders_by_part", alt=alt, table=found.table)
@@ -138,16 +134,12 @@ def teaching() -> None:
         )
         about = "Add randomisation and within-context permutation, with 199 surrogates. Slow."
         slow = kit.toggle("Tests with surrogates", key="surrogates", help=about)
-        seed = kit.number("Seed", 0, 10**6, 1, key="seed", help="Fixes the random numbers.")
+        seed = kit.seed()
     options: dict = {"k": k, "chain": chain, "replicates": count, "max_order": _STUDY_ORDER}
     options |= {"surrogates": 199 if slow else None, "rng": seed}
     with stage, st.container(gap="xsmall"):
-        with kit.progress("Simulating") as progress:
-            study = kit.remember(
-                "order_study",
-                (order, n, options),
-                lambda: order_recovery(order, n, **options, progress=progress),
-            )
+        job = partial(order_recovery, order, n, **options)
+        study = kit.compute("Simulating", "order_study", (order, n, options), job)
         kit.say(study.answer, "answer")
         alt = f"How often each method's order is right, too low or too high. {study.answer}"
         live.plot(plots.recovery(study), key="recovery", alt=alt, table=study.table)
@@ -156,5 +148,5 @@ def teaching() -> None:
             "that is. The default accepts about 5% too high, to see further on sparse counts."
         )
         kit.say(" ".join([*study.sections()[0].notes, rules]), "note")
-        written = ", ".join(f"{name}={value!r}" for name, value in options.items())
-        kit.python(["import markovlik as mk", f"print(mk.order_recovery({order}, {n}, {written}))"])
+        code = call("mk.order_recovery", order, n, **options)
+        kit.python(["import markovlik as mk", f"print({code})"])

@@ -193,7 +193,7 @@ def lesson(side: DeltaGenerator, stage: DeltaGenerator) -> None:
         about = "The time Δ between visits on this schedule. Each follows 1,000 simulated subjects."
         first = kit.slider("Gap of schedule A", 0.1, LONGEST_GAP, 0.3, 0.1, key="a", help=about)
         second = kit.slider("Gap of schedule B", 0.1, LONGEST_GAP, 1.5, 0.1, key="b", help=about)
-        seed = kit.number("Seed", 0, 10**6, 1, key="seed", help="Fixes the random numbers.")
+        seed = kit.seed()
         st.latex(r"P(s+t)=P(s)\,P(t)")
         kit.say(
             "This is Chapman–Kolmogorov: a long gap is several short ones in a row. So a raw share "

@@ -7,6 +7,7 @@ import numpy as np
 import streamlit as st
 
 from markovlik.panel import Panel, example
+from markovlik.text import call
 from markovlik.ui import controls, kit
 
 Move = tuple[str, str]
@@ -151,8 +152,7 @@ def variations(panel: Panel, options: Options) -> dict[str, Options]:
 def written(options: Options, panel: str = "panel") -> str:
     """The call that fits a model."""
     given = {key: value for key, value in options.items() if value or value is False}
-    arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
-    return f"mk.fit_panel({panel}, {arguments})"
+    return call("mk.fit_panel", panel, **given)
 
 
 def _some(

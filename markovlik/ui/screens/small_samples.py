@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import streamlit as st
@@ -18,6 +18,7 @@ from markovlik.limits import (
 )
 from markovlik.plots import small_samples as plots
 from markovlik.summary import Section
+from markovlik.text import call
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import downloads
 from markovlik.ui.models import theta_sliders
@@ -50,7 +51,7 @@ EXAMPLES = {
 
 
 def intervals(
-    fit: Fit, interest: str, level: float, value: float | None, loaded: Loaded[Data], call: str
+    fit: Fit, interest: str, level: float, value: float | None, loaded: Loaded[Data], fitting: str
 ) -> None:
     """The confidence distributions, the intervals and the test."""
     d, k = len(fit.model.parameters), len(fit.model.states)
@@ -91,7 +92,7 @@ def intervals(
                 lines = [f"{NP} Here it is {test.np:z.3f}.", f"{INF} Here it is {test.inf:z.3f}."]
             kit.say("\n".join(lines), "note")
     tested = "" if value is None else f"value={value}, "
-    code = ["import markovlik as mk", "", loaded.code, call]
+    code = ["import markovlik as mk", "", loaded.code, fitting]
     code.append(f"print(mk.confidence(fit, {interest!r}, {tested}confidence_level={level}))")
     title = "Small-sample inference"
     downloads(result, lambda: figures, code, "small_samples", title=title, loaded=loaded)
@@ -114,7 +115,7 @@ def choose_truth(fit: Fit) -> tuple[list[float], int, int]:
     count = kit.choice("Replicates", allowed, quick, key="replicates", help=about)
     with st.popover("True values and seed", width="stretch"):
         start = [float(f"{x:.4g}") for x in fit.sandwich.inside.theta[0]]
-        return theta_sliders(model, start).tolist(), count, experiments.seed()
+        return theta_sliders(model, start).tolist(), count, kit.seed()
 
 
 def experiment(
@@ -124,12 +125,13 @@ def experiment(
     model, options = fit.model, {"replicates": count, "rng": seed}
     labels = {} if fit.data.states == model.states else {"states": fit.data.states}
     given: dict = options | labels
-    with kit.progress(f"Fitting {count:,} simulated chains of each length") as progress:
-        base = kit.remember(
-            "tail_errors",
-            (model.code, theta, interest, given),
-            lambda: mk.tail_errors(model, theta, interest, **given, progress=progress),
-        )
+    job = partial(mk.tail_errors, model, theta, interest, **given)
+    base = kit.compute(
+        f"Fitting {count:,} simulated chains of each length",
+        "tail_errors",
+        (model.code, theta, interest, given),
+        job,
+    )
     result = replace(base, confidence_level=level)
     caption = "How often the Wald, r and r* intervals miss on each side, against n"
     figures = {caption: plots.tails(result)}
@@ -138,11 +140,10 @@ def experiment(
     key = "The grey line is the promised share; bars are two Monte Carlo errors each way."
     kit.say(f"{result.design} {key}", "note")
     kit.show(result.sections()[1])
-    written = "".join(
-        f", {name}={x!r}" for name, x in (given | {"confidence_level": level}).items()
+    running = call(
+        "mk.tail_errors", "model", theta, repr(interest), **given, confidence_level=level
     )
-    code = ["import markovlik as mk", "", f"model = {model.code}"]
-    code.append(f"print(mk.tail_errors(model, {theta}, {interest!r}{written}))")
+    code = ["import markovlik as mk", "", f"model = {model.code}", f"print({running})"]
     downloads(result, lambda: figures, code, "tail_errors", title="Tail errors of three intervals")
     kit.python(code)
 

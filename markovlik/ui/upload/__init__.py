@@ -2,7 +2,7 @@
 
 from markovlik.ui.upload.bar import Example
 from markovlik.ui.upload.loading import Loaded, Offers, Reader, load
-from markovlik.ui.upload.options import Form, call_arguments
+from markovlik.ui.upload.options import Form
 from markovlik.ui.upload.sequences import load_data
 from markovlik.ui.upload.sources import desk
 
@@ -12,7 +12,6 @@ __all__ = [
     "Loaded",
     "Offers",
     "Reader",
-    "call_arguments",
     "desk",
     "load",
     "load_data",

@@ -10,19 +10,19 @@ from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 import pandas as pd
 import streamlit as st
 
-from markovlik.chains.dynamics import FittedChain, fitted_chain
+from markovlik.chains.dynamics.result import FittedChain, fitted_chain
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.io import CODINGS, LAYOUTS, ChoiceError, ProbabilitiesError
 from markovlik.io.questions import NONE
 from markovlik.io.table import read_table
 from markovlik.limits import MB
 from markovlik.summary import Section
-from markovlik.text import listed, several
+from markovlik.text import call, listed, several
 from markovlik.ui import kit
 from markovlik.ui.upload import sources
 from markovlik.ui.upload.bar import Example, draw_bar
 from markovlik.ui.upload.elsewhere import elsewhere
-from markovlik.ui.upload.options import Form, arguments, call_arguments
+from markovlik.ui.upload.options import Form, arguments
 from markovlik.ui.upload.questions import ONWARD, ROWS, ask, preview
 from markovlik.ui.upload.sources import OWN, File, Upload, desk
 
@@ -201,10 +201,9 @@ def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Re
         st.stop()
     if reading.failed:
         st.stop()
-    given = ", ".join([sources.python(files), *call_arguments(form.values(accepted))])
-    code = f"{reader.variable} = mk.{reader.function.__name__}({given})"
-    if matrix:
-        code = f"chain = mk.fitted_chain({given})"
+    variable, function = ("chain", fitted_chain) if matrix else (reader.variable, reader.function)
+    given = call(f"mk.{function.__name__}", sources.python(files), **form.values(accepted))
+    code = f"{variable} = {given}"
     name = upload.label if reader.together or upload.pasted else files[0][0]
     section = Section("Reading", said, notes=[*reading.lines, *notes, code])
     return Loaded(outcome, code, section, OWN, name, form)

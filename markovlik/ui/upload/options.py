@@ -174,11 +174,6 @@ def written(name: str, value: Any) -> str:
     return str(value)
 
 
-def call_arguments(options: Mapping[str, object]) -> list[str]:
-    """Keyword arguments as Python."""
-    return [f"{name}={value!r}" for name, value in options.items()]
-
-
 @dataclass(frozen=True)
 class Form:
     """The controls for one upload and one reader. They write to `texts`, which is the upload's."""

@@ -11,12 +11,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from markovlik import chain as markov
+from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import Call, arrival, ends_of
-from markovlik.chains.longrun import LongRun
-from markovlik.common import Array, tail
+from markovlik.common import Array, cutoff
 from markovlik.engine.wilson import wilson
 from markovlik.linalg import chunks, divide
 
@@ -49,7 +48,7 @@ def limits(fit: "Fit", found: Quantities, level: float) -> Array:
     scale = np.where(found.is_time, -(p**2), 1)
     error, (down, up) = np.zeros(len(p)), np.zeros((2, len(p)))
     # An error that rests on several rows of P is itself noisy where the steps are few.
-    noisy = stdtrit(max(left.sum() / 2, 1), tail(level)) / ndtri(tail(level))
+    noisy = cutoff(level, max(left.sum() / 2, 1)) / cutoff(level)
     for part in chunks(len(p), P.size, 1 << 19):
         slopes = np.array(list(islice(found.slopes, len(p[part])))) * scale[part, None, None]
         possible = unseen & ~np.isnan(slopes)

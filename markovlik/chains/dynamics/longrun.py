@@ -21,6 +21,7 @@ from markovlik.errors import DataError, LimitError
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_FORECAST_STEPS
 from markovlik.linalg import divide
+from markovlik.summary import labelled
 from markovlik.text import listed
 
 _EXTRA = 3
@@ -104,7 +105,7 @@ class LongRun:
             totals[range(k), range(k)] = rows[:, k:] + np.einsum("ab,bae->ae", rows[:, :k], totals)
         trapped, unknown, time = np.moveaxis(totals, -1, 0)
         time = np.where(trapped > 0, np.inf, np.where(unknown > 0, np.nan, time))
-        return pd.DataFrame(time, *(pd.Index(self.states, name=name) for name in ("from", "to")))
+        return labelled(time, self.states)
 
     def forecast(self, start: object, steps: int = 10) -> pd.DataFrame:
         """The law of the state at each step from 0 to `steps`; NaN once an unknown row matters.

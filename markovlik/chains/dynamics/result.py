@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from markovlik.chains import derived
-from markovlik.chains.longrun import LongRun
+from markovlik.chains.dynamics import derived
+from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.result import Fit, as_fit
 from markovlik.common import Array
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError

@@ -1,0 +1,1 @@
+"""What a transition matrix implies: its long run, passages and forecasts, with intervals."""
