@@ -8,7 +8,7 @@ Where every move is exactly timed, a stay of length t in a has the likelihood ex
 Q[a, b] if it ends in a move to b.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -54,11 +54,11 @@ class Intervals:
         for rows, count in self._chunks(np.flatnonzero(~long), jumps):
             which = self._which[rows]
             new = _changes(which)
-            logs, slopes, S = self._entries(rows, rates[which[new]], new, jumps[rows], count)
-            z = self._z[which[new]]
+            logs, slopes, bend = self._entries(rows, rates[which[new]], new, jumps[rows], count)
             scores[rows] = slopes[:, model.terms[:, 1]] * self._z[:, model.terms[:, 0]][which]
             value += float(self._repeats[rows] @ logs)
-            half += model.by_terms(z, S)
+            if not by_subject:
+                half += model.by_terms(self._z[which[new]], bend())
         weighted = scores.T * self._repeats
         hessian = model.ties.T @ (half + half.T - weighted @ scores) @ model.ties
         each = (self.opening, (scores @ model.ties)[self._row]) if by_subject else None
@@ -86,10 +86,11 @@ class Intervals:
 
     def _entries(
         self, rows: Array, rates: Array, new: Array, jumps: Array, count: int
-    ) -> tuple[Array, Array, Array]:
+    ) -> tuple[Array, Array, Callable[[], Array]]:
         """Each row's log L and its slopes in the log rates, and each generator's curvature of L.
 
         `new` marks each generator's first row. The curvature is relative to L, over all repeats.
+        It takes most of the time, and so waits to be called for.
         """
         model, cell = self.model, self._cell[rows]
         k, which = len(model.states), np.cumsum(new) - 1
@@ -110,10 +111,13 @@ class Intervals:
             L, dL = jet[:, 0], jet[:, 1:]
         else:
             L, dL = _one_by_one(powers, which, start, end, weights)
-        weights *= self._repeats[rows] / L
-        Y = np.zeros(powers.table.shape)
-        Y[cells] = np.add.reduceat(weights, heads, axis=1).T
-        return np.log(L) - jumps, dL / L[:, None], powers.curvature(Y)
+
+        def curvature() -> Array:
+            Y = np.zeros(powers.table.shape)
+            Y[cells] = np.add.reduceat(weights * (self._repeats[rows] / L), heads, axis=1).T
+            return powers.curvature(Y)
+
+        return np.log(L) - jumps, dL / L[:, None], curvature
 
 
 class Stays:

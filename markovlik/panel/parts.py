@@ -18,6 +18,7 @@ class Share(NamedTuple):
     """A part of the log-likelihood with its derivatives in θ.
 
     `each`, where it was asked for, holds some visits and the score of what each of them opens.
+    The Hessian may then be left unfinished.
     """
 
     value: float

@@ -174,6 +174,10 @@ def test_in_a_browser_a_changed_setting_stops_a_long_study(visit):
     expect(page.get_by_role("progressbar").first).to_be_visible()
     page.get_by_role("button", name="Stop").click()
     expect(page.get_by_text("Fitting")).to_be_hidden()
+    notice = page.locator(".stSpinner").evaluate(
+        "x => ['content', 'visibility'].map(name => getComputedStyle(x, '::after')[name])"
+    )
+    assert notice == ['"Stopped. Change a setting to go on."', "visible"]
 
 
 def test_in_a_browser_a_click_on_the_map_sets_epsilon_and_n(visit):
