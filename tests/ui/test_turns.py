@@ -75,6 +75,38 @@ def test_a_move_goes_before_the_frames_that_were_waiting(monkeypatch):
     assert order == ["move", "first frame", "second frame"]
 
 
+def test_a_run_that_gave_way_goes_before_moves_that_come_much_later(monkeypatch):
+    monkeypatch.setattr(turns, "HEAD_START", 600)
+    monkeypatch.setattr(turns, "DEFERRED", 0)
+    order, inside, leave = [], threading.Event(), threading.Event()
+
+    def first_move():
+        with turns.turn():
+            inside.set()
+            leave.wait(30)
+
+    def later_move():
+        with turns.turn():
+            order.append("later move")
+
+    def job():
+        with turns.turn():
+            started(first_move)
+            queued(1)
+            turns._thread.run.since -= 600
+            turns.give_way()
+            order.append("job")
+
+    threads = [started(job)]
+    assert inside.wait(30)
+    threads.append(started(later_move))
+    queued(2)
+    leave.set()
+    for thread in threads:
+        thread.join(30)
+    assert order[0] == "job" and len(order) == 2
+
+
 def test_long_jobs_take_turns_while_a_move_waits_for_none(monkeypatch):
     monkeypatch.setattr(turns, "HEAD_START", 0)
     monkeypatch.setattr(turns, "_WORKING", -1)
