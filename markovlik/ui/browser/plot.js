@@ -35,7 +35,7 @@ function paint(data, layout, ink, paper) {
 function stack(layout) {
   const { rows, columns } = layout.grid;
   layout.height = Math.min(layout.height / rows, 260) * rows * columns;
-  layout.grid = { ...layout.grid, rows: rows * columns, columns: 1, ygap: 0.3 };
+  layout.grid = { ...layout.grid, rows: rows * columns, columns: 1, ygap: 0.4 };
 }
 
 // A legend above the panels' titles needs room for each further row that it wraps into.

@@ -137,7 +137,7 @@ def teaching() -> None:
         seed = kit.seed()
     options: dict = {"k": k, "chain": chain, "replicates": count, "max_order": _STUDY_ORDER}
     options |= {"surrogates": 199 if slow else None, "rng": seed}
-    with stage, st.container(gap="xsmall"):
+    with stage, st.container(gap="xsmall", key="result"):
         job = partial(order_recovery, order, n, **options)
         study = kit.compute("Simulating", "order_study", (order, n, options), job)
         kit.say(study.answer, "answer")
