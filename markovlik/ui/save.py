@@ -33,5 +33,5 @@ def button(label: str, make: Callable[[], str], name: str, *, key: str, **looks:
             text = _BYTE_ORDER_MARK + make() if name.endswith(".csv") else make()
             click = uuid4().hex
             st.components.v2.component("save", js=_SCRIPT)(
-                key=f"save_{click}", data={"name": name, "text": text, "click": click}, width=1
+                key=f"save_{key}", data={"name": name, "text": text, "click": click}, width=1
             )

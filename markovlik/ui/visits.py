@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakValueDictionary
@@ -36,6 +37,7 @@ class Visit:
     views : the keys whose every change is a step for Back.
     followed : by key, the sliders that figures follow while they are held (frames.py).
     remembered : results, by `kit.remember`.
+    places : how many parts of the page can rerun alone.
     frame : what a held slider has drawn, in the copy of a visit that draws it; else None.
     """
 
@@ -49,6 +51,7 @@ class Visit:
     views: set[str] = field(default_factory=set)
     followed: dict[str, Any] = field(default_factory=dict)
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    places: int = 0
     frame: dict[str, Any] | None = None
     # These count up, so that the browser can tell what is new.
     arrival: int = 0
@@ -61,7 +64,7 @@ class Visit:
 BY_TOKEN: WeakValueDictionary[str, Visit] = WeakValueDictionary()
 """The open visits. Each ends with its Streamlit session."""
 STAND_IN: ContextVar[Visit | None] = ContextVar("stand_in", default=None)
-_PLACE: ContextVar[DeltaGenerator | None] = ContextVar("place", default=None)
+_PLACE: ContextVar[tuple[DeltaGenerator, Iterator[str]] | None] = ContextVar("place", default=None)
 
 
 def current() -> Visit:
@@ -77,6 +80,7 @@ def current() -> Visit:
 def enter(page: str, pages: list[str]) -> None:
     """Begin a run of `page`, one of `pages`, and take the URL's settings if the visitor arrives."""
     visit = current()
+    visit.places = 0
     listener = assets.component("address", "listen")
     arrived = listener(key="address", data=pages, on_arrived_change=lambda: None).get("arrived")
     if page != visit.page:
@@ -143,10 +147,18 @@ def holding(variable: ContextVar[Any], value: object) -> Iterator[None]:
         variable.reset(before)
 
 
+def new_place() -> int:
+    """The number of a part that can rerun alone, which is the same in every run of its page."""
+    current().places += 1
+    return current().places
+
+
 @contextmanager
-def mirror() -> Iterator[None]:
-    """Give a page, or a part that can rerun alone, a place from which to tell the browser."""
-    with holding(_PLACE, st.empty()):
+def mirror(place: int = 0) -> Iterator[None]:
+    """Give a page, or such a part, a place from which to tell the browser."""
+    # Streamlit remembers every key until the visit ends, so each run uses the same ones again.
+    keys = (f"address_{place}_{i}" for i in count())
+    with holding(_PLACE, (st.empty(), keys)):
         _tell()
         yield
 
@@ -157,11 +169,11 @@ def _arrive(visit: Visit, settings: Settings) -> None:
 
 def _tell() -> None:
     """A callback has no place: its changes are told when the run begins."""
-    if (place := _PLACE.get()) is None:
+    if (held := _PLACE.get()) is None:
         return
-    visit = current()
+    visit, (place, keys) = current(), held
     visit.messages += 1
     told = ("token", "page", "arrival", "messages", "steps", "tops")
     data = {name: getattr(visit, name) for name in told} | {"query": urlencode(visit.settings)}
     with place:
-        assets.component("address", "write")(key=f"address_{visit.messages}", data=data)
+        assets.component("address", "write")(key=next(keys), data=data)

@@ -200,3 +200,12 @@ def test_curves_that_are_exactly_one_are_flat_and_explained():
     axes = {"rho": [i / 20 for i in range(1, 20)], "ql_order": [2, 3, 10]}
     surface = mk.efficiency_surface(mk.models.equicorrelation(p=[0.3, 0.6, 0.1]), [0.5], axes)
     assert (surface.values("QL", "rho") == 1).all()
+
+
+def test_moves_bring_no_new_widgets_which_streamlit_would_keep_for_the_whole_visit():
+    app, seen = app_test("two_state"), []
+    for value in (0.3, 0.4, 0.5):
+        app.slider(key="alpha").set_value(value).run()
+        assert app.query_params["alpha"] in (str(value), [str(value)])
+        seen.append({element.proto.id for element in app.get("bidi_component")})
+    assert seen[0] and seen[0] == seen[1] == seen[2]
