@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array, Progress, Seed, generator, silent, whole
-from markovlik.engine.differences import Differenced, Function, axes, standardise
+from markovlik.engine.finite_differences import Differenced, Function, axes, standardise
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Covariances

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from markovlik.chains.result import SHORT, Fit, as_fit
 from markovlik.common import cutoff, tail
-from markovlik.engine.testing import STATISTICS, ValueTest
+from markovlik.engine.significance import STATISTICS, ValueTest
 from markovlik.errors import NoEstimateError
 from markovlik.summary import Result, Section, number
 

@@ -15,7 +15,7 @@ from markovlik.engine.objective import Blocks
 from markovlik.engine.profile import SOFT, STIFF, Points, Profile
 from markovlik.engine.rstar import RStar
 from markovlik.engine.sandwich import Sandwich
-from markovlik.engine.testing import ValueTest
+from markovlik.engine.significance import ValueTest
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.summary import Result, Section, number

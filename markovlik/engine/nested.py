@@ -15,7 +15,7 @@ from scipy.special import fdtrc
 
 from markovlik.common import Array
 from markovlik.engine.sandwich import Sandwich
-from markovlik.engine.weighted import weighted_tail
+from markovlik.engine.weighted_chi2 import weighted_tail
 
 LEVEL = 0.05
 """Of every test that a sentence or a table calls significant."""

@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from markovlik.chains.confidence import STAND_IN, Confidence
 from markovlik.common import tail
-from markovlik.engine.testing import STATISTICS
+from markovlik.engine.significance import STATISTICS
 from markovlik.plots.style import (
     ACCENT,
     GREY,

@@ -28,7 +28,7 @@ from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
 from markovlik.engine.rstar import RStar
 from markovlik.engine.sandwich import Sandwich
-from markovlik.engine.testing import STATISTICS
+from markovlik.engine.significance import STATISTICS
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.limits import MAX_TAIL_LENGTH, MAX_TAIL_SAMPLES
 from markovlik.linalg import chunks

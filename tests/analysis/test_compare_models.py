@@ -7,7 +7,7 @@ from support import DATA, reference
 
 import markovlik as mk
 from markovlik import chain
-from markovlik.engine.weighted import weighted_tail
+from markovlik.engine.weighted_chi2 import weighted_tail
 
 M = mk.models
 
