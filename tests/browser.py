@@ -142,6 +142,15 @@ def settle(page):
     )
 
 
+def send_file(page, file):
+    """Upload a path or a payload. Each upload gets a new box, and the old one lasts out the run."""
+    from playwright.sync_api import expect
+
+    box = page.locator("input[type=file]")
+    expect(box).to_have_count(1)
+    box.set_input_files(file)
+
+
 def plot(page, key):
     """The Plotly element of `live.plot(key=key)`: `.evaluate("p => p.layout")` reads it."""
     return page.locator(f'.live[data-name="{key}"] .js-plotly-plot')

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from browser import app_test, errors, figures, plot, settle, slider, words
+from browser import app_test, errors, figures, plot, send_file, settle, slider, words
 from plotly.graph_objects import Figure
 from support import reference
 
@@ -100,9 +100,7 @@ def test_in_a_browser(visit):
     assert box["y"] + box["height"] <= 720
     slider(page, "level").press("ArrowLeft")
     expect(page.get_by_role("status").filter(has_text="94% r* interval")).to_be_visible()
-    page.locator("input[type=file]").set_input_files(
-        {"name": "short.txt", "mimeType": "text/plain", "buffer": b"B" * 6 + b"A" * 41}
-    )
+    send_file(page, {"name": "short.txt", "mimeType": "text/plain", "buffer": b"B" * 6 + b"A" * 41})
     expect(page.get_by_role("status").filter(has_text="widened profile")).to_be_visible()
     settle(page)
     with page.expect_download() as download:

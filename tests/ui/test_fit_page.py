@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from browser import app_test, errors, figures, settle, words
+from browser import app_test, errors, figures, send_file, settle, words
 from playwright.sync_api import expect
 from support import DATA, INPUTS, public, reference
 
@@ -20,7 +20,7 @@ def control(widgets, label):
 
 def drop(page, name, content):
     file = {"name": name, "mimeType": "text/plain", "buffer": content}
-    page.locator("input[type=file]").set_input_files(file)
+    send_file(page, file)
 
 
 def save(page, button):
@@ -96,7 +96,7 @@ def test_uneven_times_lead_to_the_panel_page_with_the_file():
 def test_a_genome_is_uploaded_and_stays_with_its_visitor(visit):
     page, other = visit("fit"), visit("fit")
     assert page.locator(".mk-matrix").bounding_box()["y"] < 500
-    page.locator("input[type=file]").set_input_files(DATA / "lambda_phage.fasta")
+    send_file(page, DATA / "lambda_phage.fasta")
     other.get_by_role("button", name="Paste").click()
     other.get_by_role("textbox").fill("sun sun rain sun fog rain rain sun")
     other.get_by_role("button", name="Read it").click()
@@ -167,7 +167,7 @@ def test_a_fault_in_a_typed_model_is_shown_beside_it_and_a_button_mends_the_size
 
 def test_the_link_to_the_panel_page_carries_the_file(visit):
     page = visit("fit")
-    page.locator("input[type=file]").set_input_files(public("cav.csv"))
+    send_file(page, public("cav.csv"))
     page.get_by_role("link", name="Fit it on the panel page").click()
     expect(page.locator("body")).to_contain_text("622 subjects, 2,224 intervals")
     expect(page.locator('.live[data-name="panel_diagram"]')).to_be_visible()

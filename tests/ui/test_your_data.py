@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 import numpy as np
 import pytest
-from browser import settle
+from browser import send_file, settle
 from playwright.sync_api import expect
 
 import markovlik as mk
@@ -25,9 +25,7 @@ def dna(seed):
 
 def drop(page, name, content, then):
     """Upload a file, and wait for the page to say this."""
-    page.locator("input[type=file]").set_input_files(
-        {"name": name, "mimeType": "text/plain", "buffer": content}
-    )
+    send_file(page, {"name": name, "mimeType": "text/plain", "buffer": content})
     says(page, then)
 
 
