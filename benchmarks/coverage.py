@@ -8,7 +8,6 @@ from scipy.special import expit, logit
 
 import markovlik as mk
 from benchmarks.harness import report
-from markovlik import chain
 from markovlik.chains.methods import method_named
 from markovlik.chains.objectives import estimate
 from markovlik.chains.result import SHORT
@@ -19,6 +18,7 @@ from markovlik.engine.profile import Profile
 from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import NoEstimateError
 from markovlik.models import Model
+from markovlik.numerics import chain
 from markovlik.simulation.paths import Paths
 from markovlik.simulation.replicates import Runner
 from markovlik.theory.truth import Truth

@@ -4,9 +4,9 @@ import numpy as np
 
 import markovlik as mk
 from benchmarks.harness import report
-from markovlik import chain
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.common import Array
+from markovlik.numerics import chain
 
 STICKY = np.array([[0.9, 0.08, 0.02], [0.1, 0.8, 0.1], [0.01, 0.19, 0.8]])
 RATINGS = np.array(

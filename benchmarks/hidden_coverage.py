@@ -14,9 +14,9 @@ from scipy.special import expit, logit
 
 import markovlik as mk
 from benchmarks.harness import report
-from markovlik import chain
 from markovlik.common import Array
 from markovlik.hidden.result import LatentFit
+from markovlik.numerics import chain
 
 Draw = Callable[[np.random.Generator, int], Any]
 """Data from a generator, at so many times the usual size."""

@@ -12,8 +12,8 @@ from scipy.special import chdtrc, expit
 
 import markovlik as mk
 from benchmarks.harness import report
-from markovlik import chain
 from markovlik.common import Array
+from markovlik.numerics import chain
 
 M = mk.models
 REPLICATES = 1000

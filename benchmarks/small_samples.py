@@ -18,7 +18,6 @@ from scipy.special import comb, xlogy
 
 import markovlik as mk
 from benchmarks.harness import best, report
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.interest import chain_interest
 from markovlik.chains.methods import ML
@@ -31,6 +30,7 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.wilson import wilson
 from markovlik.io import as_data
 from markovlik.models import Model
+from markovlik.numerics import chain
 from markovlik.simulation.tails import at_truth, sides
 
 TWO = mk.models.two_state()

@@ -18,7 +18,7 @@ import pandas as pd
 
 import markovlik as mk
 from benchmarks.harness import ROOT, best, report
-from markovlik import chain
+from markovlik.numerics import chain
 from markovlik.panel.example import MOVES, cohort_table
 
 SHOWN = 15

@@ -10,8 +10,8 @@ from scipy.special import gammaln
 from support import reference
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.errors import LimitError, ModelError, NoEstimateError
+from markovlik.numerics import chain
 
 REFERENCE = reference("rstar")
 WAITS = np.array([1.0, 2, 3, 5, 9])

@@ -29,7 +29,7 @@ from markovlik.engine.nested import LEVEL
 from markovlik.errors import MarkovlikError, NoEstimateError, or_reason
 from markovlik.io import as_data
 from markovlik.limits import MAX_CONSTANCY_BLOCKS
-from markovlik.linalg import row_shares
+from markovlik.numerics.linalg import row_shares
 from markovlik.order.contingency import Tables
 from markovlik.order.gains import Cells
 from markovlik.summary import TINY_P, Result, Section

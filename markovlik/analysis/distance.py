@@ -13,10 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markovlik import chain
 from markovlik.chains.result import Fit
 from markovlik.common import Array
 from markovlik.errors import DataError, NoEstimateError
+from markovlik.numerics import chain
 from markovlik.summary import Result, Section, number
 from markovlik.text import listed
 

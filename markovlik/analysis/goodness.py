@@ -36,7 +36,7 @@ from markovlik.common import Array, Seed, generator
 from markovlik.engine.nested import LEVEL
 from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError
-from markovlik.linalg import divide
+from markovlik.numerics.linalg import divide
 from markovlik.order.gains import Cells
 from markovlik.summary import Result, Section, number
 

@@ -21,7 +21,7 @@ from markovlik.engine.nested import LEVEL, holm
 from markovlik.errors import LimitError
 from markovlik.io import as_data
 from markovlik.limits import MAX_GROUP_CELLS
-from markovlik.linalg import divide
+from markovlik.numerics.linalg import divide
 from markovlik.summary import Result, Section, number
 from markovlik.text import listed
 

@@ -17,11 +17,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markovlik import chain
 from markovlik.analysis.resampling import resampled_pvalue
 from markovlik.common import Array, Seed, generator
 from markovlik.data.counting import rank
 from markovlik.errors import NoEstimateError
+from markovlik.numerics import chain
 from markovlik.order.contingency import Tables
 from markovlik.order.gains import Cells
 

@@ -27,9 +27,9 @@ from markovlik.engine import nested
 from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.io import as_data
-from markovlik.linalg import divide
 from markovlik.models import Model
 from markovlik.models.registry import REGISTRY, as_model
+from markovlik.numerics.linalg import divide
 from markovlik.summary import TINY_P, Result, Section
 
 MOST_WEIGHTED = 400

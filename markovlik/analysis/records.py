@@ -25,7 +25,7 @@ from markovlik.analysis.resampling import resampled_pvalue
 from markovlik.common import Array, Seed, generator
 from markovlik.data import Data
 from markovlik.errors import LimitError
-from markovlik.linalg import divide
+from markovlik.numerics.linalg import divide
 from markovlik.order.gains import Cells, records_gain
 
 FEWEST_RECORDS = 2.5

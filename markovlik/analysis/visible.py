@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from markovlik import chain
 from markovlik.analysis.predicted import Predicted
 from markovlik.common import Array
 from markovlik.data.columns import YEAR
@@ -23,7 +22,8 @@ from markovlik.data.counting import rank
 from markovlik.engine.nested import LEVEL
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.limits import MAX_SHARE_STATES
-from markovlik.linalg import divide, row_shares
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import divide, row_shares
 from markovlik.summary import Result, Section
 
 _MOST_WAVES = 120

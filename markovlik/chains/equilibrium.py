@@ -14,14 +14,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from markovlik import chain
 from markovlik.chains.methods import Quasi
 from markovlik.chains.objectives import ChainObjective
 from markovlik.common import Array
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, best_of
 from markovlik.errors import NoEstimateError
-from markovlik.linalg import apply, divide
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import apply, divide
 
 LEVEL, MOST_BIAS = 0.001, 0.5
 

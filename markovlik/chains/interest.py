@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovlik.chain import stationary
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.methods import Quasi
 from markovlik.chains.scores import Scores
@@ -25,8 +24,9 @@ from markovlik.engine.interest import Interest
 from markovlik.errors import ModelError, NoEstimateError
 from markovlik.formula import parse
 from markovlik.limits import MAX_FORECAST_STEPS
-from markovlik.linalg import apply, complex_step, inverse, outer
 from markovlik.models import Model
+from markovlik.numerics.chain import stationary
+from markovlik.numerics.linalg import apply, complex_step, inverse, outer
 from markovlik.text import listed
 
 _LABELS_NEEDED = {"P": 2, "pi": 1, "stay": 1, "passage": 2, "absorption": 2}

@@ -7,14 +7,14 @@ the others PL is concave, where in P it can have a long curved ridge. Perron's v
 
 import numpy as np
 
-from markovlik import chain
 from markovlik.chains.methods import Method, logs
 from markovlik.chains.scores import Scores
 from markovlik.common import Array
 from markovlik.engine.objective import Single
 from markovlik.engine.region import Free
 from markovlik.engine.search import best_of
-from markovlik.linalg import row_shares
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import row_shares
 
 
 class LogLinear(Single):

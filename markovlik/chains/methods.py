@@ -15,14 +15,14 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.runs import Runs
 from markovlik.chains.scores import Scores, each, inner, ql_moments
 from markovlik.common import Array, whole
 from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_PL_ORDER
-from markovlik.linalg import (
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import (
     diagonal,
     divide,
     packed,

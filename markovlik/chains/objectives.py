@@ -15,8 +15,8 @@ from markovlik.common import Array, Progress, silent
 from markovlik.engine.objective import Blocks, Covariances, Moments, Objective
 from markovlik.engine.region import Region
 from markovlik.engine.search import Maxima, best_of, known_maxima
-from markovlik.linalg import complex_step, divide, packed
 from markovlik.models import Model
+from markovlik.numerics.linalg import complex_step, divide, packed
 
 SHORT = 199
 """Under this many pairs default intervals start from r* for ML, and from t for the others."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik import chain
 from markovlik.common import Array
 from markovlik.data import Data
+from markovlik.numerics import chain
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,10 +15,10 @@ from functools import cached_property
 
 import numpy as np
 
-from markovlik import chain
 from markovlik.chains.runs import Runs
 from markovlik.common import Array
-from markovlik.linalg import divide, packed, product, symmetric
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import divide, packed, product, symmetric
 
 
 def inner(x: Array, y: Array) -> Array:

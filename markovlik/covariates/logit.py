@@ -22,7 +22,7 @@ from markovlik.engine.objective import Blocks, Single
 from markovlik.engine.region import Free
 from markovlik.engine.sandwich import jackknife
 from markovlik.engine.search import Maxima, best_of, known_maxima
-from markovlik.linalg import chunks, divide
+from markovlik.numerics.linalg import chunks, divide
 
 ALONE = 0.999
 """The leverage from which the terms single a block out, and it has no residual."""

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.errors import DataError, ModelError
+from markovlik.numerics.chain import reachable
 from markovlik.summary import Result, Section
 from markovlik.text import listed, several
 

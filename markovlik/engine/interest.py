@@ -9,7 +9,7 @@ import numpy as np
 from markovlik.common import Array
 from markovlik.errors import ModelError
 from markovlik.formula import Formula, parse
-from markovlik.linalg import complex_step
+from markovlik.numerics.linalg import complex_step
 from markovlik.text import listed
 
 

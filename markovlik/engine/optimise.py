@@ -11,7 +11,7 @@ import numpy as np
 
 from markovlik.common import Array, Progress, silent, stages
 from markovlik.engine.objective import Objective
-from markovlik.linalg import apply, chunks, diagonal, positive_inverse
+from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse
 
 FINAL_BARRIER = 1e-12
 MOST_STEPS, USUAL_STEPS = 150, 10

@@ -18,7 +18,7 @@ from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Objective
 from markovlik.engine.optimise import maximise
 from markovlik.engine.sandwich import Sandwich, variance
-from markovlik.linalg import outer, positive_inverse
+from markovlik.numerics.linalg import outer, positive_inverse
 
 STIFF, SOFT = 2e3, 20.0
 """ρ as a multiple of the profile's own curvature. A soft penalty is quicker, but stops short of an

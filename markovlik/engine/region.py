@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array
-from markovlik.linalg import apply
+from markovlik.numerics.linalg import apply
 
 
 class Region:

@@ -18,7 +18,7 @@ import numpy as np
 from markovlik.common import Array
 from markovlik.engine.objective import Covariances
 from markovlik.engine.profile import Points, Profile
-from markovlik.linalg import chunks
+from markovlik.numerics.linalg import chunks
 
 NEAR = 0.1
 """Within this of r = 0 the corrections are 0/0, and are interpolated."""

@@ -16,7 +16,7 @@ import numpy as np
 from markovlik.common import Array, cutoff
 from markovlik.engine.objective import Blocks, Moments
 from markovlik.engine.search import Maxima
-from markovlik.linalg import diagonal, positive_inverse
+from markovlik.numerics.linalg import diagonal, positive_inverse
 
 FLAT = 1e-9
 """The share of the usual information that is rounding error."""

@@ -21,7 +21,7 @@ from markovlik.data.dataset import Data
 from markovlik.data.store import MOST_CLUSTERS
 from markovlik.engine.objective import Blocks
 from markovlik.hidden.latent import Latent, Slopes, Windows
-from markovlik.linalg import chunks
+from markovlik.numerics.linalg import chunks
 
 
 @dataclass(frozen=True, eq=False)

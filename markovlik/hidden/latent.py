@@ -15,7 +15,7 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data
 from markovlik.engine.objective import Blocks, Single
 from markovlik.engine.region import Simplexes
-from markovlik.linalg import divide
+from markovlik.numerics.linalg import divide
 
 NEVER = 1e-40
 """Stands for a probability of 0, at which derivatives are then their limits."""

@@ -17,10 +17,10 @@ from markovlik.data import counting
 from markovlik.data.dataset import Data
 from markovlik.engine.objective import Blocks
 from markovlik.hidden.classes import Classes, Tables
-from markovlik.hidden.forward import STRETCH, Forward
 from markovlik.hidden.latent import Latent, Slopes, Windows
 from markovlik.hidden.search import race
-from markovlik.linalg import chunks, symmetric
+from markovlik.numerics.forward import STRETCH, Forward
+from markovlik.numerics.linalg import chunks, symmetric
 
 WORKING_NUMBERS = 1 << 24
 """In the derivatives of one stretch."""

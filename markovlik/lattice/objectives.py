@@ -21,7 +21,7 @@ from markovlik.engine.objective import Blocks, Moments, Single
 from markovlik.engine.region import Free
 from markovlik.lattice.field import BOUNDS, SUMS, neighbour_sums, sweep
 from markovlik.lattice.recursion import increments
-from markovlik.linalg import chunks
+from markovlik.numerics.linalg import chunks
 
 SWEEPS = 8
 """Of single sites, from the data to a drawn grid: enough to renew the neighbourhoods, and too few

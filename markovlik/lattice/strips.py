@@ -19,7 +19,7 @@ from markovlik.common import Array, Progress, silent, whole
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.lattice.field import BOUNDS, as_theta, lines, neighbour_sums
 from markovlik.limits import MAX_EXACT_SIDE, MAX_STRIP_WIDTH, MAX_STRIP_WORK
-from markovlik.linalg import chunks, diagonal, outer, positive_inverse, symmetric
+from markovlik.numerics.linalg import chunks, diagonal, outer, positive_inverse, symmetric
 
 LEAST_GAP = 1e-6
 """Under this relative gap between T's two largest eigenvalues, rounding spoils the result."""

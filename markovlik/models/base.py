@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.linalg import complex_step, product
+from markovlik.numerics.chain import reachable
+from markovlik.numerics.linalg import complex_step, product
 from markovlik.text import several
 
 SLACK = 1e-12

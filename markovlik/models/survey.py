@@ -11,8 +11,8 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.linalg import complex_step
 from markovlik.models.base import SLACK, Model
+from markovlik.numerics.linalg import complex_step
 from markovlik.text import joined
 
 Entries = Callable[[Array], Array]

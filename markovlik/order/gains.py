@@ -22,7 +22,7 @@ from markovlik.common import Array
 from markovlik.data import Data
 from markovlik.data.counting import rank
 from markovlik.data.words import count_words
-from markovlik.linalg import divide
+from markovlik.numerics.linalg import divide
 
 _CONCENTRATIONS = np.geomspace(0.5, 2e6, 12)[:, None]
 _FINER = np.geomspace(0.5, 2, 5)[:, None]

@@ -15,7 +15,7 @@ from markovlik.common import Array, Progress, silent, stage, stages
 from markovlik.data.words import count_words
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_SURROGATE_WORK, MAX_SURROGATES
-from markovlik.linalg import chunks
+from markovlik.numerics.linalg import chunks
 from markovlik.order.contingency import Margin, Tables
 
 POOL = 99

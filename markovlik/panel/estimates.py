@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from markovlik.chain import reachable
 from markovlik.common import Array, cutoff
 from markovlik.data.visits import Panel
 from markovlik.engine.region import Free
 from markovlik.engine.sandwich import Sandwich, variance, widen
+from markovlik.numerics.chain import reachable
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition, basis
 from markovlik.summary import Table

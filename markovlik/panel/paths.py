@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from markovlik.chain import reachable
 from markovlik.common import Array
 from markovlik.data.visits import Panel
-from markovlik.hidden.forward import Forward
-from markovlik.linalg import chunks
+from markovlik.numerics.chain import reachable
+from markovlik.numerics.forward import Forward
+from markovlik.numerics.linalg import chunks
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import CELLS, Visits
 from markovlik.panel.transition import Transition

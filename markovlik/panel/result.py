@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.chain import reachable
 from markovlik.common import Array, whole
 from markovlik.data.visits import UNITS, Panel
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import ModelError
+from markovlik.numerics.chain import reachable
 from markovlik.panel import checks, paths
 from markovlik.panel.estimates import FOREVER, Estimator, explained
 from markovlik.panel.model import RateModel, many

@@ -14,8 +14,8 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import LimitError
-from markovlik.hidden.forward import Forward
 from markovlik.limits import MAX_UNCERTAIN_CELLS
+from markovlik.numerics.forward import Forward
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.transition import Transition, totals
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik import chain
 from markovlik.common import Array, Seed, generator, whole
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SIMULATED_BYTES
-from markovlik.linalg import chunks
 from markovlik.models import Model
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import chunks
 from markovlik.text import listed
 from markovlik.theory.departures import one_theta
 from markovlik.theory.truth import Truth

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from markovlik.chain import follow
 from markovlik.common import Array, Progress, Seed, generator, silent, whole
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_RECOVERY_CELLS, MAX_RECOVERY_SYMBOLS
+from markovlik.numerics.chain import follow
 from markovlik.order import select_order
 from markovlik.order.result import DEFAULT
 from markovlik.summary import Result, Section

@@ -15,7 +15,7 @@ import pandas as pd
 from markovlik.common import Array, Seed, generator, whole
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_REGRESSION_SIZE
-from markovlik.linalg import chunks
+from markovlik.numerics.linalg import chunks
 from markovlik.simulation import moments
 from markovlik.summary import Result, Section
 

@@ -22,8 +22,8 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_STUDY_ESTIMATES, MAX_STUDY_LENGTH, MAX_WINDOW_SCORES
-from markovlik.linalg import chunks
 from markovlik.models import Model
+from markovlik.numerics.linalg import chunks
 from markovlik.simulation.paths import Paths
 from markovlik.theory.truth import Truth
 

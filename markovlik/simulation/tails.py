@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.interest import chain_interest
 from markovlik.chains.methods import ML
@@ -31,9 +30,10 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.significance import STATISTICS
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.limits import MAX_TAIL_LENGTH, MAX_TAIL_SAMPLES
-from markovlik.linalg import chunks
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import chunks
 from markovlik.simulation.paths import Paths
 from markovlik.summary import Result, Section, number
 from markovlik.theory.departures import one_theta

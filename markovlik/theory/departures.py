@@ -11,13 +11,14 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik import chain, models
+from markovlik import models
 from markovlik.common import Array
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.formula import parse
-from markovlik.linalg import divide, row_shares
 from markovlik.models import Model
 from markovlik.models.checks import check_model
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import divide, row_shares
 from markovlik.text import listed, several
 from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth, as_array

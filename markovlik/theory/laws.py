@@ -15,9 +15,9 @@ from markovlik.chains.methods import ML, Method, method_named, methods_named
 from markovlik.chains.scores import Scores
 from markovlik.common import Array
 from markovlik.errors import NoEstimateError
-from markovlik.linalg import chunks, diagonal
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
+from markovlik.numerics.linalg import chunks, diagonal
 
 
 class Piece(NamedTuple):

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.special import ndtr, ndtri
 
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.methods import Method, method_named
 from markovlik.chains.objectives import ChainObjective, estimate
@@ -25,9 +24,10 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome, best_of
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.limits import MAX_WINDOW_SCORES
-from markovlik.linalg import chunks, divide
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import chunks, divide
 from markovlik.summary import Result, Section
 from markovlik.theory.truth import Truth
 

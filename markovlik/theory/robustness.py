@@ -18,9 +18,9 @@ from markovlik.chains.methods import METHODS, methods_named
 from markovlik.common import Array, Progress, silent, stage
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_EPSILONS
-from markovlik.linalg import chunks
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible
+from markovlik.numerics.linalg import chunks
 from markovlik.summary import Result, Section
 from markovlik.theory.departures import Departure, one_theta, position
 from markovlik.theory.least_false import LeastFalse, least_false_along

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik import chain
 from markovlik.chains.methods import ML, Method, method_named, methods_named
 from markovlik.common import Array, Progress, silent
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SURFACE_CELLS
 from markovlik.models import Model
 from markovlik.models.checks import check_model
+from markovlik.numerics import chain
 from markovlik.summary import Result, Section
 from markovlik.theory.laws import Piece, pieces, relative
 

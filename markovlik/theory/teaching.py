@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.matching import match
 from markovlik.chains.methods import methods_named
@@ -19,9 +18,10 @@ from markovlik.chains.objectives import ChainObjective
 from markovlik.data import Data
 from markovlik.errors import DataError, MarkovlikError, ModelError
 from markovlik.io import as_data, counts
-from markovlik.linalg import divide
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import divide
 
 
 def fade_memory(data: Any, keep: float) -> Data:

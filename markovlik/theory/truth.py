@@ -16,12 +16,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from markovlik import chain
 from markovlik.common import Array
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_TRUTH_HISTORIES, MAX_TRUTH_STATES, MAX_WINDOW_SCORES
-from markovlik.linalg import row_shares
 from markovlik.models import Model
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import row_shares
 from markovlik.text import listed
 
 ROUNDING = 1e-6

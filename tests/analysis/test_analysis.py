@@ -10,7 +10,8 @@ from plotly.graph_objects import Figure
 from support import DATA, INPUTS, public, reference
 
 import markovlik as mk
-from markovlik import chain, report
+from markovlik import report
+from markovlik.numerics import chain
 from markovlik.plots.fit import overview
 
 AWKWARD = [

@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 from support import public, reference
 
-from markovlik import chain
 from markovlik.analysis import homogeneity
 from markovlik.analysis.checks import (
     check_chain,
@@ -18,6 +17,7 @@ from markovlik.analysis.checks import (
 )
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.io import as_data, counts
+from markovlik.numerics import chain
 from markovlik.order.contingency import Tables
 
 RARE = np.array([[94, 4, 1, 1], [10, 85, 4, 1], [20, 5, 70, 5], [30, 5, 5, 60]]) / 100

@@ -6,8 +6,8 @@ from scipy import stats
 from support import DATA, reference
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.engine.weighted_chi2 import weighted_tail
+from markovlik.numerics import chain
 
 M = mk.models
 

@@ -9,11 +9,11 @@ from scipy import stats
 
 import markovlik as mk
 from benchmarks.derived import coverage
-from markovlik import chain
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import chain_interest
 from markovlik.errors import MarkovlikError, NoEstimateError
+from markovlik.numerics import chain
 
 SHOP = [list("aabcab"), list("abad"), list("bbabe"), list("cabbd"), list("acce")]
 

@@ -6,13 +6,13 @@ from scipy.optimize import minimize
 from support import reference
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.methods import method_named
 from markovlik.chains.objectives import ChainObjective, estimate
 from markovlik.engine.search import best_of
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.models import Model
+from markovlik.numerics import chain
 
 TWO = mk.models.two_state()
 MODELS = [

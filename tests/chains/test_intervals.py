@@ -10,9 +10,9 @@ from support import INPUTS, reference
 
 import markovlik as mk
 from benchmarks.coverage import coverage
-from markovlik import chain
 from markovlik.chains.interest import chain_interest
 from markovlik.errors import NoEstimateError
+from markovlik.numerics import chain
 
 TWO = mk.models.two_state()
 MODELS = [TWO, mk.models.equicorrelation(k=3), mk.models.kimura4(), mk.models.reflecting_walk(6)]

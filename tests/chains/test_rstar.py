@@ -5,9 +5,9 @@ import pytest
 from support import reference
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.chains.runs import Runs
 from markovlik.io import as_data
+from markovlik.numerics import chain
 
 CASES = {
     "two_state_alpha": (mk.models.two_state(), "alpha"),

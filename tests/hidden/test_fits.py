@@ -13,10 +13,10 @@ from scipy.stats import binomtest
 from support import DATA, public, reference
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.errors import DataError, LimitError, ModelError, NoEstimateError
 from markovlik.hidden import search
 from markovlik.hidden.fitting import _classes, _regimes
+from markovlik.numerics import chain
 
 REFERENCE = reference("extensions")
 CHAINS = np.array(

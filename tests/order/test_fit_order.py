@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.data.words import windows
 from markovlik.errors import DataError
+from markovlik.numerics import chain
 
 RECORDS = st.lists(
     st.lists(st.sampled_from([*"aaabbc", None]), min_size=4, max_size=40), min_size=1, max_size=4

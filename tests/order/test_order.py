@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import public, reference
 
-from markovlik import chain
 from markovlik.data import counting, words
 from markovlik.errors import DataError, LimitError, MarkovlikError
 from markovlik.io import as_data, counts, read
+from markovlik.numerics import chain
 from markovlik.order import compare_orders, context_table, order_by_length, select_order
 from markovlik.simulation.recovery import order_recovery
 

@@ -7,7 +7,6 @@ from support import reference
 
 import markovlik as mk
 from benchmarks import small_samples as exact
-from markovlik import chain
 from markovlik.chains.counts import Counts
 from markovlik.chains.interest import chain_interest
 from markovlik.chains.methods import ML
@@ -16,6 +15,7 @@ from markovlik.chains.runs import Runs
 from markovlik.engine import intervals
 from markovlik.engine.profile import Profile
 from markovlik.engine.sandwich import Sandwich
+from markovlik.numerics import chain
 from markovlik.simulation.tails import sides
 
 TWO = mk.models.two_state()

@@ -13,6 +13,7 @@ from support import reference
 import markovlik as mk
 from markovlik.chains.scores import Scores
 from markovlik.errors import LimitError
+from markovlik.numerics import chain
 from markovlik.theory.truth import Truth
 
 TWO, KIMURA, WALK = mk.models.two_state(), mk.models.kimura4(), mk.models.reflecting_walk(5)
@@ -122,7 +123,7 @@ def test_a_wrong_model_against_the_sum_of_autocovariances(order, memory):
 
 @pytest.mark.parametrize("order", [2, 5])
 def test_a_fit_maximises_the_sum_over_windows_within_records(order):
-    paths = mk.chain.sample(TWO.matrix([0.2, 0.3]), 150, 4, rng=1)
+    paths = chain.sample(TWO.matrix([0.2, 0.3]), 150, 4, rng=1)
     windows = np.lib.stride_tricks.sliding_window_view(paths, order + 2, axis=1)
     windows = windows.reshape(-1, order + 2)
     fit, ones = mk.fit(paths.tolist(), TWO, "PL", pl_order=order), np.ones(len(windows))
@@ -132,7 +133,7 @@ def test_a_fit_maximises_the_sum_over_windows_within_records(order):
 
 
 def test_the_errors_of_a_long_fit_approach_the_limit_law():
-    path = mk.chain.sample(KIMURA.matrix(KIMURA.example), 200_000, rng=1)[0]
+    path = chain.sample(KIMURA.matrix(KIMURA.example), 200_000, rng=1)[0]
     fit = mk.fit("".join(np.take(KIMURA.states, path)), KIMURA, "PL", pl_order=3)
     exact = np.sqrt(np.diag(mk.limit_covariance(KIMURA, fit.theta, "PL", pl_order=3)) / len(path))
     assert_allclose(fit.se, exact, rtol=0.02)

@@ -5,9 +5,9 @@ import pytest
 from browser import app_test, settle
 
 import markovlik as mk
-from markovlik import chain
 from markovlik.chains import equilibrium
 from markovlik.chains.result import SHORT
+from markovlik.numerics import chain
 
 TOPICS = ["objectives", "models", "limit_laws", "intervals", "order", "panel_data"]
 

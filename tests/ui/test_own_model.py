@@ -9,7 +9,7 @@ from browser import app_test, errors, figures, plot, settle, words
 from scipy.special import expit
 
 import markovlik as mk
-from markovlik import chain
+from markovlik.numerics import chain
 from markovlik.theory.shortfall import shortfall
 from markovlik.ui.own_model import PRESETS, build, settings
 

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from markovlik import chain as markov
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import Call, arrival, ends_of
 from markovlik.common import Array, cutoff
 from markovlik.engine.wilson import wilson
-from markovlik.linalg import chunks, divide
+from markovlik.numerics import chain as markov
+from markovlik.numerics.linalg import chunks, divide
 
 if TYPE_CHECKING:
     from markovlik.chains.result import Fit

@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csgraph, csr_array
 
-from markovlik import chain
 from markovlik.common import Array, whole
 from markovlik.errors import DataError, LimitError
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_FORECAST_STEPS
-from markovlik.linalg import divide
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import divide
 from markovlik.summary import labelled
 from markovlik.text import listed
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from markovlik import chain
+from markovlik.numerics import chain
 from markovlik.plots import chain as chain_plots
 from markovlik.plots import efficiency
 from markovlik.summary import Section

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.hidden.products import Tree
+from markovlik.numerics.products import Tree
 
 STRETCH = 1 << 19
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from markovlik.hidden.forward import Forward
+from markovlik.numerics.forward import Forward
 
 
 def case(seed, n, kinds, K, zeros=0.0):

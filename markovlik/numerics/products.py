@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.linalg import chunks
+from markovlik.numerics.linalg import chunks
 
 FEW_PAIRS = 64
 """A level with fewer pairs is not searched for repeats, which would cost more than they save."""

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovlik as mk
-from markovlik import chain
-from markovlik.linalg import inverse, positive_inverse
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import inverse, positive_inverse
 
 
 @given(st.integers(2, 12), st.integers(0, 10**6))

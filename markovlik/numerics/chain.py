@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from markovlik.common import Array, Seed, generator
-from markovlik.linalg import inverse
+from markovlik.numerics.linalg import inverse
 
 _TINY = 1e-290
 

@@ -1,0 +1,1 @@
+"""The stationary law, the forward recursion, and linear algebra on stacks of matrices."""
