@@ -19,7 +19,7 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import NoEstimateError
 from markovlik.models import Model
 from markovlik.numerics import chain
-from markovlik.simulation.paths import Paths
+from markovlik.simulation.paths import true_paths
 from markovlik.simulation.replicates import Runner
 from markovlik.theory.truth import Truth
 
@@ -35,7 +35,7 @@ def coverage(
     """
     chosen = method_named(method)
     runner, everyone = Runner(Truth(model, truth), n, [chosen]), np.arange(replicates)
-    chunk = runner.count(Paths.of(runner.truth, 1), slice(0, replicates))
+    chunk = runner.count(true_paths(runner.truth, 1), slice(0, replicates))
     fitted = estimate(model, chosen, runner.counts(chunk, chosen.width, everyone))
     found = np.flatnonzero(fitted.found)
     profile = Profile(Sandwich(fitted.take(found)), Interest.of_parameters(range(len(theta))))

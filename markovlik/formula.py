@@ -136,6 +136,10 @@ class Formula:
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"
 
+    def __reduce__(self) -> tuple[Callable[..., "Formula"], tuple[object, ...]]:
+        """It is pickled as its text, and parsed again."""
+        return parse, (self.text, self.names, [name for name, *_ in self.calls])
+
 
 def parse(text: str, names: Iterable[str], calls: Iterable[str] = ()) -> Formula:
     """Read a formula made of numbers, `names`, + − * / ^, brackets and `FUNCTIONS`.

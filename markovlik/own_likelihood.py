@@ -111,10 +111,14 @@ class Simulated(Differenced):
     def __init__(
         self, loglik: Loglik, data: Any, samples: list[Any], top: Array, axes: Array
     ) -> None:
-        self.top, self.axes = top, axes
+        self.top, self.axes, self._given = top, axes, (loglik, data, samples)
         self.others = [self.in_z(lambda theta, x=x: loglik(theta, x)) for x in samples]  # type: ignore[misc]
         super().__init__(self.in_z(lambda theta: loglik(theta, data)), len(top))
         self._rows, self.at_top = lru_cache(4)(self._simulated), self._each(0 * top)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """It is pickled as what it was made from, without its closures and caches."""
+        return Simulated, (*self._given, self.top, self.axes)
 
     def in_z(self, f: Function) -> Function:
         return _guarded(lambda z: f(self.top + self.axes @ z))
@@ -152,7 +156,11 @@ class OwnFit(LikelihoodFit):
     def __init__(self, objective: Simulated, names: list[str]) -> None:
         self.parameters, self._objective = names, objective
         self.sandwich = Sandwich(best_of(objective, objective.region.centre))
-        self.shown = Interest(lambda z: objective.top + z @ objective.axes.T, lambda *_: 0.0)
+
+    @property
+    def shown(self) -> Interest:  # type: ignore[override]
+        objective = self._objective
+        return Interest(lambda z: objective.top + z @ objective.axes.T, lambda *_: 0.0)
 
     @property
     def sample_size(self) -> float:

@@ -1,6 +1,10 @@
-"""The built-in models. Each is a formula for P and a box of bounds."""
+"""The built-in models. Each is a formula for P and a box of bounds.
+
+The formulas are functions of this module, and not closures, so that a model can be pickled.
+"""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +37,7 @@ def two_state() -> Model:
             "chance of leaving the first state",
             "chance of leaving the second state",
         ],
-        function=lambda theta: with_diagonal(2, theta),
+        function=partial(with_diagonal, 2),
         bounds=(0, 1),
         example=[0.05, 0.1],
         linear=True,
@@ -53,17 +57,10 @@ def equicorrelation(*, p: ArrayLike | None = None, k: int | None = None) -> Mode
     free = [f"p{i}" for i in range(1, size)] if known is None else []
     rarest = 1 / size if known is None else known.min()
     argument = f"k={size}" if known is None else f"p={known.tolist()}"
-
-    def function(theta: Array) -> Array:
-        law = _complete(theta[..., 1:]) if known is None else known
-        rho = theta[..., 0, None, None]
-        return (1 - rho) * law[..., None, :] + rho * np.eye(size)
-
-    def entry(a: int, b: int) -> str:
-        names = [*map(symbol, free), f"(1 − {' − '.join(map(symbol, free))})"]
-        share = names[b] if known is None else f"{known[b]:.4g}"
-        return f"(1 − ρ)·{share} + ρ" if a == b else f"(1 − ρ)·{share}"
-
+    if known is None:
+        shares = [*map(symbol, free), f"(1 − {' − '.join(map(symbol, free))})"]
+    else:
+        shares = [f"{share:.4g}" for share in known]
     return Model(
         "equicorrelation",
         code=f"mk.models.equicorrelation({argument})",
@@ -71,12 +68,22 @@ def equicorrelation(*, p: ArrayLike | None = None, k: int | None = None) -> Mode
         parameters=["rho", *free],
         meanings=["correlation between neighbours"]
         + [f"long-run share of state {name[1:]}" for name in free],
-        function=function,
+        function=partial(_equicorrelated, known),
         bounds=[(-rarest / (1 - rarest), 1)] + [(0, 1)] * len(free),
         example=[0.5] + [1 / size] * len(free),
         linear=known is not None,
-        entry=entry,
+        entry=partial(_equicorrelated_entry, shares),
     )
+
+
+def _equicorrelated(known: Array | None, theta: Array) -> Array:
+    law = _complete(theta[..., 1:]) if known is None else known
+    rho = theta[..., 0, None, None]
+    return (1 - rho) * law[..., None, :] + rho * np.eye(law.shape[-1])
+
+
+def _equicorrelated_entry(shares: list[str], a: int, b: int) -> str:
+    return f"(1 − ρ)·{shares[b]} + ρ" if a == b else f"(1 − ρ)·{shares[b]}"
 
 
 def reflecting_walk(k: int = 6) -> Model:
@@ -90,13 +97,17 @@ def reflecting_walk(k: int = 6) -> Model:
         states=_numbered(k),
         parameters=["p"],
         meanings=["chance of a step up"],
-        function=lambda theta: down + theta[..., None] * (up - down),
+        function=partial(_up_or_down, up, down),
         bounds=(0, 1),
         example=[0.3],
         linear=True,
         labels="ordered",
         departure="varying_walk" if k > 3 else "",
     )
+
+
+def _up_or_down(up: Array, down: Array, theta: Array) -> Array:
+    return down + theta[..., None] * (up - down)
 
 
 def kimura6() -> Model:
@@ -138,12 +149,17 @@ def independence(states: Iterable[object] | int) -> Model:
         states=labels,
         parameters=[f"p{i}" for i in range(1, k)],
         meanings=[f"probability of state {label}" for label in labels[:-1]],
-        function=lambda theta: np.repeat(_complete(theta)[..., None, :], k, axis=-2),
+        function=_equal_rows,
         bounds=(0, 1),
         example=np.full(k - 1, 1 / k),
         linear=True,
         labels="fixed",
     )
+
+
+def _equal_rows(theta: Array) -> Array:
+    law = _complete(theta)
+    return np.repeat(law[..., None, :], law.shape[-1], axis=-2)
 
 
 class General(Model):
@@ -173,7 +189,7 @@ def general(states: Iterable[object] | int) -> Model:
         states=labels,
         parameters=names,
         meanings=["probability of this move"] * len(names),
-        function=lambda theta: with_diagonal(k, theta),
+        function=partial(with_diagonal, k),
         bounds=(0, 1),
         example=np.full(len(names), 0.5 / k),
         linear=True,
@@ -201,13 +217,17 @@ def _kimura(
         states=BASES,
         parameters=list(moves),
         meanings=[f"chance of {move}" for move in moves.values()],
-        function=lambda theta: with_diagonal(4, theta[..., cells]),
+        function=partial(_substitutions, cells),
         bounds=[(0, high) for high in top],
         example=example,
         linear=True,
         labels="fixed",
         departure="unequal_transitions" if (g1, d1) == (g2, d2) else "",
     )
+
+
+def _substitutions(cells: list[int], theta: Array) -> Array:
+    return with_diagonal(4, theta[..., cells])
 
 
 def _complete(shares: Array) -> Array:

@@ -83,7 +83,7 @@ def custom(
         example=survey.inner_point(lambda theta: table(theta)[..., moving], points, limits),
         linear=all(formula.linear for formula in table.formulas),
         labels="arbitrary" if states is None else "fixed",
-        entry=lambda a, b: "the rest of its row" if table.rest[a, b] else rows[a][b],
+        entry=table.entry,
     )
     survey.check_room(model, moving)
     survey.check_identified(model)
@@ -171,6 +171,9 @@ class _Table:
         with np.errstate(all="ignore"):
             P[..., self.rest] = 1 - P.sum(axis=-1)[..., self.rest.any(axis=1)]
         return P
+
+    def entry(self, a: int, b: int) -> str:
+        return "the rest of its row" if self.rest[a, b] else self.rows[a][b]
 
     def place(self, a: int, b: int) -> str:
         return f"Row {a + 1}, column {b + 1} ({self.states[a]} → {self.states[b]})"

@@ -1,10 +1,12 @@
 """Simulate, count and fit many replicates at once, in chunks of bounded memory and time.
 
 A chunk of paths becomes counts of its possible windows, by the blocks that `fit` would use. No
-path is kept, so memory does not grow with n.
+path is kept, so memory does not grow with n. The chunks are the same wherever they are run, and so
+are the numbers.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,12 +26,16 @@ from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_STUDY_ESTIMATES, MAX_STUDY_LENGTH, MAX_WINDOW_SCORES
 from markovlik.models import Model
 from markovlik.numerics.linalg import chunks
-from markovlik.simulation.paths import Paths
+from markovlik.numerics.paths import Paths
+from markovlik.simulation.paths import true_paths
 from markovlik.theory.truth import Truth
 
 CHUNK_WORK = 400_000
 """Microseconds of searching between two reports of progress, at most."""
 CHUNK_CELLS = 1 << 22
+TASK_WORK = 1_000_000
+"""Microseconds of work in one chunk, at most, unless it has only `FEWEST_IN_TASK` replicates."""
+FEWEST_IN_TASK = 64
 LONG = 200
 """From this length on, a linear model's first search is a short one."""
 
@@ -49,6 +55,11 @@ class Replicates:
     def empty(cls, method: Method, count: int, d: int) -> "Replicates":
         estimate, se, robust_se = np.full((3, count, d), np.nan)
         return cls(method, estimate, se, robust_se, np.zeros(count, np.int8), np.zeros(count, bool))
+
+    @classmethod
+    def joined(cls, method: Method, parts: Sequence["Replicates"]) -> "Replicates":
+        names = ("estimate", "se", "robust_se", "outcome", "boundary")
+        return cls(method, *(np.concatenate([getattr(x, name) for x in parts]) for name in names))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,20 +115,40 @@ class Runner:
             self.columns[w][shorter.searchsorted(before) * truth.k + last] = np.arange(len(own))
             shorter = own
 
-    def run(self, replicates: int, rng: Seed, progress: Progress) -> dict[str, Replicates]:
+    def run(
+        self, replicates: int, rng: Seed, progress: Progress, executor: Executor | None = None
+    ) -> dict[str, Replicates]:
         d = len(self.model.parameters)
         if replicates * d > MAX_STUDY_ESTIMATES:
             raise LimitError(
                 f"A study of this model can have {MAX_STUDY_ESTIMATES // d:,} replicates, not "
                 f"{replicates:,}. Run several, with different seeds."
             )
-        paths = Paths.of(self.truth, rng)
-        results = {x.name: Replicates.empty(x, replicates, d) for x in self.methods}
+        paths = true_paths(self.truth, rng)
+        in_memory = CHUNK_CELLS // max(self.cells, self.truth.k**3, 2048)
+        in_time = max(FEWEST_IN_TASK, int(TASK_WORK / work(self.model, self.n)))
+        parts = list(chunks(replicates, 1, min(in_memory, in_time)))
+        if executor is None:
+            sizes = [part.stop - part.start for part in parts]
+            done = [self.task(paths, *each) for each in stages(progress, parts, sizes)]
+        else:
+            futures, done = [executor.submit(self.task, paths, part) for part in parts], []
+            try:
+                for part, future in zip(parts, futures, strict=True):
+                    done.append(future.result())
+                    progress(part.stop / replicates)
+            finally:
+                for future in futures[len(done) :]:
+                    future.cancel()
+        return {x.name: Replicates.joined(x, [one[x.name] for one in done]) for x in self.methods}
+
+    def task(self, paths: Paths, part: slice, progress: Progress = silent) -> dict[str, Replicates]:
+        """Simulate, count and fit one chunk of the replicates."""
+        count, d = part.stop - part.start, len(self.model.parameters)
+        results = {x.name: Replicates.empty(x, count, d) for x in self.methods}
         counting = 1 - _search_work(self.model) / work(self.model, self.n)
-        for part in chunks(replicates, max(self.cells, self.truth.k**3, 2048), CHUNK_CELLS):
-            report = stage(progress, part.start / replicates, part.stop / replicates)
-            counts = self.count(paths, part, stage(report, 0, counting))
-            self._fit(counts, results, part.start, stage(report, counting, 1))
+        chunk = self.count(paths, part, stage(progress, 0, counting))
+        self._fit(chunk, results, stage(progress, counting, 1))
         return results
 
     def count(self, paths: Paths, part: slice, progress: Progress = silent) -> Chunk:
@@ -155,9 +186,7 @@ class Runner:
         runs, table = Runs.single(self.n - 1, chunk.first[index], k), by_block.sum(axis=1)
         return Counts(pairs.reshape(-1, k, k), self.windows[width], table, runs, lambda: blocks)
 
-    def _fit(
-        self, chunk: Chunk, results: dict[str, Replicates], offset: int, progress: Progress
-    ) -> None:
+    def _fit(self, chunk: Chunk, results: dict[str, Replicates], progress: Progress) -> None:
         """What a short search does not find inside the region is searched for as `fit` would."""
         model, count = self.model, len(chunk.first)
         ml, reducible = np.empty((count, len(model.parameters))), np.zeros(count, bool)
@@ -176,7 +205,7 @@ class Runner:
                     doubtful[index] = ~found.found | found.boundary | found.tied.any(axis=1)
                     if method.needs_equilibrium:
                         found.outcome[reducible[index]] = Outcome.DEGENERATE
-                    sandwich = _record(found, out, offset + index)
+                    sandwich = _record(found, out, index)
                     if method.is_likelihood:
                         ml[index] = found.theta
                         if sandwich:

@@ -1,6 +1,7 @@
 """Do the limit laws hold at a given n? `study` asks at one n, and `sweep` at several."""
 
 from collections.abc import Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,7 @@ def study(
     ql_order: int = 2,
     pl_order: int = 1,
     confidence_level: float = 0.95,
+    executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Study:
     """Simulate chains that begin in equilibrium, fit each, and compare with the limit laws.
@@ -60,6 +62,9 @@ def study(
         the truth, as in `robustness`.
     methods : names among "ML", "PL" and "QL"
         ML is always fitted, since efficiency is measured against it.
+    executor : concurrent.futures.Executor, optional
+        Shares out the replicates, as a process pool or Dask's `client.get_executor()` does. A seed
+        gives the same numbers with any executor, or with none.
 
     Examples
     --------
@@ -72,6 +77,11 @@ def study(
     check_irreducible(model, "A study")
     n, replicates = whole("n", n, 3), whole("replicates", replicates, 1)
     tail(confidence_level)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise MarkovlikError(
+            "executor must be one such as concurrent.futures.ProcessPoolExecutor(), not "
+            f"{executor!r:.60}."
+        )
     chosen = methods_named([ML.name, *methods_named(methods)], ql_order, pl_order)
     source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
     point = one_theta(model, theta) if truth is None else targets([source])[0]
@@ -86,7 +96,7 @@ def study(
         point,
         n,
         replicates,
-        runner.run(replicates, rng, progress),
+        runner.run(replicates, rng, progress, executor),
         limit,
         limit_sd,
         truth is not None,
@@ -164,6 +174,7 @@ def sweep(
     replicates: int = 1000,
     *,
     rng: Seed = None,
+    executor: Executor | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Sweep:
@@ -182,7 +193,9 @@ def sweep(
     seed = rng if isinstance(rng, int) else int(generator(rng).integers(2**63))
     tables, notes = {}, []
     for n, report in stages(progress, sizes, (work(model, n) for n in sizes)):
-        one = study(model, theta, n, replicates, rng=seed, progress=report, **options)
+        one = study(
+            model, theta, n, replicates, rng=seed, executor=executor, progress=report, **options
+        )
         tables[n] = one.table.assign(holds=_holds(one))
         notes += one.notes
     table = pd.concat(tables, names=["n"])

@@ -34,7 +34,7 @@ from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import chunks
-from markovlik.simulation.paths import Paths
+from markovlik.numerics.paths import Paths
 from markovlik.summary import Result, Section, number
 from markovlik.theory.departures import one_theta
 

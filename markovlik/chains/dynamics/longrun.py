@@ -15,12 +15,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csgraph, csr_array
 
-from markovlik.common import Array, whole
-from markovlik.errors import DataError, LimitError
+from markovlik.common import Array, Seed, whole
+from markovlik.errors import DataError, LimitError, ModelError, NoEstimateError
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_FORECAST_STEPS
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import divide
+from markovlik.numerics.paths import Paths
 from markovlik.summary import labelled
 from markovlik.text import listed
 
@@ -125,6 +126,26 @@ class LongRun:
                 break
             laws[step + 1] = laws[step] @ self.known
         return pd.DataFrame(laws, pd.RangeIndex(steps + 1, name="step"), self.states)
+
+    def paths(self, rng: Seed, start: object = None) -> Paths:
+        """Paths from the state `start`, or in equilibrium."""
+        k = len(self.P)
+        if start is None:
+            if len(self._classes[0]) > 1:
+                raise ModelError(
+                    "The chain is reducible, so it has no equilibrium on all its states to begin "
+                    f"in. Give its first state, such as start={self.states[0]!r}."
+                )
+            return Paths(self.P, _stationary(self.P), np.arange(k), rng)
+        first = self.place(start)
+        reached = csgraph.breadth_first_order(csr_array(self.known > 0), first)[0]
+        if unknown := [self.states[i] for i in reached if self.blank[i]]:
+            raise NoEstimateError(
+                f"A path can reach {listed(unknown)}, which was never left, so its next step is "
+                "unknown. If it cannot be left, declare it absorbing in mk.fitted_chain."
+            )
+        P = np.where(self.blank[:, None], np.eye(k), self.P)
+        return Paths(P, 1.0 * (np.arange(k) == first), np.arange(k), rng)
 
     def place(self, state: object) -> int:
         [label] = as_labels([state])

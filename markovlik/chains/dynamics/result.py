@@ -13,7 +13,8 @@ from scipy.special import xlogy
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.result import Fit, as_fit
-from markovlik.common import Array
+from markovlik.common import Array, Seed
+from markovlik.data import Data
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
 from markovlik.io import ProbabilitiesError, as_data, read
 from markovlik.io.objects import row_total
@@ -50,8 +51,11 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
     >>> fitted.absorption["mean steps"].round(2).to_dict()
     {'A': 9.0, 'B': 6.0}
     """
+    given: LongRun
     notes: list[str] = []
-    if isinstance(getattr(fit, "chain", None), FittedChain):
+    if isinstance(fit, FittedChain):
+        given, source, notes = fit, fit.fit, list(fit.notes)
+    elif isinstance(getattr(fit, "chain", None), FittedChain):
         given, source = fit.chain, fit.chain.fit
     elif isinstance(fit, Result):
         source = as_fit(fit)
@@ -184,6 +188,17 @@ class FittedChain(LongRun, Result):
         found = derived.forecast(self, laws.to_numpy(), laws.columns.isin(wanted))
         low, high = self._limits(laws, found, confidence_level)
         return low[wanted], high[wanted]
+
+    def simulate(
+        self, n: int, replicates: int = 1, *, start: object = None, rng: Seed = None
+    ) -> Data:
+        """Simulated records of n symbols, from the state `start` or else in equilibrium.
+
+        >>> fitted_chain([[0, 1], [1, 0]]).simulate(4, start=1).pairs.to_numpy().tolist()
+        [[0, 1], [2, 0]]
+        """
+        labels = self.paths(rng, start).labelled(self.states, n, replicates)
+        return as_data(labels).with_states(self.states)
 
     def loglik(self, data: Any) -> float:
         """The log-likelihood of new data given each run's first state.
