@@ -7,7 +7,8 @@ from scipy import stats
 
 import markovlik as mk
 from markovlik.errors import LimitError, ModelError, NoEstimateError
-from markovlik.simulation import moments, paths, replicates
+from markovlik.numerics import paths
+from markovlik.simulation import moments, replicates
 from markovlik.simulation.studies import affordable
 from markovlik.theory import departures
 
