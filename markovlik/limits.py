@@ -37,6 +37,11 @@ MAX_FORMULA_DEPTH = 60
 
 # Fits
 MAX_PL_ORDER = 100
+MAX_QL_ORDER = 100_000
+MAX_LAG = 50
+"""From the first site of a piece to its last."""
+MAX_PIECES = 200
+MAX_WEIGHT = 1e12
 MAX_PROFILED_PARAMETERS = 60
 """Parameters, for profile intervals of them all."""
 MAX_FORECAST_STEPS = 1000

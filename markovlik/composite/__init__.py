@@ -1,0 +1,1 @@
+"""A composite likelihood: its pieces, its objective, and its J and K."""
