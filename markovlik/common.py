@@ -1,9 +1,10 @@
 """Types and argument checks that every layer uses."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import wraps
 from itertools import pairwise
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 from markovlik.errors import LimitError, MarkovlikError
 
 T = TypeVar("T")
+Arguments = ParamSpec("Arguments")
 Array = NDArray[Any]
 Seed = int | np.random.Generator | None
 Progress = Callable[[float], object]
@@ -20,6 +22,23 @@ Progress = Callable[[float], object]
 
 def silent(done: float) -> None:
     """The default `progress`: report nothing."""
+
+
+def reports_progress(function: Callable[Arguments, T]) -> Callable[Arguments, T]:
+    """For each public function with the keyword `progress`: check it, and let None be `silent`."""
+
+    @wraps(function)
+    def checked(*args: Arguments.args, **options: Arguments.kwargs) -> T:
+        progress = options.get("progress", silent)
+        if progress is None:
+            options["progress"] = silent
+        elif not callable(progress):
+            raise MarkovlikError(
+                f"progress must be None or a function of the share done, not {progress!r:.60}."
+            )
+        return function(*args, **options)
+
+    return checked
 
 
 def stage(progress: Progress, start: float, end: float) -> Progress:

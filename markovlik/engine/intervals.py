@@ -11,18 +11,13 @@ Where the estimate lies against an edge of the valid region, r is far from norma
 and `robust` use r² ≤ −2 log(tail), which at a count of zero gives the exact binomial limit.
 """
 
-from typing import Literal
-
 import numpy as np
-from scipy.special import expit, logit
 
 from markovlik.common import Array, cutoff, tail
+from markovlik.engine.delta import SIDES, Link, around
 from markovlik.engine.profile import Points, Profile
 from markovlik.engine.rstar import RStar
-from markovlik.engine.sandwich import variance, widen
-
-SIDES = np.array([-1.0, 1.0])
-Link = Literal["identity", "log", "logit"]
+from markovlik.engine.sandwich import variance
 
 
 def limits(
@@ -44,13 +39,11 @@ def limits(
         reach = cutoff(confidence_level, sandwich.objective.df) * np.sqrt(profile.inflation)
         exact = edge_cutoff(confidence_level) * np.sqrt(profile.inflation)
         reach = np.where(against_edge(profile), np.maximum(exact, reach), reach)
-    if kind not in ("profile", "rstar") and sandwich.blocks is not None:
+    if kind not in ("profile", "rstar"):
         with np.errstate(all="ignore"):
-            naive = variance(sandwich.observed[0], profile.gradients)
-            ratio = variance(sandwich.robust, profile.gradients) / np.where(
-                naive > 0, naive, np.nan
-            )
-        reach = widen(reach, ratio**0.5, sandwich.blocks, confidence_level)
+            naive = np.sqrt(variance(sandwich.observed[0], profile.gradients))
+            spreads = sandwich.spreads(profile.gradients)
+            reach = spreads.widen(reach, confidence_level, np.where(naive > 0, naive, np.nan))
     goals = reach[..., None] * SIDES
     if kind == "normal":
         ends = around(profile.estimate, sandwich.margins(profile.gradients, confidence_level), link)
@@ -73,17 +66,6 @@ def limits(
 def edge_cutoff(confidence_level: float) -> float:
     """The r at which a count of zero has its exact binomial limit."""
     return float(np.sqrt(-2 * np.log(tail(confidence_level))))
-
-
-def around(values: Array, margin: Array, link: Link) -> Array:
-    """values ± margin, made symmetric on the link's scale. At an end of its range they are NaN."""
-    values, reach = values[..., None], margin[..., None] * SIDES
-    with np.errstate(all="ignore"):
-        if link == "log":
-            return values * np.exp(reach / values)
-        if link == "logit":
-            return expit(logit(values) + reach / (values * (1 - values)))
-    return values + reach
 
 
 def wald_error(profile: Profile) -> Array:

@@ -35,6 +35,9 @@ class Test(NamedTuple):
         return float(np.fmax(self.p, self.robust_p))
 
 
+UNTESTED = Test(np.nan, 0, np.nan, np.nan)
+
+
 def aic(loglik: Any, parameters: Any) -> Any:
     return 2 * parameters - 2 * loglik
 
@@ -84,15 +87,51 @@ def model_pvalue(sandwich: Sandwich, contrasts: Array, statistic: float) -> floa
     return weighted_tail(_weights(sandwich.bread[0], sandwich.covariance[0], contrasts), statistic)
 
 
-def robust_pvalue(sandwich: Sandwich, contrasts: Array, statistic: float) -> float:
-    """The tail at the robust weights, or Satterthwaite's F, which allows for their own noise."""
-    if sandwich.blocks is None:
-        return np.nan
-    weights = _weights(sandwich.observed[0][0], sandwich.robust[0], contrasts)
+def term_test(
+    sandwich: Sandwich, contrasts: Array, null: Array | None = None, df: float | None = None
+) -> Test:
+    """The default test that contrasts (d, count) of one fit are all 0, as a term's effects.
+
+    Given the `null` θ, the fit under that hypothesis, it is the score test, which holds its level
+    with rare moves and needs no finite estimate. Otherwise it is Wald's. What the data could not
+    show is left out of the test. `df` replaces the degrees of freedom of the records' blocks.
+    """
+    at = sandwich if null is None else sandwich.at(null)
+    axes, lengths, _ = np.linalg.svd(contrasts, full_matrices=False)
+    axes = axes[:, lengths > 1e-9 * lengths.max(initial=0)]
+    flat = axes.T @ at.flat[0]
+    leans, directions = np.linalg.eigh(flat @ flat.T)
+    contrasts = axes @ directions[:, leans < at.objective.region.lean**2]
+    if not contrasts.size:
+        return UNTESTED
+    bread, found = contrasts.T @ at.bread[0], at.theta[0] @ contrasts
+    if null is not None:  # Newton's step from there
+        found = bread @ (at.objective.n[0] * at.objective.derivatives(at.theta)[0][0])
+    statistic = float(found @ np.linalg.solve(bread @ contrasts, found))
+    p, robust = model_pvalue(at, contrasts, statistic), robust_pvalue(at, contrasts, statistic, df)
+    return Test(statistic, contrasts.shape[1], p, robust)
+
+
+def robust_pvalue(
+    sandwich: Sandwich, contrasts: Array, statistic: float, df: float | None = None
+) -> float:
+    """The larger of the p-values by the objective's blocks and by time; NaN with neither."""
+    naive, p = sandwich.observed[0][0], np.nan
+    if sandwich.blocks is not None:
+        weights = _weights(naive, sandwich.robust[0], contrasts)
+        p = _noisy_tail(weights, statistic, sandwich.df if df is None else df)
+    if not np.isnan(time_df := np.fmin.reduce(sandwich.time_df(contrasts))):
+        weights = _weights(naive, sandwich.robust_by_time[0], contrasts)
+        p = float(np.fmax(p, _noisy_tail(weights, statistic, time_df)))
+    return p
+
+
+def _noisy_tail(weights: Array, statistic: float, blocks_df: float) -> float:
+    """The tail at robust weights, or Satterthwaite's F, which allows for their own noise."""
     if not weights.max() > 1e-6:
         return np.nan
     df = weights.sum() ** 2 / (weights @ weights)
-    few = fdtrc(df, df * sandwich.df, statistic / weights.sum())
+    few = fdtrc(df, df * blocks_df, statistic / weights.sum())
     return max(weighted_tail(weights, statistic), float(few))
 
 

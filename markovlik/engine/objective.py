@@ -26,6 +26,17 @@ class Blocks(NamedTuple):
     trust: float = 1.0
 
 
+class TimeBlocks(NamedTuple):
+    """Scores summed by time, for records that share a calendar. calendar.py makes them.
+
+    `sums` is (times, d), corrected for leverage. `df` has each parameter's degrees of freedom, and
+    NaN for one whose term varies within a time.
+    """
+
+    sums: Array
+    df: Array
+
+
 class Moments(NamedTuple):
     """The sensitivity J and the score's variance K under the model, for each whole sample.
 
@@ -75,6 +86,10 @@ class Objective:
 
     def block_scores(self, theta: Array) -> Blocks | None:
         """Without them there is no robust covariance."""
+        return None
+
+    def time_scores(self, theta: Array) -> TimeBlocks | None:
+        """At the θ of one sample, (d,). Without them the records share no shocks."""
         return None
 
     def moments(self, theta: Array) -> Moments | None:

@@ -2,25 +2,50 @@
 
 Both are sandwiches, bread · K · bread. The model-based one takes the bread J⁻¹ and K from the
 model. The robust one takes the bread from the observed Hessian, and K from the scores summed within
-blocks of the data, so it allows for any dependence inside a block.
+blocks of the data, so it allows for any dependence inside a block. Where records share a calendar,
+times are a second set of blocks, and a quantity that rests on time takes the more cautious.
 
 On the edge of the valid region both are taken along that edge. A direction with no information is
 reported as flat, and whatever moves along it is not identified.
 """
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from markovlik.common import Array, cutoff
-from markovlik.engine.objective import Blocks, Moments
+from markovlik.engine.objective import Blocks, Moments, TimeBlocks
 from markovlik.engine.search import Maxima
 from markovlik.numerics.linalg import diagonal, positive_inverse
 
 FLAT = 1e-9
 """The share of the usual information that is rounding error."""
 FEWEST_BLOCKS = 3
+
+
+class Spreads(NamedTuple):
+    """The robust standard errors of some quantities, with their degrees of freedom.
+
+    They are by the objective's blocks and by time, and NaN where there are none.
+    """
+
+    by_block: Array
+    block_df: Array | float
+    trust: float
+    by_time: Array
+    time_df: Array
+
+    @property
+    def error(self) -> Array:
+        return np.fmax(self.by_block, self.by_time)
+
+    def widen(self, margin: Array, level: float, per: Array | float = 1.0) -> Array:
+        """A model-based `margin`, or the widest robust one. Margins are in units of `per`."""
+        margin = _wider(margin, self.by_block / per, self.block_df, self.trust, level)
+        if np.isnan(self.time_df).all():
+            return margin
+        return _wider(margin, self.by_time / per, self.time_df, 1.0, level)
 
 
 class Sandwich:
@@ -81,12 +106,51 @@ class Sandwich:
 
     @cached_property
     def robust(self) -> Array:
-        """The robust covariance; NaN without enough blocks."""
+        """The robust covariance by `blocks`; NaN without enough of them."""
         if self.blocks is None:
             return np.full(self.J.shape, np.nan)
         sums = self.blocks.sums * jackknife(self.blocks.sizes)[0][:, None] ** 0.5
         K = sums.mT @ sums + self.objective.between_blocks(self.theta, self.K, self.n_blocks)
         return self.observed[0] @ K @ self.observed[0]
+
+    @cached_property
+    def times(self) -> TimeBlocks | None:
+        return self.objective.time_scores(self.theta[0])
+
+    @cached_property
+    def robust_by_time(self) -> Array:
+        """The robust covariance by `times`; NaN without them."""
+        if self.times is None:
+            return np.full(self.J.shape, np.nan)
+        return self.observed[0] @ (self.times.sums.T @ self.times.sums) @ self.observed[0]
+
+    def time_df(self, gradients: Array) -> Array:
+        """For each quantity, that of the weakest parameter of time in it; NaN if it has none.
+
+        A contrast within times, as between two arms, meets the same shocks on both its sides.
+        """
+        if self.times is None:
+            return np.full(gradients[..., 0, :].shape, np.nan)
+        used = np.abs(gradients) > 1e-6 * np.linalg.norm(gradients, axis=-2, keepdims=True)
+        return np.fmin.reduce(np.where(used, self.times.df[:, None], np.nan), axis=-2)
+
+    def spreads(self, gradients: Array, df: Array | float | None = None) -> Spreads:
+        """The robust errors of quantities with these gradients. `df` replaces that of `blocks`."""
+        by_block, time_df = np.sqrt(variance(self.robust, gradients)), self.time_df(gradients)
+        by_time = np.full(by_block.shape, np.nan)
+        if (timed := ~np.isnan(time_df)).any():
+            by_time = np.where(timed, np.sqrt(variance(self.robust_by_time, gradients)), np.nan)
+        trust = 0.0 if self.blocks is None else self.blocks.trust
+        return Spreads(by_block, self.df if df is None else df, trust, by_time, time_df)
+
+    def at(self, theta: Array) -> "Sandwich":
+        """The information at a smaller model's θ, (d,), with the robust scores of this fit.
+
+        Scores at the smaller fit would count a real effect as noise.
+        """
+        moved = Sandwich(self.maxima.moved(theta[None]))
+        moved.blocks, moved.times = self.blocks, self.times
+        return moved
 
     @cached_property
     def inside(self) -> "Sandwich":
@@ -107,13 +171,15 @@ class Sandwich:
     def errors(self, gradients: Array | None = None, *, robust: bool = False) -> Array:
         """Standard errors of the parameters, or of quantities with these gradients."""
         gradients = np.eye(self.J.shape[-1])[None] if gradients is None else gradients
-        square = variance(self.robust if robust else self.covariance, gradients)
-        return np.where(self.unidentified(gradients), np.nan, np.sqrt(square))
+        if robust:
+            errors = self.spreads(gradients).error
+        else:
+            errors = np.sqrt(variance(self.covariance, gradients))
+        return np.where(self.unidentified(gradients), np.nan, errors)
 
     def margins(self, gradients: Array, level: float, df: Array | None = None) -> Array:
         """The half-widths of default normal intervals, for quantities with these gradients."""
-        errors = self.errors(gradients), self.errors(gradients, robust=True)
-        return widen(cutoff(level) * errors[0], errors[1], self.blocks, level, df)
+        return self.spreads(gradients, df).widen(cutoff(level) * self.errors(gradients), level)
 
 
 def usable(blocks: Blocks | None) -> Blocks | None:
@@ -126,22 +192,17 @@ def usable(blocks: Blocks | None) -> Blocks | None:
     return Blocks(sums, blocks.sizes[used], blocks.trust)
 
 
-def widen(
-    margin: Array, robust: Array, blocks: Blocks | None, level: float, df: Array | None = None
-) -> Array:
-    """A model-based `margin`, or the `robust` error times t's quantile where that is wider.
-
-    The degrees of freedom are by default those of the blocks.
-    """
-    if blocks is None:
-        return margin
-    t = cutoff(level, jackknife(blocks.sizes)[1] if df is None else df)
-    return margin + blocks.trust * np.fmax(t * robust - margin, 0)
-
-
 def wider_error(error: Array, robust: Array, blocks: Blocks | None, level: float) -> Array:
-    """The standard error whose normal margin is the widened one."""
-    return widen(cutoff(level) * error, robust, blocks, level) / cutoff(level)
+    """The standard error whose normal margin is the default one, for a fit with no sandwich."""
+    if blocks is None:
+        return error
+    z = cutoff(level)
+    return _wider(z * error, robust, jackknife(blocks.sizes)[1], blocks.trust, level) / z
+
+
+def _wider(margin: Array, robust: Array, df: Array | float, trust: float, level: float) -> Array:
+    """A margin, or the `robust` error times t's quantile where that is wider."""
+    return margin + trust * np.fmax(cutoff(level, df) * robust - margin, 0)
 
 
 def jackknife(sizes: Array) -> tuple[Array, float]:

@@ -15,7 +15,7 @@ from scipy.special import expit
 from markovlik.common import Array, cutoff
 from markovlik.data.visits import Panel
 from markovlik.engine.region import Free
-from markovlik.engine.sandwich import Sandwich, variance, widen
+from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.numerics.chain import reachable
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition, basis
@@ -222,11 +222,12 @@ class Estimator:
     def _errors(self, slopes: Array) -> tuple[Array, Array, Array]:
         """Their model-based and robust standard errors, and the margin of their intervals."""
         sandwich, level = self.sandwich, self.confidence_level
-        se, robust = (
-            variance(C[0], slopes.T) ** 0.5 for C in (sandwich.covariance, sandwich.robust)
+        se, spreads = (
+            variance(sandwich.covariance[0], slopes.T) ** 0.5,
+            sandwich.spreads(slopes.T[None]),
         )
         margin = cutoff(level) * se
-        return se, robust, widen(margin, robust, sandwich.blocks, level) if self.robust else margin
+        return se, spreads.error[0], spreads.widen(margin, level)[0] if self.robust else margin
 
     @np.errstate(over="ignore", invalid="ignore")
     def _positive(self, name: str, value: Array, slopes: Array, remarks: Array) -> Columns:

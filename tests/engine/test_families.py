@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import xlogy
 
-from markovlik.engine import intervals, nested
+from markovlik.engine import nested
+from markovlik.engine.delta import around
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Blocks, Single
@@ -70,7 +71,7 @@ def test_the_default_interval_is_the_profile_at_the_robust_cut_off():
         assert np.sqrt(2 * fall) == pytest.approx(cutoff, rel=1e-5)
     assert fit.interval("exp(a)") == pytest.approx(np.exp(fit.interval("a")), rel=1e-5)
     mean = np.exp(fit.theta)
-    ends = intervals.around(mean, fit.sandwich.margins(mean[None, None], 0.95)[0], "log")[0]
+    ends = around(mean, fit.sandwich.margins(mean[None, None], 0.95)[0], "log")[0]
     assert ends == pytest.approx(mean * np.exp(np.array([-1, 1]) * cutoff * fit.se["a"]))
     assert fit.bic == pytest.approx(-2 * fit.loglik + np.log(8))
     assert "widened" in str(fit)
