@@ -45,6 +45,10 @@ MAX_WEIGHT = 1e12
 MAX_PROFILED_PARAMETERS = 60
 """Parameters, for profile intervals of them all."""
 MAX_FORECAST_STEPS = 1000
+MAX_PREDICTED_CELLS = 200_000_000
+"""Steps times states, in the table of `predict`."""
+MAX_SIMULATED_SYMBOLS = 50_000_000
+"""In one record that a fit simulates."""
 MAX_DERIVED_WORK = 10**10
 """Quantities times states squared, for the intervals of one table of a fitted chain."""
 MAX_CONSTANCY_BLOCKS = 1000
@@ -121,10 +125,12 @@ MAX_HARMONICS = 12
 MAX_REGIMES = 8
 MAX_CLASSES = 12
 MAX_HIDDEN_STARTS = 1_000
-MAX_HIDDEN_PARAMETERS = 600
+MAX_HIDDEN_PARAMETERS = 2_000
 MAX_HIDDEN_SYMBOLS = 20_000_000
 MAX_HIDDEN_WORK = 10**10
 """Symbols times parameters times regimes cubed: a few minutes."""
+MAX_HIDDEN_CELLS = 200_000_000
+"""Different steps times parameters times hidden states squared."""
 
 # Lattices
 MAX_GRID_CELLS = 25_000_000

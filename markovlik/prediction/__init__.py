@@ -1,0 +1,1 @@
+"""What any fit of sequences says of other symbols: scores, predictions, forecasts, simulations."""
