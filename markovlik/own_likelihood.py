@@ -191,9 +191,6 @@ class OwnFit(LikelihoodFit):
         text = f"The maximised log-likelihood is {number(self.objective)}."
         return [Section("Estimates", text, self.estimate.to_frame().join(self.se))]
 
-    def __repr__(self) -> str:
-        return f"<OwnFit: {', '.join(self.parameters)}>"
-
 
 def _start(start: Any) -> tuple[list[str], Array]:
     names = list(start.keys()) if hasattr(start, "keys") else []

@@ -12,12 +12,15 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 BLANK = "–"
 TINY_P = "A p-value of 0 is below 1e-300."
@@ -99,11 +102,43 @@ class Section:
         return "\n".join([*lines, r"\end{table}"])
 
 
-class Result:
-    """Base of all results: a subclass gives `sections` and gets every format."""
+class Public:
+    """An object whose tab completion offers only what the manual shows.
+
+    A class lists in `public`, with spaces between them, the names that it adds to its bases'.
+    """
+
+    public = ""
+
+    def __dir__(self) -> list[str]:
+        shown = " ".join(vars(base).get("public", "") for base in type(self).__mro__).split()
+        return [name for name in super().__dir__() if name in shown or name.startswith("__")]
+
+
+class Result(Public):
+    """Base of all results: a subclass gives `sections` and gets every format.
+
+    Its figure is registered in `plots/`, with `figure_of`.
+    """
+
+    public = "plot to_text to_csv to_json to_latex table notes"
 
     def sections(self) -> list[Section]:
         raise NotImplementedError
+
+    def gist(self) -> str:
+        """A few words for the repr. By default they are the first that the summary says."""
+        sections = self.sections()
+        return next((section.text for section in sections if section.text), sections[0].title)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {textwrap.shorten(self.gist(), 160, placeholder=' …')}>"
+
+    def plot(self, *arguments: Any, **options: Any) -> "go.Figure":
+        """The main figure, as a Plotly figure."""
+        from markovlik.plots.dispatch import plot  # so that only a plot loads Plotly
+
+        return plot(self, *arguments, **options)
 
     def to_text(self) -> str:
         return as_text(self.sections())
@@ -146,6 +181,8 @@ class Table(Section, Result):
     """A section that is a result by itself."""
 
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    __repr__ = Result.__repr__
 
     def sections(self) -> list[Section]:
         return [self]

@@ -152,6 +152,8 @@ def test_imports_point_down_the_table_of_layers():
     for layer in layers:
         for path in layer.rglob("*.py") if not layer.suffix else [layer]:
             for package, part, *_ in (f"{name}.".split(".") for name in imported(path)):
+                if (path.name, part) == ("summary.py", "plots"):
+                    continue  # the lazy call of Result.plot
                 if package == "markovlik" and part:
                     assert depth[part] >= depth[layer.stem], f"{path} imports {part}"
                 if package == "streamlit":

@@ -57,6 +57,8 @@ def p_text(pvalue: float) -> str:
 class Check(Result):
     """One test. If it could not be made, its numbers are NaN and `reason` says why."""
 
+    public = "pvalue"
+
     name: str
     finding: str
     g2: float = np.nan

@@ -29,6 +29,8 @@ _STEP = 1e-3
 class Distance(Result):
     """The `distance` in substitutions per site, its `se`, and a table of `rates` with theirs."""
 
+    public = "distance se rates"
+
     fit: Fit
     distance: float
     se: float

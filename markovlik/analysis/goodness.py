@@ -54,6 +54,8 @@ class Goodness(Result):
     `law` says where the p-value comes from.
     """
 
+    public = "pvalue residuals"
+
     name: str
     g2: float
     x2: float

@@ -35,6 +35,8 @@ _EXACT = 1e9
 class GroupComparison(Result):
     """The `fits` by group, the `check` of all moves together, and each move's `pvalues`."""
 
+    public = "fits differing"
+
     check: Check
     fits: dict[str, Fit]
     shares: pd.DataFrame

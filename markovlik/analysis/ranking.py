@@ -64,6 +64,8 @@ def suitable_models(data: Any) -> dict[str, Model]:
 class Ranking(Result):
     """`table` ranks the models by AIC, and `tests` has a row for each nested pair."""
 
+    public = "tests"
+
     estimator: Method
     table: pd.DataFrame
     tests: pd.DataFrame

@@ -105,6 +105,8 @@ class Analysis(Result):
     Printing it gives the short answer. `to_text()` and the other formats hold everything.
     """
 
+    public = "estimates intervals verdict fits withheld"
+
     data: Data
     ml: Fit
     methods: list[str]
@@ -294,8 +296,8 @@ class Analysis(Result):
         found += [section for ranking in self.rankings() for section in ranking.sections()]
         return found + self.chain.sections()
 
-    def __repr__(self) -> str:
-        return f"<Analysis: {self.model.name} model, {self.data.description}>"
+    def gist(self) -> str:
+        return f"{self.model.name} model, {self.data.description}"
 
     def _side_by_side(self, columns: dict[str, str]) -> pd.DataFrame:
         parts = {

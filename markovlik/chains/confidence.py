@@ -27,6 +27,8 @@ class Confidence(Result):
     `dataclasses.replace` changes the level or the tested value and keeps the profile.
     """
 
+    public = "intervals distributions"
+
     fit: Fit
     interest: str
     estimate: float

@@ -46,6 +46,8 @@ class Fit(LikelihoodFit):
     (1.909, 2.357, 2.35)
     """
 
+    public = "matrix matrix_se matrix_interval model data"
+
     data: Data
     model: Model
     estimator: Method
@@ -185,8 +187,8 @@ class Fit(LikelihoodFit):
         estimates = self.estimates_section(text, self.data.notes)
         return [estimates, Section("Fitted matrix", "", self.matrix)]
 
-    def __repr__(self) -> str:
-        return f"<Fit: {self.method}, {self.model.name} model, {self.data.description}>"
+    def gist(self) -> str:
+        return f"{self.model.name} model, {self.data.description}; {super().gist()}"
 
     def quantity(self, interest: str) -> Interest:
         return chain_interest(interest, self.model, self.data.states, self.solution.P)

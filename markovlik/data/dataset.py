@@ -54,6 +54,8 @@ class Data(Result):
     [[0, 1], [1, 1]]
     """
 
+    public = "states pairs n_symbols n_pairs groups times columns reading"
+
     states: list[str]
     store: Store
     position: Array | None = None
@@ -350,8 +352,8 @@ class Data(Result):
         text += f" {several(len(self.states), 'state')}: {listed(self.states, 12)}."
         return [Section("Data", text, self.pairs, self.reading(1) + self.notes)]
 
-    def __repr__(self) -> str:
-        return f"<Data: {self.description}; states {listed(self.states)}>"
+    def gist(self) -> str:
+        return f"{self.description}; states {listed(self.states)}"
 
 
 def find_records(names: Sequence[str], wanted: Iterable[int | str]) -> list[int]:

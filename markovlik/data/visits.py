@@ -53,6 +53,8 @@ class Panel(Result):
         The first rows of the source, as text.
     """
 
+    public = "states subjects n_subjects covariates"
+
     states: list[str]
     subjects: Array
     subject: Array

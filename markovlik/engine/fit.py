@@ -66,6 +66,8 @@ class BaseFit(Result):
     computed when it is first asked for.
     """
 
+    public = "estimate se robust_se covariance objective interval intervals test profile reasons"
+
     parameters: Sequence[str]
     sandwich: Sandwich
     method: str
@@ -325,6 +327,11 @@ class BaseFit(Result):
     def sections(self) -> list[Section]:
         return [self.estimates_section()]
 
+    def gist(self) -> str:
+        pairs = zip(self.parameters[:4], self.theta, strict=False)
+        values = ", ".join(f"{name} = {number(value)}" for name, value in pairs)
+        return f"{self.method}, {values}{', …' if len(self.parameters) > 4 else ''}"
+
     def _kind(self, kind: str | None, is_parameter: bool) -> str:
         if kind is None:
             return self.default_kind(is_parameter)
@@ -371,6 +378,8 @@ class BaseFit(Result):
 
 class LikelihoodFit(BaseFit):
     """A fit that maximises a likelihood."""
+
+    public = "loglik aic bic"
 
     method = "ML"
 

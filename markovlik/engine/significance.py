@@ -22,6 +22,8 @@ class ValueTest(Result):
     notes : why a statistic is NaN, if one is.
     """
 
+    public = "wald r rstar np inf pvalue"
+
     interest: str
     value: float
     estimate: float

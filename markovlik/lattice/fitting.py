@@ -164,6 +164,8 @@ class GridFits(Result):
     `table` has the estimates, errors and 95% intervals, by parameter and method.
     """
 
+    public = "fits withheld"
+
     grid: Grid
     fits: dict[str, GridFit]
     withheld: dict[str, str]
@@ -184,6 +186,9 @@ class GridFits(Result):
         key = "Low and high are 95% intervals, widened where the robust error is the larger."
         own = (note for fit in self.fits.values() for note in fit.notes)
         return [*self.withheld.values(), f"{MEANING} {key}", *dict.fromkeys(own)]
+
+    def gist(self) -> str:
+        return self.answer
 
     def sections(self) -> list[Section]:
         return [self.grid.section, Section("Estimates", self.answer, self.table, self.notes)]

@@ -11,16 +11,18 @@ from markovlik.common import Array
 from markovlik.data.labels import label, natural
 from markovlik.errors import DataError
 from markovlik.lattice.field import check_size
-from markovlik.summary import Section
+from markovlik.summary import Result, Section
 from markovlik.text import listed, several
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grid:
+class Grid(Result):
     """`spins` is −1 for the first of the `labels`, +1 for the second and 0 for a missing cell.
 
     `detected` and `choices` are, by option of `read_grid`, what it found and what else would do.
     """
+
+    public = "spins labels shape"
 
     spins: Array
     labels: tuple[str, str]
@@ -48,8 +50,8 @@ class Grid:
     def section(self) -> Section:
         return Section("Data", self.description, notes=self.notes)
 
-    def __repr__(self) -> str:
-        return f"<Grid: {self.description}>"
+    def sections(self) -> list[Section]:
+        return [self.section]
 
 
 def as_grid(

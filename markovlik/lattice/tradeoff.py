@@ -34,6 +34,8 @@ def cost(columns: int) -> int:
 class Tradeoff(Result):
     """`efficiency` has a row for each of `columns`, and a column for α and for β."""
 
+    public = "efficiency"
+
     theta: Array
     width: int
     columns: list[int]

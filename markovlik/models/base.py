@@ -15,6 +15,7 @@ from markovlik.common import Array
 from markovlik.errors import ModelError
 from markovlik.numerics.chain import reachable
 from markovlik.numerics.linalg import complex_step, product
+from markovlik.summary import Public
 from markovlik.text import several
 
 SLACK = 1e-12
@@ -44,7 +45,7 @@ def symbol(name: str) -> str:
     return _GREEK.get(stem, stem) + index
 
 
-class Model:
+class Model(Public):
     """A family of transition matrices.
 
     Parameters
@@ -71,6 +72,8 @@ class Model:
     departure
         The name of the function in `mk.departures` that was made to lead out of it, if any.
     """
+
+    public = "states parameters bounds matrix valid"
 
     proportions = False
     """Whether the parameters are plain proportions, which Wilson's interval suits."""

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from markovlik.chains.dynamics.result import FittedChain
 from markovlik.common import Array
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import ACCENT, GREY, INK, PAPER, Figure, Spec, faint, figure, text
 
 MOST_DRAWN = 12
@@ -124,7 +126,14 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
     )
 
 
-def heat_map(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) -> Figure:
+@figure_of.register
+def _fitted_chain(chain: FittedChain) -> Figure:
+    return diagram(chain.P, chain.states)
+
+
+def heat_map(
+    matrix: ArrayLike, states: Sequence[str], *, rates: bool = False, form: str = ".3g"
+) -> Figure:
     """The matrix with rows "from" and columns "to", and its numbers where they fit.
 
     >>> heat_map([[0.9, 0.1], [0.3, 0.7]], ["dry", "wet"])["data"][0]["type"]
@@ -150,7 +159,7 @@ def heat_map(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) -
         "hovertemplate": "%{y} → %{x}: %{z:.4g}<extra></extra>",
     }
     if k <= 10:
-        cells = [["" if np.isnan(x) else f"{x:.3g}" for x in row] for row in values]
+        cells = [["" if np.isnan(x) else f"{x:{form}}" for x in row] for row in values]
         trace |= {"text": cells, "texttemplate": "%{text}", "xgap": 3, "ygap": 3}
         trace |= {"hovertemplate": "%{y} → %{x}: %{text}<extra></extra>"}
         trace |= {"textfont": {"color": INK}}

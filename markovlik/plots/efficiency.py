@@ -8,8 +8,10 @@ from markovlik.chains.methods import METHODS
 from markovlik.common import Array
 from markovlik.models.base import symbol
 from markovlik.plots import style
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import COLOURS, Figure, Spec, axis, on, text
 from markovlik.theory.comparison import Comparison
+from markovlik.theory.departures import position
 from markovlik.theory.surface import ORDERS, RIVALS, Surface
 
 COUNTED = {"k": "number of states k", **ORDERS}
@@ -21,6 +23,24 @@ _LABEL = (0.2, 0.12)
 _INK = "#1d1733"
 # Plotly flattens its own circle on a log axis.
 _DISC = "M7,0 C7,3.9 3.9,7 0,7 C-3.9,7 -7,3.9 -7,0 C-7,-3.9 -3.9,-7 0,-7 C3.9,-7 7,-3.9 7,0 Z"
+
+
+@figure_of.register
+def _surface(surface: Surface, parameter: str | None = None, *, ratio: bool = False) -> Figure:
+    """Contours over two axes, and curves where there are none to show."""
+    shown = [surface.model.parameters[position(surface.model, parameter)]]
+    has_contours = len(surface.axes) == 2 and min(map(len, surface.axes.values())) > 1
+    if has_contours and panels(surface, shown):
+        return contours(surface, shown, ratio=ratio)
+    return curves(surface, shown, ratio=ratio)
+
+
+@figure_of.register
+def _comparison(comparison: Comparison, *parameters: str) -> Figure:
+    """Ellipses for two parameters, by default the first two, or intervals for one."""
+    model = comparison.model
+    shown = [model.parameters[position(model, name)] for name in parameters or model.parameters[:2]]
+    return ellipses(comparison, *shown) if len(shown) > 1 else intervals(comparison, *shown)
 
 
 def contours(

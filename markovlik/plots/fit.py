@@ -6,18 +6,21 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
+from markovlik.analysis.distance import Distance
 from markovlik.analysis.goodness import Goodness
 from markovlik.analysis.groups import GroupComparison
 from markovlik.analysis.ranking import Ranking
 from markovlik.analysis.result import Analysis
 from markovlik.common import cutoff
 from markovlik.models.base import symbol
+from markovlik.panel.compare import PanelComparison
 from markovlik.plots import chain, style
+from markovlik.plots.dispatch import figure_of
+from markovlik.plots.intervals import MOST_SHOWN, first_rows, marks, rows, sharpest, which
 from markovlik.plots.style import COLOURS, GREY, MARKERS, PALETTE, Figure, Spec, figure, text
 
 MOST_PANELS = 6
 """Parameters that each get an axis of their own."""
-MOST_SHOWN = 20
 LONGEST_TITLE = 16
 """Characters in the name of a parameter that heads a panel."""
 
@@ -37,13 +40,10 @@ def overview(analysis: Analysis) -> dict[str, Figure]:
 
 def shown_parameters(analysis: Analysis) -> list[str]:
     """Those with an estimate; of many, the ones estimated most sharply."""
-    table = analysis.tables[analysis.ml.method].dropna(subset="estimate")
-    if len(table) > MOST_SHOWN:
-        sharpness = table["estimate"] / (table["high"] - table["low"])
-        table = table[table.index.isin(sharpness.nlargest(MOST_SHOWN).index)]
-    return list(table.index)
+    return list(sharpest(analysis.tables[analysis.ml.method]).index)
 
 
+@figure_of.register
 def intervals(analysis: Analysis) -> Figure:
     """Each method's estimates and intervals: a panel for each parameter, or one axis for many.
 
@@ -56,10 +56,9 @@ def intervals(analysis: Analysis) -> Figure:
     tables = {method: table.loc[names] for method, table in analysis.tables.items()}
     few = 0 < len(names) <= (MOST_PANELS if len(tables) > 1 else 4)
     if not few or max(map(len, names)) > LONGEST_TITLE:
-        total = len(analysis.model.parameters)
-        part = f" (the {len(names)} best determined of {total:,})" if total > MOST_SHOWN else ""
-        marks = [_marks(method, table, COLOURS[method], 7) for method, table in tables.items()]
-        return _rows(marks, [symbol(name) for name in names], f"estimate{part}")
+        part = which(len(names), len(analysis.model.parameters))
+        series = [marks(method, table, COLOURS[method]) for method, table in tables.items()]
+        return rows(series, [symbol(name) for name in names], f"estimate{part}")
     traces: list[Spec] = []
     columns = len(names) if len(names) <= 4 else 3
     layout = style.panels([f"<b>{label}</b>" for label in labels], columns)
@@ -67,7 +66,7 @@ def intervals(analysis: Analysis) -> Figure:
     for i in range(len(names)):
         for method, table in tables.items():
             axes = style.on(i) | {"y": [method]}
-            traces.append(_marks(method, table.iloc[[i]], COLOURS[method], 11) | axes)
+            traces.append(marks(method, table.iloc[[i]], COLOURS[method], 11) | axes)
         layout[style.axis("xaxis", i)] = {"nticks": 5, "tickangle": 0}
         layout[style.axis("yaxis", i)] = {
             "type": "category",
@@ -80,52 +79,28 @@ def intervals(analysis: Analysis) -> Figure:
     return figure(traces, **layout, showlegend=False, height=height, margin={"l": 36, "b": 28})
 
 
+@figure_of.register
 def groups(compared: GroupComparison) -> Figure:
     """Each group's chance of the moves that differ most, with its default interval."""
     moves = compared.pvalues.index[: MOST_SHOWN // 2]
     fits = list(compared.fits.items())[: len(PALETTE)]
-    marks = []
+    series = []
     for (name, fit), colour, shape in zip(fits, PALETTE, cycle(MARKERS.values()), strict=False):
         a, b = (part[: len(moves)] for part in compared.cells)
         low, high = fit.entry_limits(a, b, 0.95).T
         table = pd.DataFrame({"estimate": fit.solution.P[a, b], "low": low, "high": high}, moves)
-        marks.append(_marks(name, table, colour, 7, shape))
+        series.append(marks(name, table, colour, 7, shape))
     part = f" (the first {len(fits)} groups)" if len(fits) < len(compared.fits) else ""
-    return _rows(marks, list(moves), f"probability, with its 95% interval{part}")
+    return rows(series, list(moves), f"probability, with its 95% interval{part}")
 
 
-def _rows(marks: list[Spec], names: list[str], title: str) -> Figure:
-    """A row for each name, on one axis, with the series one under another within it."""
-    rows, gap = np.arange(len(names)), 0.7 / len(marks)
-    traces = [x | {"y": rows + gap * (i - (len(marks) - 1) / 2)} for i, x in enumerate(marks)]
-    stripe = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below"}
-    look = {"fillcolor": style.faint(GREY, 0.08), "line": {"width": 0}}
-    return figure(
-        traces,
-        xaxis={"title": {"text": title}},
-        yaxis=chain.named_rows(names),
-        shapes=[stripe | look | {"y0": i - 0.5, "y1": i + 0.5} for i in range(0, len(names), 2)],
-        showlegend=True,
-        height=100 + max(34, 9 * len(marks)) * len(names),
-    )
-
-
-def _marks(name: str, table: pd.DataFrame, colour: str, size: int, shape: str = "") -> Spec:
-    estimate, low, high = (table[column].to_numpy() for column in ("estimate", "low", "high"))
-    bars = {"array": high - estimate, "arrayminus": estimate - low, "symmetric": False}
-    tips = [
-        text(f"{row}, {name}: {x:.4g}") + (f" ({a:.4g} to {b:.4g})" if a <= b else "")
-        for row, x, a, b in zip(table.index, estimate, low, high, strict=True)
-    ]
-    return {
-        "x": estimate,
-        "error_x": bars | {"color": colour, "thickness": 2, "width": size / 2},
-        "name": chain.short(name),
-        "mode": "markers",
-        "marker": {"color": colour, "symbol": shape or MARKERS[name], "size": size},
-        "hovertext": tips,
-        "hoverinfo": "text",
-    }
+@figure_of.register
+def substitution_rates(distance: Distance) -> Figure:
+    """Each substitution's rate, with two standard errors each way, down to 0."""
+    rate, margin = distance.rates["rate"], 2 * distance.rates["SE"]
+    low, high = (rate - margin).clip(lower=0), rate + margin
+    table = pd.DataFrame({"estimate": rate, "low": low, "high": high})
+    return first_rows(table, list(table.index), "substitutions per site, ± 2 SE")
 
 
 def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:
@@ -153,6 +128,7 @@ def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:
     return figure(traces, **layout, shapes=[cut], legend=legend, height=330, margin={"t": 56})
 
 
+@figure_of.register
 def residuals(goodness: Goodness) -> Figure:
     """Pearson's residuals as a heat map: red above what the model expects, blue below."""
     values = goodness.residuals.to_numpy()
@@ -164,7 +140,8 @@ def residuals(goodness: Goodness) -> Figure:
     return heat
 
 
-def ranking(ranked: Ranking) -> Figure:
+@figure_of.register
+def ranking(ranked: Ranking | PanelComparison) -> Figure:
     """How far each model is behind the best, by AIC and by BIC."""
     names = [text(name) for name in ranked.table.index]
     traces = [

@@ -7,9 +7,11 @@ import numpy as np
 from markovlik.common import Array
 from markovlik.lattice.field import PARAMETERS
 from markovlik.lattice.fitting import GridFits
+from markovlik.lattice.grid import Grid
 from markovlik.lattice.tradeoff import Tradeoff
 from markovlik.models.base import symbol
 from markovlik.plots import style
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import ACCENT, COLOURS, MARKERS, Figure, Spec, axis, text
 
 MOST_DRAWN = 300
@@ -53,6 +55,12 @@ def field(
     )
 
 
+@figure_of.register
+def _grid(grid: Grid) -> Figure:
+    return field(grid.spins, grid.labels)
+
+
+@figure_of.register
 def efficiency_against_cost(
     result: Tradeoff, parameter: str = "beta", *, chosen: int | None = None, height: int = 340
 ) -> Figure:
@@ -87,6 +95,7 @@ def efficiency_against_cost(
     )
 
 
+@figure_of.register
 def estimates(result: GridFits) -> Figure:
     """Each method's estimate and 95% interval, in a panel for α and one for β."""
     layout = style.panels([f"<b>{symbol(name)}</b>" for name in PARAMETERS])

@@ -26,7 +26,7 @@ def estimates(fits: Sequence[Fit], ranges: Sequence[tuple[float, float]], height
                 {"x": [value], "y": [fit.method], "name": fit.method, "mode": "markers+text"}
                 | {"text": [f"{value:.3f}"], "textposition": "top center", "hoverinfo": "skip"}
                 | {"marker": {"color": colour, "size": 12, "symbol": style.MARKERS[fit.method]}}
-                | {"error_x": {"array": [2 * fit.se[name]], "color": colour, "width": 5}}
+                | {"error_x": style.two_errors([value], [fit.se[name]], colour, cap=5)}
                 | on(i)
             )
         layout[axis("xaxis", i)] = {"title": {"text": text(model.symbols[i])}, "range": ranges[i]}

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from markovlik.order import OrderByLength, OrderComparison, OrderSelection
+from markovlik.order.contexts import ContextTable
 from markovlik.plots.chain import named_rows
+from markovlik.plots.dispatch import figure_of
+from markovlik.plots.intervals import first_rows
 from markovlik.plots.style import ACCENT, GREY, PALETTE, Figure, Spec, faint, figure, panels
 from markovlik.simulation.recovery import OrderRecovery
 
@@ -22,6 +25,7 @@ _SURROGATES = {
 }
 
 
+@figure_of.register
 def evidence(result: OrderSelection) -> Figure:
     """The CMI against its limits, and the p-values against theirs, by order.
 
@@ -101,6 +105,7 @@ def _orders(table: pd.DataFrame) -> Spec:
     return {"title": {"text": "order"}, "range": [-0.4, top + 0.4], "dtick": 1 + top // 13}
 
 
+@figure_of.register
 def by_length(result: OrderByLength) -> Figure:
     """The order found against the length of the prefix."""
     table, lengths = result.table, result.table.index.to_numpy()
@@ -118,6 +123,7 @@ def by_length(result: OrderByLength) -> Figure:
     )
 
 
+@figure_of.register
 def side_by_side(result: OrderComparison) -> Figure:
     """Each part's order, on a bar as long as the highest order that was tried for it."""
     table = result.table
@@ -135,6 +141,7 @@ def side_by_side(result: OrderComparison) -> Figure:
     )
 
 
+@figure_of.register
 def recovery(result: OrderRecovery) -> Figure:
     """How often each method's order is right, too low and too high."""
     table = result.table
@@ -161,3 +168,12 @@ def recovery(result: OrderRecovery) -> Figure:
         yaxis=named_rows(list(table.index), 48),
         height=100 + 28 * len(table),
     )
+
+
+@figure_of.register
+def context_chances(result: ContextTable) -> Figure:
+    """The chances of the next symbol after the commonest contexts, with their intervals."""
+    table = result.table.rename(columns={"probability": "estimate"})
+    moves = (table["context"].astype(str) + "→" + table["next"].astype(str)).tolist()
+    level = f"{100 * result.confidence_level:g}%"
+    return first_rows(table, moves, f"probability, with its {level} interval")

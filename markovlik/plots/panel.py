@@ -9,6 +9,7 @@ import pandas as pd
 from markovlik.panel.example import Schedules
 from markovlik.panel.result import PanelFit
 from markovlik.plots.chain import diagram
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (
     ACCENT,
     PALETTE,
@@ -16,6 +17,7 @@ from markovlik.plots.style import (
     Spec,
     axis,
     band,
+    error_bars,
     figure,
     on,
     panels,
@@ -31,10 +33,16 @@ SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "penta
 def overview(fit: PanelFit) -> dict[str, Figure]:
     """The figures of a report, by caption."""
     return {
-        "Rates": diagram(fit.generator, fit.model.states, rates=True),
+        "Rates": rates(fit),
         "Prevalence": prevalence(fit.prevalence().table),
         "End states": end_states(fit.end_states().table, fit.model.states),
     }
+
+
+@figure_of.register
+def rates(fit: PanelFit) -> Figure:
+    """The states, and the rates of the moves between them."""
+    return diagram(fit.generator, fit.model.states, rates=True)
 
 
 def hazard_ratios(table: pd.DataFrame) -> Figure:
@@ -42,17 +50,10 @@ def hazard_ratios(table: pd.DataFrame) -> Figure:
     shown = table[np.isfinite(table["high"]) & (table["low"] > 0)]
     labels = [text(f"{effect} · {move}") for effect, move in shown.index]
     ratio = shown["ratio"].to_numpy()
-    bars = {
-        "array": shown["high"].to_numpy() - ratio,
-        "arrayminus": ratio - shown["low"].to_numpy(),
-    }
+    bars = error_bars(ratio, shown["low"].to_numpy(), shown["high"].to_numpy(), ACCENT)
     points = {"x": ratio, "y": labels, "mode": "markers", "marker": {"color": ACCENT, "size": 9}}
     return figure(
-        [
-            points
-            | {"error_x": bars | {"symmetric": False, "width": 0, "color": ACCENT}}
-            | {"hovertemplate": "%{y}: %{x:.4g}<extra></extra>"}
-        ],
+        [points | {"error_x": bars} | {"hovertemplate": "%{y}: %{x:.4g}<extra></extra>"}],
         xaxis={"type": "log", "title": {"text": "hazard ratio"}, "minorloglabels": "complete"},
         yaxis={"type": "category", "autorange": "reversed", "ticks": ""},
         shapes=[rule("x", 1)],

@@ -6,6 +6,7 @@ from scipy.special import ndtr
 from markovlik.chains.confidence import STAND_IN, Confidence
 from markovlik.common import tail
 from markovlik.engine.significance import STATISTICS
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (
     ACCENT,
     GREY,
@@ -18,6 +19,7 @@ from markovlik.plots.style import (
     panels,
     rule,
     text,
+    two_errors,
 )
 from markovlik.simulation.tails import TailErrors
 
@@ -33,6 +35,7 @@ _SHOWN = 2.7
 """The figure reaches at least to where r is this large."""
 
 
+@figure_of.register
 def distributions(result: Confidence) -> Figure:
     """The confidence distributions with their intervals under them, and the profile.
 
@@ -87,6 +90,7 @@ def distributions(result: Confidence) -> Figure:
     )
 
 
+@figure_of.register
 def tails(result: TailErrors) -> Figure:
     """Both tail errors against n, with bars of two Monte Carlo standard errors."""
     table, target = result.table, tail(result.confidence_level)
@@ -94,7 +98,7 @@ def tails(result: TailErrors) -> Figure:
     for panel, side in enumerate(("below", "above")):
         for place, name in enumerate(STATISTICS):
             rows = table.xs(name, level="interval")
-            bars = {"array": 2 * rows[f"{side}_se"].to_numpy(), "width": 0, "thickness": 1.2}
+            bars = two_errors(rows[side], rows[f"{side}_se"], str(_LINES[name]["color"]))
             more = on(panel) | {"showlegend": not panel}
             more |= {"mode": "lines+markers", "marker": {"symbol": _MARKERS[name], "size": 8}}
             more |= {"error_y": bars, "customdata": lengths, "cliponaxis": False}

@@ -3,11 +3,11 @@
 import numpy as np
 
 from markovlik.common import Array
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (
     ABOVE,
     ACCENT,
     COLOURS,
-    GREY,
     MARKERS,
     ROW_GAP,
     Figure,
@@ -20,6 +20,7 @@ from markovlik.plots.style import (
     panels,
     rule,
     text,
+    two_errors,
 )
 from markovlik.simulation.regression import TRUE, RegressionStudy
 from markovlik.simulation.result import Study
@@ -27,6 +28,7 @@ from markovlik.simulation.studies import Sweep
 from markovlik.theory.departures import position
 
 
+@figure_of.register
 def histograms(study: Study, parameter: str | None = None) -> Figure:
     """Each method's estimates of a parameter, under their limiting normal, with the target dotted.
 
@@ -79,7 +81,7 @@ def coverage(study: Study, parameter: str | None = None) -> Figure:
         }
         traces.append(
             {"x": list(rows.index), "y": rows[column].to_numpy(), "name": name, "mode": "markers"}
-            | {"marker": look, "error_y": _bars(rows[f"{column}_mc"].to_numpy(), ACCENT)}
+            | {"marker": look, "error_y": two_errors(rows[column], rows[f"{column}_mc"], ACCENT)}
         )
     ends = [rows[column] - 2 * rows[f"{column}_mc"] for column in kinds]
     low = np.fmin.reduce(ends, axis=None, initial=study.confidence_level - 0.05)
@@ -93,6 +95,7 @@ def coverage(study: Study, parameter: str | None = None) -> Figure:
     )
 
 
+@figure_of.register
 def sweep_curves(sweep: Sweep, parameter: str | None = None) -> Figure:
     """Spread, bias, coverage and failures against n, with the limit's value dotted.
 
@@ -123,7 +126,7 @@ def sweep_curves(sweep: Sweep, parameter: str | None = None) -> Figure:
             traces.append(
                 {"x": sizes, "y": y, "mode": "lines+markers", "line": line(method)}
                 | {"marker": {"symbol": MARKERS[method], "size": 7}}
-                | {"error_y": _bars(error, faint(COLOURS[method], 0.6))}
+                | {"error_y": two_errors(y, error, faint(COLOURS[method], 0.6))}
                 | {"name": method, "legendgroup": method, "showlegend": panel == 0}
                 | on(panel)
             )
@@ -137,6 +140,7 @@ def sweep_curves(sweep: Sweep, parameter: str | None = None) -> Figure:
     return figure(traces, shapes=shapes, height=520, **layout, **ABOVE)
 
 
+@figure_of.register
 def regression_histograms(result: RegressionStudy, parameter: str = "slope") -> Figure:
     """Estimates by the errors' law and by n, under their limiting normal; the truth is dotted."""
     table = result.table.xs(parameter, level="parameter")
@@ -192,7 +196,3 @@ def _histogram(
             | on(panel)
         )
     return traces
-
-
-def _bars(errors: Array, colour: str = GREY) -> Spec:
-    return {"array": 2 * errors, "color": colour, "thickness": 1.5, "width": 0}

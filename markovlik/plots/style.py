@@ -104,6 +104,25 @@ def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Spec:
     return outline | look | {"showlegend": False}
 
 
+def error_bars(
+    value: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, *, cap: float = 0
+) -> Spec:
+    """The `error_x` or `error_y` of points at `value`, with ends that are `cap` pixels wide.
+
+    >>> bars = error_bars([3], [2], [7], GREY)
+    >>> bars["arrayminus"].tolist(), bars["array"].tolist()
+    ([1], [4])
+    """
+    reach = {"array": np.subtract(high, value), "arrayminus": np.subtract(value, low)}
+    return reach | {"symmetric": False, "color": colour, "thickness": 1.8, "width": cap}
+
+
+def two_errors(value: ArrayLike, error: ArrayLike, colour: str, *, cap: float = 0) -> Spec:
+    """`error_bars` of two standard errors each way."""
+    centre, margin = np.asarray(value), 2 * np.asarray(error)
+    return error_bars(centre, centre - margin, centre + margin, colour, cap=cap)
+
+
 def rule(along: str, value: float, panel: int = 0, look: Spec = DOTTED) -> Spec:
     """A line across a panel, where the coordinate `along` has this value."""
     other = "y" if along == "x" else "x"

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from markovlik.common import Array
+from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (
     ABOVE,
+    ACCENT,
     COLOURS,
     DOTTED,
     GREY,
@@ -23,6 +25,7 @@ from markovlik.plots.style import (
     text,
 )
 from markovlik.theory.departures import position
+from markovlik.theory.least_false import LeastFalse
 from markovlik.theory.robustness import Robustness
 
 LENGTHS = np.geomspace(20, 100_000, 75).round()
@@ -30,6 +33,7 @@ EPSILON = {"title": {"text": "departure ε"}}
 LOG_N = {"title": {"text": "length n"}, "type": "log", "dtick": 1, "tickformat": ",d"}
 
 
+@figure_of.register
 def least_false_curves(
     result: Robustness, parameters: Sequence[str] | None = None, *, epsilon: float | None = None
 ) -> Figure:
@@ -55,6 +59,23 @@ def least_false_curves(
             layout[axis("yaxis", panel)] = {"range": result.target[0, i] + np.array([-span, span])}
     rows, layout["grid"]["ygap"] = layout["grid"]["rows"], ROW_GAP
     return figure(traces + targets, shapes=shapes, height=100 + 210 * rows, **layout, **ABOVE)
+
+
+@figure_of.register
+def implied_law(limit: LeastFalse) -> Figure:
+    """The true stationary law, beside the one that the least-false value implies."""
+    states = [text(state) for state in limit.model.states]
+    implied = f"implied by {text(limit.method)}"
+    laws = {"true": (limit.true_law, GREY), implied: (limit.law, COLOURS.get(limit.method, ACCENT))}
+    return figure(
+        [
+            {"type": "bar", "x": states, "y": law, "name": name, "marker": {"color": colour}}
+            for name, (law, colour) in laws.items()
+        ],
+        xaxis={"type": "category", "title": {"text": "state"}},
+        yaxis={"title": {"text": "long-run share π"}},
+        height=300,
+    )
 
 
 def error_curves(

@@ -46,6 +46,8 @@ class Study(Result):
         Whether the chains came from a given truth and not from the model.
     """
 
+    public = "estimates"
+
     model: Model
     theta: Array
     n: int

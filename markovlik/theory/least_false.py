@@ -48,6 +48,8 @@ class LeastFalse(Result):
     truth's stationary law. `notes` says why any of them is NaN.
     """
 
+    public = "estimate covariance"
+
     model: Model
     method: str
     theta: Array

@@ -41,6 +41,8 @@ class Robustness(Result):
     `target`, of shape (ε, parameters), is the θ nearest each truth, from which bias is measured.
     """
 
+    public = "bias rmse winners"
+
     model: Model
     theta: Array
     epsilons: Array

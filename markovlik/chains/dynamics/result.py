@@ -113,6 +113,10 @@ def _from_matrix(given: Any) -> tuple[LongRun, list[str]]:
 class FittedChain(LongRun, Result):
     """The result of `mk.fitted_chain`. Only one that comes from a `fit` has intervals."""
 
+    public = (
+        "classes staying stationary passage absorption interval forecast forecast_interval simulate"
+    )
+
     fit: Fit | None = None
     absorbing: frozenset[str] = frozenset()
     notes: Sequence[str] = ()
@@ -273,8 +277,8 @@ class FittedChain(LongRun, Result):
                 found.append(Section("Intervals of the passage times", _LEVEL, table))
         return found
 
-    def __repr__(self) -> str:
-        return f"<FittedChain on {listed(self.states)}>"
+    def gist(self) -> str:
+        return f"states {listed(self.states)}. {self.sentence}"
 
     @property
     def _source(self) -> Fit:
