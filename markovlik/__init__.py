@@ -22,7 +22,15 @@ from markovlik.covariates import fit_covariates
 from markovlik.data import Data
 from markovlik.errors import MarkovlikError
 from markovlik.hidden.fitting import fit_hidden, fit_mixture
-from markovlik.io import ChoiceError, ProbabilitiesError, UnevenTimesError, as_data, counts, read
+from markovlik.io import (
+    ChoiceError,
+    ProbabilitiesError,
+    UnevenTimesError,
+    as_data,
+    counts,
+    read,
+    read_typed,
+)
 from markovlik.lattice import read_grid
 from markovlik.order import compare_orders, context_table, fit_order, order_by_length, select_order
 from markovlik.own_likelihood import likelihood
@@ -85,6 +93,7 @@ __all__ = [
     "read",
     "read_grid",
     "read_panel",
+    "read_typed",
     "regression_study",
     "robustness",
     "select_order",

@@ -38,6 +38,7 @@ SEQUENCES = together(
     click.option("--layout", type=click.Choice(LAYOUTS)),
     click.option("--state", multiple=True, metavar="COLUMN", help="The states. May be repeated."),
     TABLE,
+    click.option("--sep", metavar="MARK", help="Between cells or states: ';', '>' or 'space'."),
     click.option("--group", metavar="COLUMN", help="Groups to test for equal matrices."),
     click.option("--cut", metavar="A,B", help="Where to cut measurements into classes."),
     click.option("--step", metavar="GAP", help="The time that is one step; 'event' or 'weekday'."),

@@ -4,6 +4,7 @@ from markovlik.io.objects import as_data, counts
 from markovlik.io.options import CODINGS, LAYOUTS, ROLES, options_for, roles_of
 from markovlik.io.questions import Answer, ChoiceError, ProbabilitiesError, UnevenTimesError
 from markovlik.io.reading import read
+from markovlik.io.typed import read_typed
 
 __all__ = [
     "CODINGS",
@@ -17,5 +18,6 @@ __all__ = [
     "counts",
     "options_for",
     "read",
+    "read_typed",
     "roles_of",
 ]

@@ -17,6 +17,8 @@ LAYOUTS = [*TABLE_LAYOUTS, *TEXT_LAYOUTS, *MOLECULE_LAYOUTS]
 CODINGS = ["letters", "words", "vowels", "dna", "protein"]
 JOIN = " + "
 """Between columns that play one role together, as in "year + month + day"."""
+SEP_NAMES = {"space": " ", "tab": "\t", "\\t": "\t"}
+"""For the marks that are hard to type."""
 ROLES = {
     "state": "State",
     "subject": "Subject",
@@ -46,6 +48,7 @@ class Options:
     step: float | str | None = None
     coding: str | None = None
     encoding: str | None = None
+    sep: str | None = None
     classes: Classes | None = None
 
 
@@ -54,6 +57,12 @@ def joined(columns: Any) -> Any:
     if isinstance(columns, list | tuple):
         return JOIN.join(map(str, columns)) or NONE
     return NONE if columns is False else columns
+
+
+def checked_sep(sep: Any) -> str | None:
+    if sep is not None and not (isinstance(sep, str) and sep and "\n" not in sep):
+        raise DataError(f"sep must be a mark such as ';' or '>', or 'space' or 'tab', not {sep!r}.")
+    return SEP_NAMES.get(sep, sep.strip() or sep[0]) if sep else None
 
 
 def checked_step(step: Any) -> float | str | None:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
@@ -13,20 +12,16 @@ from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError, LimitError
 from markovlik.io.classes import Classes
+from markovlik.io.guess.marks import LIST, Splitter, splitter
 from markovlik.io.objects import characters, encode
 from markovlik.io.options import Options
-from markovlik.io.questions import ChoiceError
+from markovlik.io.questions import NONE, ChoiceError
 from markovlik.limits import MAX_WORD_CHARACTERS
 
 CODINGS = ["letters", "words", "vowels"]
 VOWELS = set("aeiouæøœəı" + "аеёиоуыэюяйіїєѣѵ")
 """Without accents. As Markov did, й counts as a vowel, and ь and ъ are left out."""
 SIGNS = set("ьъ")
-ARROW = re.compile(r"\s*(?:[-=]*>+|→)\s*")
-SEPARATORS = [re.compile(x) for x in (r"\s*[,;|\t]\s*", r"\s*/\s*", r"\s*-\s*", r"\s+")]
-LIST = re.compile(r"(?:\[|\{|c?\()([^\[\]{}]*)[\])}]")
-"""As Python, R, JSON and SQL print one."""
-ITEM = r"""\s*(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^%s,()]+))\)?"""
 WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
 
 
@@ -65,40 +60,9 @@ def are_sequences(cells: list[str]) -> bool:
     return long and varied
 
 
-def splitter(records: list[str]) -> Callable[[str], list[str]] | None:
-    """What splits a record into its states, if the records are lists or have a separator.
-
-    An arrow is one if some state is on both sides of it, as "age > 65" is not. Any other mark
-    needs a record that repeats a state, since a name may hold it too.
-    """
-    records = [x.strip() for x in list(dict.fromkeys(records))[:1_000]]
-    if records and all(map(LIST.fullmatch, records)):
-        item = re.compile(ITEM % ("" if any("," in x for x in records) else r"\s"))
-        if max(len(item.findall(x[:1_000])) for x in records) > 2 or "'" in "".join(records):
-            return lambda x: [
-                "".join(y) for y in item.findall(x.strip().removeprefix("c")[1:-1].strip())
-            ]
-    records = [x[:10_000] for x in records]
-    split = [ARROW.split(x.rstrip("> ")) for x in records]
-    later = {token for parts in split if parts[0] for token in parts[1:] if token}
-    if later & {token for parts in split for token in parts[:-1] or parts}:
-        return ARROW.split
-    if any(re.match(r"\d{4}-\d\d|\d+[-/]\d+[-/]\d\d", record) for record in records[:5]):
-        return None
-    for pattern in SEPARATORS:
-        split = [pattern.split(record) for record in records[:200]]
-        tokens = [token for parts in split for token in parts]
-        repeats = any(len(set(parts)) < len(parts) > 2 and all(parts[:-1]) for parts in split)
-        few = len(set(tokens)) <= len(tokens) / 2 or pattern is SEPARATORS[0]
-        long = len(tokens) >= 2.5 * len(split) and pattern is not SEPARATORS[-1]
-        if repeats and few and (long or len(set(tokens)) < len(split)):
-            return lambda x, mark=pattern: mark.split(x.rstrip(",;|"))  # type: ignore[misc]
-    return None
-
-
 def read_text(name: str, text: str, options: Options) -> Data:
     """Text as one sequence (layout "text") or with a sequence on each line ("lines")."""
-    layout, coding, prose = options.layout, options.coding, is_prose(text)
+    layout, coding, prose = options.layout, options.coding, not options.sep and is_prose(text)
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     if LIST.fullmatch(text.strip()) and not LIST.fullmatch(lines[0]):
         lines = [" ".join(lines)]
@@ -122,12 +86,15 @@ def is_wrapped(lines: list[str]) -> bool:
 def read_records(name: str, records: list[str], options: Options, prose: bool = False) -> Data:
     """Pieces of text, each one sequence. Prose loses its case and punctuation."""
     cut = options.classes is not None and bool(options.classes.cuts)
-    coding = options.coding or ("words" if cut else None)
+    coding = options.coding or ("words" if cut or options.sep else None)
     if coding not in (None, *CODINGS):
         raise ChoiceError(f"{name} is text, which has no coding '{coding}'.", "coding", CODINGS)
     distinct = list(dict.fromkeys(records))[:1_000]
     whole = [line for record in distinct for line in record.split("\n", 200)[:200]]
-    separator, sample = None if prose else splitter(whole), [x[:10_000] for x in whole[:200]]
+    separator = None if prose else splitter(whole, options.sep)
+    if options.sep == NONE:
+        separator = str.splitlines
+    sample = [x[:10_000] for x in whole[:200]]
     if coding is None:
         tokens = [token for line in sample for token in line.split()]
         blocks = are_sequences(tokens) and len(set(map(len, tokens[:-1]))) == 1
@@ -151,7 +118,7 @@ def _words(
     name: str,
     records: list[str],
     prose: bool,
-    separator: Callable[[str], list[str]] | None,
+    separator: Splitter | None,
     classes: Classes | None,
 ) -> Data:
     if sum(map(len, records)) > MAX_WORD_CHARACTERS:

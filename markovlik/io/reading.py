@@ -29,6 +29,7 @@ from markovlik.io.options import (
     TABLE_LAYOUTS,
     TEXT_LAYOUTS,
     Options,
+    checked_sep,
     checked_step,
     joined,
 )
@@ -67,6 +68,7 @@ def read(
     merge: Mapping[Any, Any] | None = None,
     cut: float | Sequence[float] | str | None = None,
     encoding: str | None = None,
+    sep: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     dates: str | None = None,
@@ -98,6 +100,8 @@ def read(
     states : the states in order. It may include unseen ones, and must include all others.
     missing : the markers of a missing value, in place of NA, NaN, NULL, ".", "?" and the like.
     merge : {"old": "new"} or {"new": ["old", "other"]}.
+    sep : the mark between a table's cells, or between the states on a line or in a cell.
+        "(none)" keeps each cell whole.
     sheet, header : the sheet of a workbook; the line of the column names, or 0 for none.
     dates : "day first", "month first" or "year first", for dates that could be either.
     step : the gap in time that is one step; any other gap breaks the sequence. "event" takes the
@@ -143,6 +147,7 @@ def read(
         step=checked_step(step),
         coding=coding,
         encoding=encoding,
+        sep=checked_sep(sep),
         classes=classes,
     )
     files = _load_all(source, options, progress)
@@ -171,7 +176,7 @@ def read(
             data = data if data.ordered else data.without_unseen()
     for option, value in {**vars(options), "records": records, "sites": sites}.items():
         idle = value is None or (isinstance(value, str) and value in (NONE, FILE_ORDER))
-        if not idle and option not in (*data.detected, "layout", "classes", "encoding"):
+        if not idle and option not in (*data.detected, "layout", "classes", "encoding", "sep"):
             raise DataError(
                 f"The option {option} does not apply to {name}, which was read with the layout "
                 f"'{data.layout}'. Leave it out, or choose another layout."
@@ -234,6 +239,7 @@ def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Da
         raise DataError(f"{name} holds only comments. Check the export, and load it again.")
     if delimiter := formats.table_delimiter(name, written, options):
         found = table.from_text(name, written, delimiter, options.header)
+        options = replace(options, sep=None) if delimiter == options.sep else options
         del written
         return name, _from_table(replace(found, notes=notes + found.notes), options)
     if written.count("\n") > MAX_RECORDS:

@@ -105,6 +105,11 @@ class Table:
         lines = pd.Index(self.lines[:HEAD].copy(), name="line")
         return pd.DataFrame(self.cells[:HEAD], lines, self.columns, object, copy=True)
 
+    @property
+    def row_numbers(self) -> Array:
+        """Each row's number among the data rows, from 1, which names a record that has no id."""
+        return np.arange(1, len(self.cells) + 1)
+
     def column(self, name: str) -> Array:
         if name in self._places:
             return self.cells[:, self._places[name]]

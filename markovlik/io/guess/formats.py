@@ -7,8 +7,10 @@ import numpy as np
 
 from markovlik.errors import DataError
 from markovlik.io import grid, prose
+from markovlik.io.guess import marks
 from markovlik.io.guess.headers import MOSTLY, NAMES, numeric
 from markovlik.io.options import TEXT_LAYOUTS, Options
+from markovlik.io.questions import NONE
 
 FOREIGN = [
     (r"CLUSTAL|MUSCLE|#NEXUS|#MEGA|# STOCKHOLM", "an alignment", "FASTA"),
@@ -30,8 +32,17 @@ def refuse_foreign(name: str, written: str) -> None:
 
 
 def unbracket(written: str) -> str:
-    """A matrix that R has printed, with plain numbers for [1,] and [,1]; other text as it is."""
-    return re.sub(r"\[,?(\d+),?\]", r"\1", written) if "[,1]" in written[:200] else written
+    """What R has printed, without its positions in brackets; other text as it is.
+
+    >>> unbracket('[1] "a" "b c"\\n[3] "a"'), unbracket("  [,1]\\n[1,] 5")
+    ('["a", "b c", "a"]', '  1\\n1 5')
+    """
+    if "[,1]" in written[:200]:
+        return re.sub(r"\[,?(\d+),?\]", r"\1", written)
+    if re.match(r"\s*(> .*\n\s*)?\[1\] ", written):
+        lines = " ".join(re.findall(r"(?m)^ *\[\d+\] (.*)", written))
+        return "[" + ", ".join(re.findall(r'"[^"]*"|\S+', lines)) + "]"
+    return written
 
 
 def is_dna(written: str) -> bool:
@@ -59,11 +70,13 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
     >>> [table_delimiter("f", x, Options()) for x in ("id state\\n1 a\\n1 b", "a b a\\nb b")]
     [' ', None]
     """
-    lists = prose.LIST.fullmatch(written.lstrip()[:200_000].partition("\n")[0].strip())
-    if options.layout in TEXT_LAYOUTS or lists or prose.LIST.fullmatch(written.strip()):
+    lists = marks.LIST.fullmatch(written.lstrip()[:200_000].partition("\n")[0].strip())
+    if options.layout in TEXT_LAYOUTS or lists or marks.LIST.fullmatch(written.strip()):
         return None
     found, rows = grid.find_delimiter(written), _first_rows(written)
-    if not found and _is_printed_table(rows):
+    if options.sep and (chosen := _delimiter_given(written, options.sep, found)) != "":
+        return chosen or (options.layout and ONE_COLUMN)
+    if not found and (_is_printed_table(rows) or _is_headed(rows)):
         return " "
     even = _even(rows)
     columns = (options.subject, options.time, options.state, options.group, options.header)
@@ -81,7 +94,7 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
         return found
     if even and _has_columns(rows, written.strip().count("\n") + 1, csv) and not is_dna(written):
         return " "
-    split = prose.splitter(cells[1:]) if len(rows[0]) == 1 else None
+    split = marks.splitter(cells[1:], options.sep) if len(rows[0]) == 1 else None
     titled = split and len(split(cells[0])) == 1 and cells[0] not in " ".join(cells[1:])
     if titled or cells[0].strip('"').lower() in NAMES:
         return ONE_COLUMN
@@ -92,6 +105,31 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
     phrases = 2 * len(set(cells)) <= len(cells) and repeats == 0
     single = np.mean([len(row) == 1 for row in rows]) > MOSTLY
     return ONE_COLUMN if single or phrases or (csv and repeats <= 0.3) else None
+
+
+def _delimiter_given(written: str, sep: str, found: str | None) -> str | None:
+    """The delimiter under the option `sep`: None for text, and "" if that is still open.
+
+    The mark parts a table's cells if it parts the column names. Otherwise it parts states.
+    """
+    if sep == NONE:
+        return found or ONE_COLUMN
+    lines = [line for line in written[:200_000].split("\n", 200)[:200] if line.strip()]
+    rows = [marks.split_at(sep, line) for line in lines]
+    if len(sep) == 1 and (sep == found or any(_is_headed(rows[i:]) for i in range(5))):
+        return sep
+    if len(rows[0]) == 1:
+        return found or (ONE_COLUMN if lines[0] not in "".join(lines[1:]) else "")
+    return sep if sep in grid.DELIMITERS else None
+
+
+def _is_headed(rows: list[list[str]]) -> bool:
+    """Whether even rows stand under different words, none of which comes again."""
+    if len(rows) < 6 or {len(row) for row in rows} != {len(set(rows[0]))} or len(rows[0]) < 2:
+        return False
+    below = {cell for row in rows[1:] for cell in row}
+    recurring = any(2 * len(set(column)) <= len(column) for column in zip(*rows[1:], strict=True))
+    return recurring and not any(numeric(name) or name in below for name in rows[0])
 
 
 def _first_rows(written: str) -> list[list[str]]:

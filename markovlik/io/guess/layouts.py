@@ -21,6 +21,7 @@ from markovlik.io.guess.headers import (
     marks,
     words,
 )
+from markovlik.io.guess.marks import split_at, splitter
 from markovlik.io.options import Options
 from markovlik.io.questions import ALL, NONE, ChoiceError, answer
 from markovlik.io.table import Table
@@ -58,7 +59,7 @@ def detect(table: Table, options: Options) -> str:
             along = [answer("subject", a, f"along each {a}", time=b) for a, b in permutations(axes)]
             question = f"{table.name} is a grid, for mk.read_grid. Which way should a chain run?"
             raise ChoiceError(question, "subject", along)
-        if options.stop or options.duration or path_column(table) or _has_copy(table):
+        if options.stop or options.duration or path_column(table, options.sep) or _has_copy(table):
             return "long"
         if ends := pair_columns(table, guess=False):
             if rival := traits.called(table.others(ends), "state"):
@@ -76,19 +77,21 @@ def _ask(question: str, *layouts: str) -> ChoiceError:
     return ChoiceError(question, "layout", {x: MEANINGS[x] for x in layouts or ("pairs", "long")})
 
 
-def path_column(table: Table) -> str | None:
+def path_column(table: Table, sep: str | None) -> str | None:
     """The one column with a sequence in each cell, unless another is named as the state."""
     columns = [x for x in table.columns[: traits.SEARCHED] if not traits.is_dates(table, x)]
-    paths = [x for x in columns if holds_paths(table, x, letters=not table.is_numeric(x))]
+    paths = [x for x in columns if holds_paths(table, x, sep, letters=not table.is_numeric(x))]
     named = traits.called(table.others(paths), "state")
-    if named and paths and traits.is_timed(table):
+    if named and paths and sep is None and traits.is_timed(table):
         return None
     return paths[0] if len(paths) == 1 else None
 
 
-def holds_paths(table: Table, name: str, letters: bool = True) -> bool:
+def holds_paths(table: Table, name: str, sep: str | None, letters: bool = True) -> bool:
     """Whether cells hold several states. Where each row has a time, AAB is a state's name."""
-    if not table.is_numeric(name) and prose.splitter(table.factor(name)[1][:1_000].tolist()):
+    if sep is not None:
+        return any(len(split_at(sep, cell)) > 1 for cell in table.sample(name))
+    if not table.is_numeric(name) and splitter(table.factor(name)[1][:1_000].tolist()):
         return True
     return letters and prose.are_sequences(table.sample(name)) and not traits.is_timed(table)
 

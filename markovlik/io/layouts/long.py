@@ -40,9 +40,13 @@ def read_long(table: Table, options: Options) -> Data:
         for role in ("group", "weight", "stop", "duration")
     }
     named = (
-        layouts.path_column(table) if options.state is None else table.find(options.state, "state")
+        layouts.path_column(table, options.sep)
+        if options.state is None
+        else table.find(options.state, "state")
     )
-    if named and (options.state is None or options.coding or layouts.holds_paths(table, named)):
+    if named and (
+        options.state is None or options.coding or layouts.holds_paths(table, named, options.sep)
+    ):
         return _cells(table, options, named, extra["group"])
     found = roles.find_roles(
         table,
@@ -53,7 +57,7 @@ def read_long(table: Table, options: Options) -> Data:
         measured=bool(options.classes and options.classes.cuts),
         ties=options.step == EVENT,
     )
-    if options.coding or (named is None and layouts.holds_paths(table, found.state)):
+    if options.coding or (named is None and layouts.holds_paths(table, found.state, options.sep)):
         return _cells(table, options, found.state, extra["group"])
     notes, where = list(found.notes), f"{table.name}, column '{found.state}',"
     amounts = bool(table.header_line) and not marks(found.state, "state")
@@ -226,7 +230,7 @@ def _cells(table: Table, options: Options, column: str, group: str | None) -> Da
     data = prose.read_records(table.name, table.column(column)[rows].tolist(), options)
     subject = layouts.index_column(table, options, "subject", [column, weight or column])
     levels, groups = group_codes(table, group)
-    names = table.lines[rows] if subject is None else table.column(subject)[rows]
+    names = table.row_numbers[rows] if subject is None else table.column(subject)[rows]
     data = by_record(data, table.covariates(table.others([column, subject, weight])), rows)
     data, rows = weights.repeated(replace(data, record_names=names), table, weight, rows)
     notes += data.notes + weights.weight_note(weight)
@@ -235,7 +239,7 @@ def _cells(table: Table, options: Options, column: str, group: str | None) -> Da
     return replace(
         with_groups(data, levels[rows], groups),
         notes=notes + unused(table, [column, subject, group, weight]),
-        record_kind=subject or "line",
+        record_kind=subject or "row",
         detected=data.detected | detected,
         choices={**data.choices, **menus, "state": table.columns, "group": table.columns},
     )

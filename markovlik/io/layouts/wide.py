@@ -40,7 +40,7 @@ def read_wide(table: Table, options: Options) -> Data:
     weight = weights.find_weight(table, options, columns, bool(crowded), notes)
     subject = layouts.index_column(table, options, "subject", [*columns, weight or columns[0]])
     columns, times, skips = _waves(table, columns, options, notes)
-    names = table.lines if subject is None else table.column(subject)
+    names = table.row_numbers if subject is None else table.column(subject)
     data, kept, places = _block(table, table.block(columns), skips, names, options, notes)
     levels, groups = group_codes(table, group)
     data = by_record(data, table.covariates(table.others([*columns, subject, weight])), kept)
@@ -53,7 +53,7 @@ def read_wide(table: Table, options: Options) -> Data:
         notes=notes
         + weights.weight_note(weight)
         + unused(table, [*columns, subject, group, weight]),
-        record_kind=subject or "line",
+        record_kind=subject or "row",
         detected={**detected, "weight": weight, "dates": options.dates, "step": options.step},
         choices={"subject": [*others, NONE], "weight": [*others, NONE], "group": others},
     )

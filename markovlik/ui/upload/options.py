@@ -88,6 +88,13 @@ OPTIONS = {
         "switch",
         {"true": True}.__getitem__,
     ),
+    "sep": Option(
+        "Separator",
+        "The mark between a table's cells, or between the states on a line or in a cell. "
+        "“(none)” keeps each cell whole.",
+        "text",
+        example="; or > or space",
+    ),
     "header": Option(
         "Line of the column names", "Counted from 1; 0 if there are none.", "text", int, "1"
     ),
