@@ -9,6 +9,7 @@ import pandas as pd
 
 from markovlik.analysis.brief import FEW_PARAMETERS, largest, moves_seen, side_by_side
 from markovlik.analysis.checks import Checks, check_chain
+from markovlik.analysis.conversion import Conversion, conversion
 from markovlik.analysis.distance import Distance, evolutionary_distance
 from markovlik.analysis.goodness import Goodness, goodness_of_fit
 from markovlik.analysis.groups import GroupComparison, compare_groups
@@ -22,7 +23,7 @@ from markovlik.common import Progress, silent, stages, tail
 from markovlik.data import Data
 from markovlik.engine.fit import IntervalTable
 from markovlik.errors import LimitError, MarkovlikError, or_reason
-from markovlik.io import as_data
+from markovlik.io import as_data, ending_question
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.models import Model, k80
@@ -105,7 +106,7 @@ class Analysis(Result):
     Printing it gives the short answer. `to_text()` and the other formats hold everything.
     """
 
-    public = "estimates intervals verdict fits withheld"
+    public = "estimates intervals verdict fits withheld conversion"
 
     data: Data
     ml: Fit
@@ -195,6 +196,13 @@ class Analysis(Result):
         return or_reason(lambda: evolutionary_distance(self.ml))
 
     @cached_property
+    def conversion(self) -> Conversion | str | None:
+        """For data read with `until`, the share that reach each outcome or why there is none."""
+        if not self.data.detected.get("until"):
+            return None
+        return or_reason(lambda: conversion(self.data, confidence_level=self.confidence_level))
+
+    @cached_property
     def verdict(self) -> Verdict:
         goodness = None if isinstance(self.goodness, str) else self.goodness
         return verdict(self.ml, self.checks, goodness)
@@ -261,6 +269,13 @@ class Analysis(Result):
 
     def verdict_section(self) -> Section:
         lead = self.distance.sentence if isinstance(self.distance, Distance) else ""
+        if isinstance(self.conversion, Conversion):
+            lead = self.conversion.sentence
+        elif ending_question(self.data):
+            lead = (
+                "These chances count only the records that go on. If a record's end is an outcome, "
+                "as when a visitor leaves, read the data with until and end."
+            )
         parts = lead, str(self.verdict), self.verdict.next_step
         return Section("Verdict", " ".join(filter(None, parts)))
 
@@ -290,6 +305,7 @@ class Analysis(Result):
         found = [self.verdict_section()]
         found += self.data.sections()
         found += sections_of("Evolutionary distance", self.distance)
+        found += sections_of("Conversion", self.conversion)
         found += [self.estimates_section(), self.intervals_section(), self.matrix_section()]
         found += sections_of("Matrices by group", self.groups)
         found += [*self.checks.sections(), *sections_of("Goodness of fit", self.goodness)]

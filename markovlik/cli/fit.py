@@ -10,7 +10,7 @@ from markovlik.analysis.result import KINDS, analyse
 from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
-from markovlik.io import ProbabilitiesError
+from markovlik.io import ProbabilitiesError, ending_question
 from markovlik.models.registry import REGISTRY
 from markovlik.models.typed import parameters_in
 
@@ -51,6 +51,8 @@ def fit(
         if name or matrix or len(files) > 1:
             raise
         return write(fitted_chain(error, absorbing=settings["absorbing"]), form, report, dict)
+    if question := ending_question(data):
+        raise question
     model = REGISTRY[name].build(data.states) if name else None
     if matrix:
         matrix = matrix.replace(";", "\n")

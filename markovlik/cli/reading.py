@@ -46,7 +46,7 @@ SEQUENCES = together(
     click.option("--stop", metavar="COLUMN", help="When each row's spell ends."),
     click.option("--duration", metavar="COLUMN", help="How long each row's spell lasts."),
     listing("--until", help="Stop each record at the first of these states."),
-    click.option("--end", metavar="STATE", help="Any other record ends with a step to this."),
+    click.option("--end", metavar="STATE", help="Other records' last step, or '(none)'."),
     click.option("--totals", type=click.Choice(list(TOTALS)), help="For the margins of counts."),
     click.option("--coding", type=click.Choice(CODINGS), help="What one symbol is."),
     listing("--records", help="The records to read, by name."),

@@ -1,5 +1,6 @@
 """Files and Python objects become data."""
 
+from markovlik.io.guess.endings import ending_question
 from markovlik.io.objects import as_data, counts
 from markovlik.io.options import CODINGS, LAYOUTS, ROLES, options_for, roles_of
 from markovlik.io.questions import Answer, ChoiceError, ProbabilitiesError, UnevenTimesError
@@ -16,6 +17,7 @@ __all__ = [
     "UnevenTimesError",
     "as_data",
     "counts",
+    "ending_question",
     "options_for",
     "read",
     "read_typed",

@@ -127,7 +127,7 @@ def read(
         raise ChoiceError(f"There is no layout '{layout}'.", "layout", LAYOUTS)
     state = state[0] if isinstance(state, list | tuple) and len(state) == 1 else state
     order = None if states is None else declared(states)
-    last = None if end is None else declared([end])[0]
+    last = None if end in (None, NONE) else declared([end])[0]
     classes = classes_from(cut, order, None if missing is None else as_labels(missing))
     if classes and classes.cuts:
         order, missing = order if merge else list(classes.labels), ()
@@ -186,7 +186,8 @@ def read(
         data = ended(data, as_labels(until), last)
     _check(name, data, trusted=order is not None or state is not None or coding is not None)
     progress(1.0)
-    detected = {"layout": data.layout, **data.detected}
+    ending = {"until": as_labels(until), "end": last or end}
+    detected = {"layout": data.layout, **data.detected, **{x: y for x, y in ending.items() if y}}
     return replace(data, detected=detected, choices={"layout": [data.layout], **data.choices})
 
 

@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
+from markovlik.analysis.conversion import Conversion
 from markovlik.analysis.distance import Distance
 from markovlik.analysis.goodness import Goodness
 from markovlik.analysis.groups import GroupComparison
@@ -101,6 +102,13 @@ def substitution_rates(distance: Distance) -> Figure:
     low, high = (rate - margin).clip(lower=0), rate + margin
     table = pd.DataFrame({"estimate": rate, "low": low, "high": high})
     return first_rows(table, list(table.index), "substitutions per site, ± 2 SE")
+
+
+@figure_of.register
+def outcomes(conversion: Conversion) -> Figure:
+    """The share of records that end in each way, with its interval."""
+    table = conversion.table.rename(columns={"share": "estimate"})
+    return first_rows(table, list(table.index), "share of the records, with its interval")
 
 
 def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:

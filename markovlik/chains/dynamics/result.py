@@ -34,7 +34,7 @@ _LEVEL = "Low and high are the limits of 95% intervals."
 Limits = tuple[pd.DataFrame, pd.DataFrame]
 
 
-def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain":
+def fitted_chain(fit: Any, *, absorbing: Iterable[object] = (), **reading: Any) -> "FittedChain":
     """The chain of a fit, of an analysis, or of a transition matrix.
 
     A matrix may be a table, an array or a file, of probabilities or percentages rounded as printed.
@@ -43,6 +43,8 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
     ----------
     absorbing : labels
         States that were never left because they cannot be.
+    reading
+        For a matrix, the options of `mk.read`, such as `sheet`, `states` and `merge`.
 
     Examples
     --------
@@ -53,6 +55,8 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
     """
     given: LongRun
     notes: list[str] = []
+    if reading and isinstance(fit, Result):
+        raise MarkovlikError(f"{listed(list(reading))} applies to a matrix, and this is a fit.")
     if isinstance(fit, FittedChain):
         given, source, notes = fit, fit.fit, list(fit.notes)
     elif isinstance(getattr(fit, "chain", None), FittedChain):
@@ -61,7 +65,7 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
         source = as_fit(fit)
         given = LongRun(source.data.states, source.solution.P)
     else:
-        (given, notes), source = _from_matrix(fit), None
+        (given, notes), source = _from_matrix(fit, reading), None
     ends = [x for x in source.data.absorbing if x in given.states] if source else []
     absorbing = [*as_labels(absorbing), *ends]
     P = given.P.copy()
@@ -74,10 +78,12 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = ()) -> "FittedChain"
     return FittedChain(given.states, np.where(P < 1e-15, 0, P), source, frozenset(declared), notes)
 
 
-def _from_matrix(given: Any) -> tuple[LongRun, list[str]]:
-    if isinstance(given, str | bytes | os.PathLike):
+def _from_matrix(given: Any, reading: dict[str, Any]) -> tuple[LongRun, list[str]]:
+    if reading and isinstance(given, list | np.ndarray) and np.ndim(given) == 2:
+        given = pd.DataFrame(given).rename(index=str, columns=str)
+    if reading or isinstance(given, str | bytes | os.PathLike):
         try:
-            read(given, layout="probabilities")
+            read(given, **{**reading, "layout": "probabilities"})
         except ProbabilitiesError as error:
             given = error
     notes = []

@@ -50,6 +50,7 @@ class Reader(NamedTuple, Generic[T]):
     together : whether it reads several files at once.
     preview : the table's first rows as text, if they are known, and what some records became.
     matrices : whether the page takes a matrix of probabilities, as a `FittedChain`.
+    pending : what must be settled about data that could be read, before they are analysed.
     formats : what the upload box asks for.
     """
 
@@ -60,6 +61,7 @@ class Reader(NamedTuple, Generic[T]):
     together: bool = False
     preview: Callable[[T], tuple[pd.DataFrame | None, list[str]]] = lambda _: (None, [])
     matrices: bool = False
+    pending: Callable[[T], ChoiceError | None] = lambda _: None
     formats: str = "a CSV, Excel or text file"
 
 
@@ -231,6 +233,7 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
             reading.outcome = function(source, **options, progress=progress)
         reading.detected, reading.choices = reader.offers(reading.outcome)
         reading.head, reading.lines = reader.preview(reading.outcome)
+        reading.outcome = reader.pending(reading.outcome) or reading.outcome
     except ProbabilitiesError as error:
         reading.outcome, reading.choices = fitted_chain(error), {"layout": LAYOUTS}
     except MarkovlikError as error:

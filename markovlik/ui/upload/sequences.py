@@ -7,7 +7,7 @@ import pandas as pd
 
 from markovlik import examples
 from markovlik.data import Data
-from markovlik.io import read
+from markovlik.io import ending_question, read
 from markovlik.text import listed, several
 from markovlik.ui.upload.bar import Example
 from markovlik.ui.upload.loading import Loaded, Offers, Reader, load
@@ -44,6 +44,7 @@ SEQUENCES = Reader(
     _offers,
     together=True,
     preview=_preview,
+    pending=ending_question,
     formats="FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several",
 )
 EXAMPLES = {
