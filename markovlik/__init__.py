@@ -21,6 +21,7 @@ from markovlik.chains.fitting import fit
 from markovlik.covariates import fit_covariates
 from markovlik.data import Data
 from markovlik.errors import MarkovlikError
+from markovlik.exercises import exercise
 from markovlik.hidden.fitting import fit_hidden, fit_mixture
 from markovlik.io import (
     ChoiceError,
@@ -74,6 +75,7 @@ __all__ = [
     "efficiency_surface",
     "evolutionary_distance",
     "examples",
+    "exercise",
     "explain",
     "fit",
     "fit_covariates",

@@ -143,6 +143,11 @@ MAX_STRIP_WIDTH = 10
 MAX_STRIP_WORK = 2**31
 """Points times 4^width times the span of a block: about two minutes."""
 
+# Exercises
+MAX_EXERCISE_SEED = 10**12
+"""Room for a student's number."""
+MAX_SHEETS = 5000
+
 # The dashboard
 MAX_FILES = 100
 MAX_UPLOAD = 200 * MB

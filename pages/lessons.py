@@ -3,24 +3,29 @@
 import streamlit as st
 
 from markovlik.ui import glyphs, kit
-from markovlik.ui.lessons import LESSONS, gallery
+from markovlik.ui.lessons import LESSONS, gallery, memory
+from markovlik.ui.lessons.choosing import choose
+from markovlik.ui.lessons.exercise import show_exercise
 from markovlik.ui.lessons.frame import show_step
 
 titles = {name: f"{i} · {lesson.title}" for i, (name, lesson) in enumerate(LESSONS.items(), 1)}
 titles["gallery"] = "Gallery"
+questions = {name: lesson.question for name, lesson in LESSONS.items()}
+questions["gallery"] = gallery.QUESTION
 
 heading = st.container(horizontal=True, vertical_alignment="center")
-name = kit.tabs(titles, key="lesson")
+name = choose(titles)
 with heading:
-    kit.header("Lessons", LESSONS[name].question if name in LESSONS else gallery.QUESTION)
+    kit.header("Lessons", questions[name] if name else "")
     with st.popover("What are ML, PL and QL?", type="tertiary"):
         glyphs.methods()
 
 if name in LESSONS:
     for step in LESSONS[name].steps:
         show_step(step)
+    show_exercise(name)
     following = list(titles)[list(titles).index(name) + 1]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="foot"):
         st.button(
             f"Next: {titles[following]}",
             help="Go on to the next lesson.",
@@ -29,7 +34,12 @@ if name in LESSONS:
             args=({"lesson": following},),
             kwargs={"top": True},
         )
-        share = "To share this lesson, send its address. That keeps the sliders, not your answers."
-        kit.say(share, "note")
-else:
+        kit.say(
+            "To share this lesson, send its address. That keeps the sliders. Your answers are "
+            "kept only in this browser.",
+            "note",
+        )
+        about = "Clear your predictions and answers in every lesson, as on a shared computer."
+        st.button("Forget my answers", help=about, type="tertiary", on_click=memory.forget)
+elif name:
     gallery.show_gallery()

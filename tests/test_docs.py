@@ -69,7 +69,8 @@ def test_the_python_runs(path, folder):
 @each_page
 def test_the_commands_run(path, folder):
     for line in re.findall(
-        r"(?m)^markovlik (?:fit|order|panel|explain|lattice) .*", "".join(blocks(path, "sh"))
+        r"(?m)^markovlik (?:fit|order|panel|explain|lattice|exercises) .*",
+        "".join(blocks(path, "sh")),
     ):
         result = CliRunner().invoke(main, shlex.split(line, comments=True)[1:])
         assert result.exit_code == 0 and result.stdout, f"{line}\n{result.output}"

@@ -17,6 +17,7 @@ from markovlik.summary import Result
 PLAIN_VALUES = {
     "efficiencies",
     "efficiency",
+    "exercise",
     "lattice.efficiency",
     "lattice.simulate",
     "limit_covariance",
@@ -24,7 +25,7 @@ PLAIN_VALUES = {
     "simulate_panel",
     "suitable_models",
 }
-"""The functions that give arrays, tables or dicts."""
+"""The functions that give arrays, tables, dicts or an exercise."""
 each_result = pytest.mark.parametrize("case", CALLS)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from markovlik.cli import explain, fit, lattice, order, panel
+from markovlik.cli import exercises, explain, fit, lattice, order, panel
 from markovlik.errors import MarkovlikError
 from markovlik.io import ChoiceError
 
@@ -33,7 +33,14 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit.fit, explain.explain, order.order, panel.panel, lattice.lattice],
+    commands=[
+        fit.fit,
+        explain.explain,
+        order.order,
+        panel.panel,
+        lattice.lattice,
+        exercises.exercises,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def main() -> None:

@@ -9,6 +9,7 @@ from browser import app_test, errors, figures, plot, settle, slider, words
 
 import markovlik as mk
 from markovlik.chains.scores import Scores
+from markovlik.exercises import EXERCISES
 from markovlik.theory import teaching
 from markovlik.ui.lessons import LESSONS, experiments, objectives
 
@@ -193,6 +194,20 @@ def test_a_lesson_explains_after_a_prediction_and_its_links_and_python_work(name
     for link in app.get("page_link"):
         page = follow(link)
         assert words(page) and not errors(page) and not page.toast
+
+
+def test_every_lesson_has_its_exercise():
+    assert list(EXERCISES) == list(LESSONS)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lesson_marks_its_exercise_and_then_shows_the_working(name):
+    task, app = mk.exercise(name, 7), app_test("lessons", lesson=name, seed=7)
+    scene, last = (" ".join(text.split()) for text in (task.scene, task.working[-1]))
+    assert scene in words(app) and last not in words(app)
+    app.text_input(f"answer.{name}.7").set_value(f"{task.answer:.4g}")
+    app.button(f"send.answer.{name}.7").click().run()
+    assert "is right." in words(app) and last in words(app)
 
 
 def test_the_gallery_has_the_seven_figures():

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from markovlik.ui import kit
+from markovlik.ui.lessons import memory
 
 HEIGHT = 300
 """Of a lesson's figure, which must fit on a projector under its controls."""
@@ -52,34 +53,26 @@ def show_step(step: Step) -> None:
     with st.container(border=True):
         words, stage = st.columns([1, 1.65], gap="medium")
         with words:
-            kit.say(_glued(step.scene))
+            kit.say(glued(step.scene))
             guess = _predict(step)
             if guess is not None:
                 right = guess == step.right
                 verdict = "Yes." if right else f"The answer is “{step.options[step.right]}”."
-                kit.say(f"{verdict} {_glued(step.explanation)}", "success" if right else "info")
+                kit.say(f"{verdict} {glued(step.explanation)}", "success" if right else "info")
         with stage, st.container(gap="xsmall"), kit.guard():
             onward = step.draw() if step.simulates else kit.follow(step.draw)
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(horizontal=True, vertical_alignment="center", key=f"on_{step.key}"):
                 kit.link(onward.page, onward.label, onward.settings, icon=":material/open_in_full:")
                 with st.popover("Python", icon=":material/code:", type="tertiary"):
                     st.code("\n".join(["import markovlik as mk", *onward.python]), wrap_lines=True)
 
 
-def _glued(words: str) -> str:
+def glued(words: str) -> str:
     """Keep an equation on one line."""
     return words.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
 
 
 def _predict(step: Step) -> int | None:
-    """A guess stays out of the URL, where it would give the answer away to a class."""
-    guesses = st.session_state.setdefault("_guesses", {})
-    guesses[step.key] = guess = st.radio(
-        f"**Predict.** {_glued(step.prediction)}",
-        range(len(step.options)),
-        guesses.get(step.key),
-        step.options.__getitem__,
-        key=f"guess.{step.key}",
-        help="Choose one to see the explanation, then try it in the figure.",
-    )
-    return guess
+    about = "Choose one to see the explanation, then try it in the figure."
+    label = f"**Predict.** {glued(step.prediction)}"
+    return memory.choice(label, step.options, key=f"guess.{step.key}", help=about)

@@ -30,7 +30,8 @@ def figures() -> Iterator[tuple[str, Preset, Figure, pd.DataFrame]]:
 
 def show_gallery() -> None:
     for number, preset, figure, table in figures():
-        words, stage = st.container(border=True).columns([1, 2.6], gap="medium")
+        card = st.container(border=True, key=f"card_{number}")
+        words, stage = card.columns([1, 2.6], gap="medium")
         with words:
             kit.show(Section(preset.title, preset.about))
             icon = ":material/open_in_full:"

@@ -1,0 +1,23 @@
+// Keeps a student's answers, and the lesson that was open, in this browser. See lessons/memory.py.
+
+const PREFIX = "markovlik.lessons.";
+
+export function store(name, text) {
+  if (text) localStorage.setItem(PREFIX + name, text);
+  else localStorage.removeItem(PREFIX + name);
+}
+
+export function keep({ data }) {
+  for (const [name, text] of Object.entries(data)) store(name, text);
+}
+
+// The server is told once for each arrival at the page. With nothing to tell, it is spared a rerun
+// unless it is waiting.
+export function recall({ data, parentElement, setStateValue }) {
+  if (parentElement.told === data.token) return;
+  parentElement.told = data.token;
+  const notes = Object.entries(localStorage)
+    .filter(([key]) => key.startsWith(PREFIX))
+    .map(([key, text]) => [key.slice(PREFIX.length), text]);
+  if (notes.length || data.waiting) setStateValue("notes", Object.fromEntries(notes));
+}

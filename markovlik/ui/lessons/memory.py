@@ -1,0 +1,81 @@
+"""A student's answers and place, which their own browser keeps. See browser/memory.js.
+
+They stay out of the URL, where they would give the answers away to a class. The server holds them
+only while the tab is open, and is told of them again at each arrival.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+import streamlit as st
+
+from markovlik.ui import assets, visits
+
+
+def recall(*, waiting: bool) -> dict[str, str] | None:
+    """Take the answers that the browser has, and give the settings of the lesson last open.
+
+    This is None until the browser has replied. If it has nothing, it replies only to a page
+    that is `waiting`.
+    """
+    data = {"token": visits.current().token, "waiting": waiting}
+    asked = assets.component("memory", "recall")
+    told = asked(key="address_memory", data=data, on_notes_change=lambda: None).get("notes")
+    _keep("forgotten", {name: "" for name, text in _answers().items() if not text})
+    if not isinstance(told, Mapping):
+        return None
+    notes = {name: text for name, text in told.items() if isinstance(text, str)}
+    place = dict(parse_qsl(notes.pop("place", "")))
+    st.session_state["_answers"] = notes | _answers()
+    return place
+
+
+def mark_place(lesson: str) -> None:
+    """Have the browser note the scroll and the focus in this lesson, and return to them."""
+    assets.component("place", "place")(key="address_place", data=lesson)
+
+
+def choice(label: str, options: tuple[str, ...], *, key: str, help: str) -> int | None:
+    """The number of the option that the student has chosen, if any."""
+    numbers = {str(number): number for number in range(len(options))}
+    st.session_state[key] = numbers.get(_answers().get(key, ""))
+    chosen = st.radio(
+        label, numbers.values(), None, options.__getitem__, key, help, on_change=_noter(key)
+    )
+    if chosen is not None:
+        _keep(key, {key: str(chosen)})
+    return chosen
+
+
+def text(label: str, button: str, *, key: str, **options: Any) -> str:
+    """What the student last sent from a box, by its button or by Enter."""
+    typed = _answers().get(key, "")
+    if st.session_state.get(key, "") != typed:
+        st.session_state[key] = typed
+    with st.form(f"form.{key}", border=False):
+        row = st.container(horizontal=True, vertical_alignment="bottom")
+        row.text_input(label, key=key, autocomplete="off", **options)
+        row.form_submit_button(button, key=f"send.{key}", type="primary", on_click=_noter(key))
+    if key in _answers():
+        _keep(key, {key: typed})
+    return typed
+
+
+def forget() -> None:
+    """Drop every answer, here and in the browser."""
+    st.session_state["_answers"] = dict.fromkeys(_answers(), "")
+
+
+def _answers() -> dict[str, str]:
+    """By the key of its control. An empty answer is one that the browser must drop."""
+    answers: dict[str, str] = st.session_state.setdefault("_answers", {})
+    return answers
+
+
+def _noter(key: str) -> Callable[[], None]:
+    return lambda: _answers().update({key: str(st.session_state[key])})
+
+
+def _keep(key: str, answers: dict[str, str]) -> None:
+    assets.component("memory", "keep")(key=f"address_keep_{key}", data=answers)
