@@ -43,6 +43,7 @@ ERRORS = {
     "allowed": ["1-2", "1-4", "2-3", "2-4", "3-4"],
     "exact": [4],
     "misclassified": ["1-2", "2-1", "2-3", "3-2"],
+    "first_true": True,
 }
 MILLION = """
 import sys

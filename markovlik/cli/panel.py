@@ -46,13 +46,14 @@ from markovlik.text import split
     help="A visit with this code was in one of these states. May be repeated.",
 )
 @listing("--misclassified", help="Errors of recording, such as 1-2 for a true 1 recorded as 2.")
+@click.option("--first-true", is_flag=True, help="First visits are never misclassified.")
 @listing("--prevalence", help="Also print the shares of the states at these times.")
 @click.option("--true-states", metavar="FILE", help="Write each visit's likeliest state as CSV.")
 @OUTPUT
 def panel(file: str, form: str | None, report: str | None, **options: Any) -> None:
     """Fit a continuous-time chain to visits at irregular times."""
     settings = take(options, "allowed", "absorbing", "exact", "change_times", "changing")
-    settings |= take(options, "exact_times", "until", "misclassified")
+    settings |= take(options, "exact_times", "until", "misclassified", "first_true")
     settings["censored"] = {code: split(states) for code, states in options.pop("censored")}
     times, path = options.pop("prevalence"), options.pop("true_states")
     settings["equal"] = [split(moves) for moves in options.pop("equal")]

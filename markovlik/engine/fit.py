@@ -1,5 +1,6 @@
 """The base of every fit: from a sandwich to errors, intervals, profiles, tests and tables."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Real
@@ -10,6 +11,7 @@ import pandas as pd
 
 from markovlik.common import Array, whole
 from markovlik.engine import intervals, nested
+from markovlik.engine.delta import Link
 from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Blocks
 from markovlik.engine.profile import SOFT, STIFF, Points, Profile
@@ -17,6 +19,7 @@ from markovlik.engine.rstar import RStar
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.significance import ValueTest
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
+from markovlik.formula import spelled
 from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.summary import Result, Section, number
 from markovlik.text import listed, several
@@ -71,7 +74,7 @@ class BaseFit(Result):
     parameters: Sequence[str]
     sandwich: Sandwich
     method: str
-    link: intervals.Link = "identity"
+    link: Link = "identity"
     """The scale on which the parameters' intervals of the kind "normal" are symmetric."""
     rstar_may_lapse = True
     """Whether r may take the place of r* at a limit, as where the fit there is on an edge."""
@@ -201,12 +204,14 @@ class BaseFit(Result):
         """A confidence interval (low, high) for a parameter or a formula; for a list, a table.
 
         `kind` may be "wald", "profile" or "rstar", which assume the model. The default has width
-        at a count of zero, and is widened where the robust error is the larger.
+        at a count of zero, and is widened where the robust error is the larger. The `kind` that
+        an interval reports gives that interval again.
         """
         if isinstance(interest, Iterable) and not isinstance(interest, str):
             names = list(interest)
             rows = [self.interval(x, kind=kind, confidence_level=confidence_level) for x in names]
             return pd.DataFrame(list(map(list, rows)), names, ["low", "high"])
+        interest = self._listed_as(interest)
         if isinstance(interest, str) and interest in self.parameters and interest in self.reasons:
             raise NoEstimateError(f"{interest}: {self.reasons[interest]}")
         kind = self._kind(kind, self.is_plain(interest))
@@ -215,7 +220,9 @@ class BaseFit(Result):
             raise NoEstimateError(
                 f"{self.named(interest)} has no interval: {self._no_interval(kind)}"
             )
-        return Interval(ends[0], "profile", ON_EDGE) if stood_in else Interval(ends[0], kind)
+        if stood_in and (kind == "robust rstar" or not self.widened):
+            kind = "robust"
+        return Interval(ends[0], kind, ON_EDGE if stood_in else "")
 
     def intervals(self, *, kind: str | None = None, confidence_level: float = 0.95) -> pd.DataFrame:
         """The columns estimate, SE, robust SE, low and high, for all parameters."""
@@ -247,7 +254,7 @@ class BaseFit(Result):
             at = slice(None) if interest is None else [self.parameters.index(interest)]
             return self.closed_limits(at, level), False
         if interest is None:
-            extra = kind not in ("wald", self.default_kind(True))
+            extra = kind not in ("wald", "normal", self.default_kind(True))
             if extra and self.n_parameters > self.most_profiled:
                 raise LimitError(
                     f"At most {self.most_profiled} parameters are profiled at once, and there are "
@@ -335,13 +342,28 @@ class BaseFit(Result):
     def _kind(self, kind: str | None, is_parameter: bool) -> str:
         if kind is None:
             return self.default_kind(is_parameter)
-        if kind not in (*MODEL_BASED, "robust"):
-            raise MarkovlikError(f"kind must be 'wald', 'profile' or 'rstar', not {kind!r}.")
-        if kind == "rstar" and not self.has_rstar:
+        offered = {
+            *MODEL_BASED,
+            "robust",
+            "robust rstar",
+            "normal",
+            self.default_kind(is_parameter),
+        }
+        if not isinstance(kind, str) or kind not in offered:
+            raise MarkovlikError(f"kind must be one of {listed(sorted(offered))}, not {kind!r}.")
+        if kind in ("rstar", "robust rstar") and not self.has_rstar:
             raise NoEstimateError(
                 f"r* is not defined for this {self.method} fit. Use kind='profile'."
             )
         return kind
+
+    def _listed_as(self, interest: str) -> str:
+        """A parameter's own name, however it was typed; any other interest as it is."""
+        if not isinstance(interest, str) or interest in self.parameters:
+            return interest
+        typed = _plain(interest)
+        alike = [name for name in self.parameters if _plain(name) == typed]
+        return alike[0] if len(alike) == 1 else interest
 
     def _check_highest(self, profile: Profile, interest: str) -> None:
         if profile.outdone and self.sandwich.is_likelihood:
@@ -356,7 +378,7 @@ class BaseFit(Result):
         return f"{self.method}'s profile is too irregular to follow that far in these data."
 
     def _profile(self, interest: str, stiffness: float = STIFF) -> Profile:
-        profile = Profile(self.sandwich, self.quantity(interest), stiffness)
+        profile = Profile(self.sandwich, self.quantity(self._listed_as(interest)), stiffness)
         if not np.isfinite(profile.estimate[0, 0]):
             raise NoEstimateError(f"{interest} has no finite value at the estimate.")
         if not profile.scale[0, 0] > 0 and not self.sandwich.flat.any():
@@ -374,6 +396,12 @@ class BaseFit(Result):
         columns = {"value": psi, "objective": -(r**2) / 2, "Wald": wald}
         columns |= {"r": r / np.sqrt(profile.inflation[0, 0]), "r*": r + parts.sum(axis=1)}
         return pd.DataFrame(columns | {"NP": parts[:, 0], "INF": parts[:, 1]})
+
+
+def _plain(name: str) -> str:
+    """A name in one spelling, without outer brackets or spaces that mean nothing."""
+    name = re.sub(r"\s*([(),:=])\s*", r"\1", spelled(name).strip())
+    return re.sub(r"^\(([^()]*)\)$", r"\1", name)
 
 
 class LikelihoodFit(BaseFit):

@@ -77,7 +77,7 @@ def _by_gap(visits: Visits, theta: Array, groups: int) -> Iterator[Cell]:
     used = visits.opening[~model.timed[ends] & (ends < k)]
     starts, ends = panel.state[used], panel.state[used + 1]
     gaps = panel.time[used + 1] - panel.time[used]
-    law = carry(visits, theta, used, gaps, so_far(visits, theta)[used, None])[:, 0, 0]
+    law = carry(visits, theta, used, gaps, so_far(visits, theta)[used, None, None])[:, 0, 0]
     law = law @ model.confusion(theta) * ~model.exact
     law /= law.sum(axis=1, keepdims=True)
     rounded = np.log(gaps).round(6)  # Equal gaps that differ by rounding stay together.
@@ -140,7 +140,7 @@ def prevalence(visits: Visits, estimator: Estimator, points: int, times: Array |
     cells |= {"visits": counted.repeat(k)} | found
     if len(model.errors):
         recorded = expected @ model.confusion(estimator.theta)
-        cells["expected as recorded"] = np.where(times[:, None] > 0, recorded, expected).ravel()
+        cells["expected as recorded"] = np.where(times[:, None] > 0, recorded, observed).ravel()
     index = pd.MultiIndex.from_product([times, model.states], names=["time", "state"])
     near = "subjects followed to" if panel.exact_times else "visits near"
     unseen = (model.absorbing & ~model.exact).any() and not panel.exact_times
@@ -202,7 +202,7 @@ def _observed(visits: Visits, points: int, times: Array | None) -> tuple[Array, 
 
 def _expected(visits: Visits, theta: Array, times: Array, most: int, derive: bool) -> Array:
     """(times, 1 or 1 + d, k): the mean law over at most `most` subjects, and its derivatives."""
-    model, panel, k = visits.model, visits.panel, len(visits.model.states)
+    model, panel = visits.model, visits.panel
     starts = panel.state[panel.entry]
     spread = np.linspace(0, len(starts) - 1, min(len(starts), most), dtype=int)
     cohort = panel.entry[np.union1d(spread, np.unique(starts, return_index=True)[1])]
@@ -213,8 +213,9 @@ def _expected(visits: Visits, theta: Array, times: Array, most: int, derive: boo
     kind = row_codes(state, visits.pattern[cohort], entered)
     rows = cohort[np.unique(kind, return_index=True)[1]].repeat(len(times))
     when, shares = np.arange(len(rows)) % len(times), np.bincount(kind, weights).repeat(len(times))
-    laws = np.eye(k)[panel.state[rows], None] * shares[:, None, None]
-    return totals(when, carry(visits, theta, rows, times[when], laws, derive)[:, 0], len(times))
+    laws = model.first_laws(theta)[panel.state[rows], None, : None if derive else 1]
+    laws = laws * shares[:, None, None, None]
+    return totals(when, carry(visits, theta, rows, times[when], laws)[:, 0], len(times))
 
 
 def _incidence(exit_time: Array, exit_state: Array, final: Array, times: Array) -> Array:

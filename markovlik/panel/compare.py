@@ -58,6 +58,8 @@ class PairTest(NamedTuple):
 class PanelComparison(Result):
     """`table` has a row for each model, and `tests` one for each nested pair, of those `found`."""
 
+    public = "tests best"
+
     table: pd.DataFrame
     found: dict[tuple[str, str], PairTest]
     n_subjects: int
@@ -75,8 +77,12 @@ class PanelComparison(Result):
 
     @property
     def sentence(self) -> str:
-        sparing = self.table["robust BIC"].idxmin()
-        return f"Lowest robust AIC: {self.best}. Lowest robust BIC: {sparing}."
+        sentences = []
+        for name in ("AIC", "BIC"):
+            gaps = self.table[f"robust Δ{name}"].sort_values(kind="stable")
+            lead = f", by {gaps.iloc[1]:.1f}" if len(gaps) > 1 else ""
+            sentences.append(f"Lowest robust {name}: {gaps.index[0]}{lead}.")
+        return " ".join(sentences)
 
     def sections(self) -> list[Section]:
         text = (
@@ -90,7 +96,9 @@ class PanelComparison(Result):
         about = "Nested pairs only. The p-value allows for subjects who differ; the last does not."
         tests = Section("Likelihood-ratio tests", about, self.tests, notes)
         none = Section(tests.title, "No model is nested in another, so there is no test.")
-        return [Section("Candidates", text, self.table), none if self.tests.empty else tests]
+        first = ["robust ΔAIC", "robust ΔBIC"]
+        table = self.table[first].join(self.table.drop(columns=first))
+        return [Section("Candidates", text, table), none if self.tests.empty else tests]
 
 
 def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelComparison:
@@ -113,14 +121,15 @@ def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelCo
         raise ModelError("compare_panels takes a list or a dict of what fit_panel returns.")
     (name, first), *others = fits.items()
     for other_name, other in others:
-        if reason := _difference(first, other):
+        if reason := difference(first, other):
             raise DataError(f"'{name}' and '{other_name}' cannot be compared: {reason}")
     table = nested.criteria({x: (f.loglik, f.n_parameters, f.sample_size) for x, f in fits.items()})
     table.insert(0, "parameters", [fit.n_parameters for fit in fits.values()])
     table.insert(0, "log-likelihood", [fit.loglik for fit in fits.values()])
     robust = {x: (f.loglik, _effective(f), f.sample_size) for x, f in fits.items()}
     table["effective parameters"] = [count for _, count, _ in robust.values()]
-    table[["robust AIC", "robust BIC"]] = nested.criteria(robust)[["AIC", "BIC"]]
+    cautious = nested.criteria(robust)
+    table[[f"robust {name}" for name in cautious]] = cautious
     found = {
         (a, b): test
         for (a, small), (b, large) in permutations(fits.items(), 2)
@@ -135,7 +144,7 @@ def _effective(fit: PanelFit) -> float:
     return fit.n_parameters + float(np.fmax(excess, 0))
 
 
-def _difference(one: PanelFit, other: PanelFit) -> str:
+def difference(one: PanelFit, other: PanelFit) -> str:
     """Why two likelihoods are not of the same observations, or "" if they are."""
 
     def observed(fit: PanelFit) -> list[Array]:
@@ -168,28 +177,39 @@ def _difference(one: PanelFit, other: PanelFit) -> str:
     return ""
 
 
+def _flat(fit: PanelFit) -> Array:
+    """The flat directions, but for a first true state that nobody had, which does no harm."""
+    flat = fit.sandwich.flat[0].copy()
+    flat[fit.model.starting.places] = 0
+    return flat
+
+
 def _test(small: PanelFit, large: PanelFit) -> PairTest | None:
     """None unless the models are nested."""
     if (tangent := _tangent(small, large)) is None:
         return None
-    gain, df = large.loglik - small.loglik, large.n_parameters - small.n_parameters
-    statistic, flat = 2 * gain if abs(gain) > 1e-5 else 0.0, large.sandwich.flat[0]
+    gain, df = large.objective - small.objective, large.n_parameters - tangent.shape[1]
+    if df < 1:
+        return None
+    statistic, flat = 2 * gain if abs(gain) > 1e-5 else 0.0, _flat(large)
     gone = ~np.isin(large.model.names, small.model.names)
     vanishing = large.model.loading[:, gone].any(axis=(0, 1))
     at_zero = np.array(large.model.loading[0, gone].any(axis=0))
-    errors = np.arange(large.n_parameters - len(large.model.errors), large.n_parameters)
-    at_zero[errors] = ~tangent[errors].any(axis=1)
+    odds = slice(len(large.model.leading), None)
+    at_zero[odds] = ~tangent[odds].any(axis=1)
     reasons = {
         "lower peak": gain < -1e-3,
         "several rates at 0": at_zero.sum() > 1,
         "effects on a rate at 0": (vanishing & ~at_zero).any(),
-        "irregular fit": small.sandwich.flat.any() or (flat[~at_zero] ** 2).sum() > 0.01,
+        "irregular fit": (_flat(small) ** 2).sum() > 0.01 or (flat[~at_zero] ** 2).sum() > 0.01,
     }
     for reason, applies in reasons.items():
         if applies:
             return PairTest(statistic, df, obstacle=reason)
     statistic = max(statistic, 0.0)
-    held = np.eye(len(flat))[:, at_zero & flat.any()]  # a rate that is 0 in both has no spread
+    held = np.eye(len(flat))[
+        :, at_zero & ((flat**2).sum() > 0.01)
+    ]  # a rate that is 0 in both has no spread
     contrasts = nested.across(np.hstack([tangent, held]))
     adjusted = statistic  # to the χ² with the robust p-value, where that is the larger
     if contrasts.size and statistic:
@@ -205,8 +225,10 @@ def _test(small: PanelFit, large: PanelFit) -> PairTest | None:
 def _tangent(small: PanelFit, large: PanelFit) -> Array | None:
     """How the larger model's θ follows the smaller's, or None if it cannot give the same rates."""
     own_errors, all_errors = (
-        fit.parameters[fit.n_parameters - len(fit.model.errors) :] for fit in (small, large)
+        [fit.parameters[place] for place in fit.model.recording.places] for fit in (small, large)
     )
+    if own_errors and bool(len(small.model.entries)) != bool(len(large.model.entries)):
+        return None
     if not {*small.model.names, *own_errors} <= {*large.model.names, *all_errors}:
         return None
     kept = [large.model.names.index(name) for name in small.model.names]
@@ -231,4 +253,12 @@ def _tangent(small: PanelFit, large: PanelFit) -> Array | None:
     tangent[abs(tangent) < 1e-12] = 0
     for name in own_errors:
         tangent[large.parameters.index(name), small.parameters.index(name)] = 1
-    return tangent if abs(outer @ tangent - inner).max() < 1e-7 else None
+    if abs(outer @ tangent - inner).max() > 1e-7:
+        return None
+    # Both models leave free the shares of the first states that the smaller can have.
+    model = large.model
+    had = {small.model.states[s] for s in small.model.first_states}
+    had |= {model.states[s] for s in model.entries}
+    shared = np.array([model.states[s] in had for s in model.first_states[1:]], bool)
+    free = np.eye(model.size)[:, model.starting.places[shared]]
+    return np.hstack([np.delete(tangent, small.model.starting.places, axis=1), free])

@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from markovlik.common import Array, cutoff
+from markovlik.common import Array
 from markovlik.data.visits import Panel
+from markovlik.engine.delta import Limits, Link, normal_limits
 from markovlik.engine.region import Free
-from markovlik.engine.sandwich import Sandwich, variance
+from markovlik.engine.sandwich import Sandwich
 from markovlik.numerics.chain import reachable
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition, basis
@@ -33,8 +34,8 @@ FOREVER = 1e12
 Columns = dict[str, Array]
 
 REASONS = {
-    "at 0": "the likelihood is highest without this move. A normal interval does not hold on that "
-    "boundary, and the other intervals take the rate as 0.",
+    "at 0": "the likelihood is highest without this move. Its upper limit is from the profile "
+    "likelihood, which assumes the model, and the other intervals take the rate as 0.",
     "too fast": "the visits are too far apart to measure it: any faster rate fits as well.",
     "not identified": "other values fit the visits equally well. Allow fewer moves, constrain "
     "rates equal, or drop an effect.",
@@ -44,8 +45,10 @@ REASONS = {
     "model was fitted without it, and does not count it as a parameter.",
     "barely determined": "the likelihood is so flat here that a normal interval would mislead.",
     "endless": "the state may be returned to for ever. Give a finite time.",
-    "no error": "the likelihood is highest without this error. A normal interval does not hold on "
-    "that boundary.",
+    "no error": "the likelihood is highest without this error. Its upper limit is from the profile "
+    "likelihood, which assumes the model.",
+    "nobody": "the likelihood is highest if nobody starts in this state.",
+    "everybody": "the likelihood is highest if everybody starts in this state.",
     "never left": "every rate out of this state is estimated at 0.",
     "rests on a 0": "it is decided by a rate estimated at 0, where no normal interval holds.",
 }
@@ -104,9 +107,18 @@ class Estimator:
         """For each possible error."""
         model, (true, recorded) = self.model, self.model.errors.T
         p = model.confusion(self.theta)[true, recorded]
-        dp = model.confusion_slopes(self.theta)[:, true, recorded].T
+        dp = model.recording.slopes(self.theta)[:, true, recorded].T
         zero = self._loose(dp / p[:, None]) & (p * self.panel.n_intervals < NEGLIGIBLE)
         return self.chances(np.where(zero, 0, p), 1 - p, dp, {"no error": zero})
+
+    def first_states(self) -> Columns:
+        """For each true state that an uncertain first visit can come from."""
+        starting, states = self.model.starting, np.sort(self.model.first_states)
+        p, dp = starting.chances(self.theta)[0, states], starting.slopes(self.theta)[:, 0, states].T
+        zero = self._loose(dp / p[:, None]) & (p * self.panel.n_subjects < NEGLIGIBLE)
+        whole = ~zero & (np.sum(~zero) == 1)
+        p = np.select([zero, whole], [0, 1], p)
+        return self.chances(p, 1 - p, dp, {"nobody": zero, "everybody": whole})
 
     def hazard_ratios(self) -> tuple[Columns, pd.Index]:
         model = self.model
@@ -115,14 +127,15 @@ class Estimator:
         titles = ["", *(c.title for c in model.columns)]
         titles += [f"from time {cut:g}, against the first period" for cut in model.cuts]
         slopes = np.eye(model.size)[parameter]
-        (se, robust, margin), loose = self._errors(slopes), self._loose(slopes) | (parameter < 0)
+        low, high, se, robust = self._limits(self.theta[parameter], slopes, "identity")
+        loose = self._loose(slopes) | (parameter < 0)
         remarks = _first(
             {"left out": parameter < 0, "no finite ratio": loose, "barely determined": se > WIDE}
         )
         per = np.where(loose, np.nan, model.scales[column])
-        logs, half = self.theta[parameter] * per, np.where(remarks == "", margin * per, np.nan)
+        logs, ends = self.theta[parameter] * per, np.where(remarks == "", [low, high], np.nan) * per
         with np.errstate(over="ignore"):
-            ratio, low, high = np.exp([logs, logs - half, logs + half])
+            ratio, low, high = np.exp([logs, *ends])
         names = model.names
         labels = [[titles[c] for c in column], [names[j] for j in move]]
         cells = {"ratio": ratio, "low": low, "high": high, "log ratio": logs, "SE": se * per}
@@ -175,9 +188,8 @@ class Estimator:
         inside = (p > 1e-300) & (q > 1e-300)
         safe_p, safe_q = np.where(inside, [p, q], 1)
         slopes = dp / (safe_p * safe_q)[:, None]
-        se, _, margin = self._errors(slopes)
-        low, high = expit(np.log(safe_p / safe_q) + np.outer([-1, 1], margin))
-        low, high = np.where(inside, [low, high], p)
+        *ends, se, _ = self._limits(np.log(safe_p / safe_q), slopes, "identity")
+        low, high = np.where(inside, expit(ends), p)
         unknown = abs(dp @ self.sandwich.flat[0]).sum(axis=1) > DRIFT
         vague = inside & (self._loose(slopes) | (se > WIDE) & (high - low > 0.01))
         remarks = _first({"not identified": unknown} | known | {"barely determined": vague})
@@ -219,22 +231,22 @@ class Estimator:
         """Which of the logs or logits with these gradients lean on a flat direction."""
         return np.linalg.norm(slopes @ self.sandwich.flat[0], axis=1) > Free.lean
 
-    def _errors(self, slopes: Array) -> tuple[Array, Array, Array]:
-        """Their model-based and robust standard errors, and the margin of their intervals."""
-        sandwich, level = self.sandwich, self.confidence_level
-        se, spreads = (
-            variance(sandwich.covariance[0], slopes.T) ** 0.5,
-            sandwich.spreads(slopes.T[None]),
+    def _limits(self, values: Array, gradients: Array, link: Link) -> Limits:
+        """The engine's, for every quantity: the remarks say which of them are withheld."""
+        known = np.ones(len(values), bool)
+        level, robust = self.confidence_level, self.robust
+        return normal_limits(
+            self.sandwich, values, gradients.T, link, level, robust=robust, known=known
         )
-        margin = cutoff(level) * se
-        return se, spreads.error[0], spreads.widen(margin, level)[0] if self.robust else margin
 
     @np.errstate(over="ignore", invalid="ignore")
     def _positive(self, name: str, value: Array, slopes: Array, remarks: Array) -> Columns:
         """Positive estimates whose logs have these gradients."""
-        se, robust, margin = np.where(remarks == "", self._errors(slopes), np.nan)
-        factor = np.exp(np.where(se > WIDE, np.nan, margin))
-        cells = {name: value, "SE": value * se, "low": value / factor, "high": value * factor}
+        found = self._limits(value, value[:, None] * slopes, "log")
+        low, high, se, robust = np.where(remarks == "", found, np.nan)
+        low, high = np.where(se > WIDE, np.nan, [low, high])
+        low, high, se, robust = np.where((value == 0) & (remarks == ""), 0, [low, high, se, robust])
+        cells = {name: value, "SE": value * se, "low": low, "high": high}
         cells["robust SE"] = value * robust
         return cells | {"remark": np.where(se > WIDE, "barely determined", remarks)}
 

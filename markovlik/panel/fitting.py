@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array, Progress, reports_progress, silent
 from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError, ModelError
 from markovlik.io.questions import ChoiceError
@@ -25,6 +25,7 @@ NO_CHANGE = (
 )
 
 
+@reports_progress
 def fit_panel(
     panel: Panel,
     *,
@@ -40,6 +41,7 @@ def fit_panel(
     until: Any = None,
     censored: Mapping[Any, Iterable[object]] | None = None,
     misclassified: Moves = (),
+    first_true: bool = False,
     progress: Progress = silent,
 ) -> PanelFit:
     """Fit the rates of a continuous-time chain, judging each interval by exp(QΔ) at its own gap.
@@ -75,7 +77,10 @@ def fit_panel(
     censored : {code: labels}, optional
         A visit recorded as the code was in one of these states.
     misclassified : moves
-        A true state, and another as which it may be recorded. A first visit is taken as true.
+        A true state, and another as which it may be recorded.
+    first_true : bool
+        Whether first visits are known to be right, as where the entry state is known. Otherwise
+        they are as fallible as the rest, and the law of the first true states is estimated.
 
     Raises
     ------
@@ -134,7 +139,8 @@ def fit_panel(
     table = np.array([(c, j, numbers.setdefault(key, len(numbers))) for c, j, key in terms])
     errors = _errors(states, misclassified, timed)
     unit = float(panel.gaps.mean())
-    model = RateModel(states, moves, timed, columns, cuts, table, unit, codes, errors)
+    entries = _entries(panel, errors, first_true)
+    model = RateModel(states, moves, timed, columns, cuts, table, unit, codes, errors, entries)
     _check_explained(model, panel)
     return PanelFit(panel, search(model, panel, progress))
 
@@ -211,6 +217,15 @@ def _errors(states: list[str], misclassified: Moves, timed: Array) -> Array:
             "it from one of the two."
         )
     return errors
+
+
+def _entries(panel: Panel, errors: Array, first_true: object) -> Array:
+    """The labels of first visits that may be wrong, the commonest first."""
+    if not isinstance(first_true, bool | np.bool_):
+        raise ModelError(f"first_true must be True or False, not {first_true!r}.")
+    labels, counts = np.unique(panel.state[panel.entry], return_counts=True)
+    labels = labels[np.argsort(-counts, kind="stable")]
+    return labels[np.isin(labels, errors) & (not first_true)]
 
 
 def _check_explained(model: RateModel, panel: Panel) -> None:

@@ -3,9 +3,13 @@
 Most intervals run between two known states at one set of rates (intervals.py). The others form
 runs (runs.py). An exactly timed move contributes a density, so the log-likelihood then shifts by a
 constant with the unit of time. Subjects are the independent blocks.
+
+First visits that may be wrong are part of the likelihood, as they tell of the errors. It is then
+divided by that of their own shares, so that it is the usual one where no error is made.
 """
 
 import numpy as np
+from scipy.special import xlogy
 
 from markovlik.common import Array
 from markovlik.data.visits import Panel
@@ -34,14 +38,16 @@ class Likelihood(Single):
     negligible = 1e-7
 
     def __init__(self, model: RateModel, panel: Panel, stride: int = 1) -> None:
-        self.model, visits = model, Visits(model, panel)
+        self.model, self.panel, visits = model, panel, Visits(model, panel)
         opening = visits.opening
-        opening = opening[(np.cumsum(visits.known[opening]) - 1) % stride == 0]
+        opening = opening[(np.cumsum(visits.begins[opening]) - 1) % stride == 0]
         self.terms, self.region = len(opening), Free(model.size)
         self._subject, self._sizes = panel.subject, np.bincount(panel.subject[opening])
         start, end = panel.state[opening], panel.state[opening + 1]
         densities = start != end if panel.exact_times else model.timed[end]
         self._shift = -np.log(model.unit) * densities.sum()
+        entries = np.bincount(start[visits.first[opening] & ~visits.known[opening]])
+        self._shift -= xlogy(entries, entries / max(entries.sum(), 1)).sum()
         self._parts = _parts(visits, opening)
 
     @np.errstate(all="ignore")

@@ -8,7 +8,10 @@ each period after the first,
 Terms that share a parameter p are constrained equal. Covariates are measured from a reference
 value in units of their spread, and time in mean gaps, so θ does not depend on the data's units.
 
-Where true state s may be recorded as r, θ ends with the log odds of that against a true record.
+Where true state s may be recorded as r, θ goes on with the log odds of that against a true record.
+A first visit may then be wrong too, and θ ends with the log odds of each first true state against
+the commonest. Subjects are often enrolled by what was recorded, so a first record is taken given
+that it is one of those that the cohort shows.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,6 +25,7 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.data.labels import label
 from markovlik.errors import ModelError
+from markovlik.panel.recording import Choices
 from markovlik.panel.transition import basis
 from markovlik.text import listed
 
@@ -80,6 +84,8 @@ class RateModel:
         The states that each label of the panel stands for: the k states, then censoring codes.
     errors : (e, 2) int array
         A true state, and another as which it may be recorded.
+    entries : int array
+        The labels of first visits that may be wrong, the commonest first; none if all are true.
     dropped : (n, 2) int array
         Column and move of effects that were asked for but have no finite estimate.
     """
@@ -93,6 +99,7 @@ class RateModel:
     unit: float
     codes: Array
     errors: Array
+    entries: Array = field(default_factory=lambda: np.zeros(0, int))
     dropped: Array = field(default_factory=lambda: np.zeros((0, 2), int))
 
     @cached_property
@@ -102,7 +109,7 @@ class RateModel:
     @cached_property
     def ties(self) -> Array:
         """(terms, parameters): 1 where a term has that parameter."""
-        return np.eye(self.terms[:, 2].max() + 1 + len(self.errors))[self.terms[:, 2]]
+        return np.eye(self.size)[self.terms[:, 2]]
 
     @cached_property
     def loading(self) -> Array:
@@ -111,10 +118,10 @@ class RateModel:
         out[tuple(self.terms.T)] = 1
         return out
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of parameters."""
-        return int(self.ties.shape[1])
+        return len(self.leading) + len(self.errors) + len(self.first_states[1:])
 
     @property
     def names(self) -> list[str]:
@@ -132,6 +139,8 @@ class RateModel:
         heads = ["", *(f"{x}: " for x in effects), *(f"from {cut:g}: " for cut in self.cuts)]
         moves, states = self.names, self.states
         odds = [f"odds of {states[true]} as {states[seen]}" for true, seen in self.errors]
+        first = [states[s] for s in self.first_states]
+        odds += [f"odds of starting in {state} against {first[0]}" for state in first[1:]]
         return [heads[c] + moves[j] for c, j in self.leading] + odds
 
     @property
@@ -141,7 +150,7 @@ class RateModel:
     @cached_property
     def possible(self) -> Array:
         """(labels, k): the true states from which each label can come."""
-        return self.codes @ self.confusion(np.zeros(self.size)).T > 0
+        return self.codes @ self.recording.possible.T
 
     @cached_property
     def sure(self) -> Array:
@@ -154,19 +163,53 @@ class RateModel:
         """`exact`, for each label."""
         return self.sure & (self.codes @ self.exact)
 
+    @cached_property
+    def recording(self) -> Choices:
+        """For each true state, the state that a visit records."""
+        possible = np.eye(len(self.states), dtype=bool)
+        possible[tuple(self.errors.T)] = True
+        return Choices(possible, self.errors, len(self.leading) + np.arange(len(self.errors)))
+
+    @cached_property
+    def first_recording(self) -> Choices:
+        """The same at a first visit, among the `entries`."""
+        seen = np.isin(np.arange(len(self.states)), self.entries)
+        return replace(self.recording, possible=self.recording.possible & seen)
+
+    @cached_property
+    def first_states(self) -> Array:
+        """The true states from which the `entries` can come, with the reference first."""
+        states = np.flatnonzero(self.first_recording.possible.any(axis=1))
+        return np.append(self.entries[:1], np.setdiff1d(states, self.entries[:1]))
+
+    @cached_property
+    def starting(self) -> Choices:
+        """In one row, the true state at a first visit that may be wrong."""
+        possible, others = (
+            np.isin(np.arange(len(self.states)), self.first_states),
+            self.first_states[1:],
+        )
+        cells = np.column_stack([np.zeros_like(others), others])
+        return Choices(possible[None], cells, np.arange(self.size - len(others), self.size))
+
     def confusion(self, theta: Array) -> Array:
         """(k, k): the chance that each true state is recorded as each."""
-        odds = np.eye(len(self.states))
-        odds[tuple(self.errors.T)] = np.exp(theta[self.size - len(self.errors) :].clip(-50, 50))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return self.recording.chances(theta)
 
-    def confusion_slopes(self, theta: Array) -> Array:
-        """(parameters, k, k): the derivatives of `confusion`."""
-        e, (true, recorded) = self.confusion(theta), self.errors.T
-        slopes = np.zeros((self.size, *e.shape))
-        own = np.arange(self.size - len(true), self.size)
-        slopes[own, true] = e[true, recorded, None] * (np.eye(len(e))[recorded] - e[true])
-        return slopes
+    def first_laws(self, theta: Array) -> Array:
+        """(k, 1 + d, k): given each first record, the law of the true state and its derivatives."""
+        k, (start, record) = len(self.states), (self.starting, self.first_recording)
+        jets = np.zeros((k, 1 + len(theta), k))
+        jets[:, 0] = np.eye(k)
+        law, e = start.chances(theta)[0], record.chances(theta)
+        for label in self.entries:
+            joint = law * e[:, label]
+            slopes = (
+                start.slopes(theta)[:, 0] * e[:, label] + law * record.slopes(theta)[..., label]
+            )
+            jets[label, 0] = given = joint / joint.sum()
+            jets[label, 1:] = (slopes - np.outer(slopes.sum(axis=1), given)) / joint.sum()
+        return jets
 
     def labelled(self, matrix: Array) -> pd.DataFrame:
         return pd.DataFrame(matrix, pd.Index(self.states, name="from"), self.states)

@@ -40,15 +40,25 @@ class Visits:
         return row_codes(*self.x.T) if self.x.size else np.zeros(len(self.x), int)
 
     @cached_property
+    def first(self) -> Array:
+        """Whether each visit is its subject's first."""
+        return np.append(True, self.panel.last[:-1])
+
+    @cached_property
+    def begins(self) -> Array:
+        """The visits from which the likelihood starts afresh: first ones, and sure sights."""
+        return self.model.sure[self.panel.state] | self.first
+
+    @cached_property
     def known(self) -> Array:
-        """The visits whose true state is known. A subject's first is taken as true."""
-        return self.model.sure[self.panel.state] | np.append(True, self.panel.last[:-1])
+        """The visits whose true state is known."""
+        return self.begins & ~np.isin(self.panel.state, self.model.entries)
 
     @cached_property
     def opening(self) -> Array:
         """The visits that open an interval, but for those after a sure sight of a final state."""
         model, panel = self.model, self.panel
-        latest = np.maximum.accumulate(self.known * np.arange(len(panel.state)))
+        latest = np.maximum.accumulate(self.begins * np.arange(len(panel.state)))
         final = model.sure & (model.codes @ model.absorbing)
         return panel.opening[~final[panel.state[latest[panel.opening]]]]
 

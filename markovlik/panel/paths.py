@@ -17,16 +17,13 @@ USUAL_TERMS = 30
 """The usual length of the series for P(t), for sizing the work."""
 
 
-def carry(
-    visits: Visits, theta: Array, rows: Array, lengths: Array, laws: Array, derive: bool = False
-) -> Array:
-    """Laws (n, any, k) at some visits, carried on for `lengths` with those visits' covariates.
+def carry(visits: Visits, theta: Array, rows: Array, lengths: Array, laws: Array) -> Array:
+    """Laws (n, any, 1, k) at some visits, carried on for `lengths` with those visits' covariates.
 
-    The result is (n, any, 1, k). With `derive`, the derivatives in θ follow on the third axis.
+    If their derivatives in θ follow on the third axis, these are carried on too.
     """
     model, (m, k, _) = visits.model, visits.model.E.shape
-    out = np.zeros((*laws.shape[:2], 1 + model.size if derive else 1, k))
-    out[:, :, 0] = laws
+    out, derive = laws.astype(float), laws.shape[2] > 1
     for part in chunks(len(rows), k * k * (USUAL_TERMS + m if derive else 8), CELLS):
         own, jets = rows[part], out[part]
         spans = model.spans(visits.panel.time[own], lengths[part]) / model.unit
@@ -45,13 +42,14 @@ def carry(
 def products(visits: Visits, theta: Array) -> Iterator[tuple[Array, Forward, Array]]:
     """For groups of subjects: their visits, and a product with one matrix for each of those."""
     model, panel, k = visits.model, visits.panel, len(visits.model.states)
-    first = np.append(True, panel.last[:-1])
+    first, first_laws = visits.first, model.first_laws(theta)[:, 0]
     heads, records = np.flatnonzero(first), model.codes @ model.confusion(theta).T
     cuts = heads[1:][np.diff(heads * k * k // CELLS) > 0]
     for rows in np.split(np.arange(len(first)), cuts):
-        matrices = model.codes[panel.state[rows], None].repeat(k, axis=1) * 1.0
+        matrices = np.empty((len(rows), k, k))
+        matrices[first[rows]] = first_laws[panel.state[rows[first[rows]]], None]
         later = rows[~first[rows]]
-        eyes = np.broadcast_to(np.eye(k), (len(later), k, k))
+        eyes = np.broadcast_to(np.eye(k)[:, None], (len(later), k, 1, k))
         gaps, end = panel.time[later] - panel.time[later - 1], panel.state[later]
         P = carry(visits, theta, later - 1, gaps, eyes)[:, :, 0]
         if len(timed := np.flatnonzero(model.timed[end] & (end != panel.state[later - 1]))):
@@ -86,7 +84,8 @@ def unexplained(model: RateModel, panel: Panel) -> Array:
         return panel.impossible(allowed)
     # The kinds of step are an interval that ends in each label, then a start in each state.
     steps = reachable(allowed)[:, :, None] * model.possible.T
-    matrices = np.concatenate([steps, np.broadcast_to(np.eye(k), (k, k, k))], axis=2)
+    starts = model.first_laws(np.zeros(model.size))[:, 0].T
+    matrices = np.concatenate([steps, np.broadcast_to(starts, (k, k, k))], axis=2)
     first = np.append(True, panel.last[:-1])
     kinds = np.append(panel.state + labels * first, labels)
     forward = Forward(kinds, labels + k, np.flatnonzero(first))

@@ -1,21 +1,23 @@
 """A continuous-time chain fitted to irregular visits, and the tables that it gives."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, whole
+from markovlik.common import Array, cutoff, whole
 from markovlik.data.visits import UNITS, Panel
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
+from markovlik.engine.intervals import edge_cutoff
 from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import ModelError
 from markovlik.numerics.chain import reachable
 from markovlik.panel import checks, paths
+from markovlik.panel.edge import upper_end
 from markovlik.panel.estimates import FOREVER, Estimator, explained
 from markovlik.panel.model import RateModel, many
 from markovlik.panel.parts import Visits
@@ -26,31 +28,70 @@ At = Mapping[str, Any] | None
 ALL = "(all that can be left)"
 
 
+def _exponential(scales: Array, units: Array, theta: Array) -> Array:
+    return np.exp(theta * scales) / units
+
+
 class PanelFit(LikelihoodFit):
     """A fitted model. `panel` holds the visits that it used.
 
     Its parameters are the rates at the reference, the hazard ratios, and the odds of each
-    misclassification. The likelihood is conditional on each subject's first state, and BIC counts
-    subjects.
+    misclassification and first true state. `loglik` is conditional on each subject's first record,
+    and BIC counts subjects.
 
     `rates` and its like return a `table` with `notes`. They take `at`, a dict of covariate values
     (by default `reference`), and `time`, which picks the period where rates change (the first).
     Their intervals allow for subjects who differ; with `robust=False` they assume the model.
     """
 
+    public = (
+        "generator generator_at reference rates hazard_ratios misclassification first_states "
+        "sojourn_times next_states probabilities matrix time_in_states prevalence end_states "
+        "true_states"
+    )
     link = "log"
 
     def __init__(self, panel: Panel, sandwich: Sandwich) -> None:
         self.panel, self.sandwich = panel, sandwich
         self.model: RateModel = sandwich.maxima.objective.model
         model, self.parameters = self.model, self.model.parameters
-        column, odds = model.leading[:, 0], np.ones(len(model.errors))
+        column, odds = model.leading[:, 0], np.ones(model.size - len(model.leading))
         scales = np.append(model.scales[column], odds)
         units = np.append(np.where(column, 1, model.unit), odds)
-        self.shown = Interest.of_function(lambda theta: np.exp(theta * scales) / units)
+        self.shown = Interest.of_function(partial(_exponential, scales, units))
+        self._upper_ends: dict[tuple[bytes, float], Array | None] = {}
 
     def default_kind(self, is_parameter: bool) -> str:
         return "normal" if is_parameter else "robust"
+
+    def is_plain(self, interest: str) -> bool:
+        return interest in self.parameters and not self._at_zero[self.parameters.index(interest)]
+
+    def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
+        """As for any fit, but that a rate at 0 has the limit of its profile."""
+        names = self.parameters if interest is None else [interest]
+        places = [self.parameters.index(x) if x in self.parameters else None for x in names]
+        zeros = {row: i for row, i in enumerate(places) if i is not None and self._at_zero[i]}
+        ends = np.full((len(names), 2), np.nan)
+        if len(zeros) < len(names):
+            ends = super().limits(interest, kind, level)[0]
+        if kind != "wald":
+            reach = cutoff(level) if kind == "profile" else edge_cutoff(level)
+            for row, i in zeros.items():
+                ends[row] = 0, self._highest_rate(np.eye(self.model.size)[i], reach)
+        return ends, False
+
+    @cached_property
+    def theta(self) -> Array:
+        return np.where(self._at_zero, 0, super().theta)
+
+    @cached_property
+    def loglik(self) -> float:
+        """The objective holds first records that may be wrong. This is given them."""
+        model, theta = self.model, self.sandwich.theta[0]
+        seen = np.bincount(self.panel.state[self.panel.entry])[model.entries]
+        law = model.starting.chances(theta)[0] @ model.first_recording.chances(theta)
+        return self.objective + float(seen @ np.log(seen / seen.sum() / law[model.entries]))
 
     @property
     def sample_size(self) -> float:
@@ -61,6 +102,8 @@ class PanelFit(LikelihoodFit):
         found = self._estimator().rates(self._z(None, None))["remark"]
         remarks = [found[j] if c == 0 else "no finite ratio" for c, j in self.model.leading]
         remarks += self._estimator().misclassification()["remark"].tolist()
+        first = self._estimator().first_states()["remark"]
+        remarks += first[np.argsort(np.argsort(self.model.first_states))[1:]].tolist()
         return {
             name: explained(remark or "not identified")
             for name, remark, value in zip(self.parameters, remarks, self.theta, strict=True)
@@ -94,8 +137,11 @@ class PanelFit(LikelihoodFit):
         robust: bool = True,
     ) -> Table:
         """The rate of each allowed move."""
-        estimator = self._estimator(confidence_level, robust)
-        cells = estimator.rates(self._z(at, time))
+        estimator, z = self._estimator(confidence_level, robust), self._z(at, time)
+        cells, slopes = estimator.rates(z), estimator.at(z)[1]
+        for j in np.flatnonzero(cells["remark"] == "at 0"):
+            high = self._highest_rate(slopes[j], edge_cutoff(confidence_level))
+            cells["low"][j], cells["high"][j] = 0, high
         text = f"Moves per {self.panel.unit}{self._setting(at)}{self._period(time)}."
         return estimator.table("Rates", text, cells, pd.Index(self.model.names, name="move"))
 
@@ -143,7 +189,20 @@ class PanelFit(LikelihoodFit):
         estimator = self._estimator(confidence_level, robust)
         index = self._pairs(self.model.errors, "true", "recorded")
         text = "The chance that a true state is recorded as another."
-        return estimator.table("Misclassification", text, estimator.misclassification(), index)
+        cells, recording = estimator.misclassification(), self.model.recording
+        for j in np.flatnonzero(cells["remark"] == "no error"):
+            slope = np.eye(self.model.size)[recording.places[j]]
+            end = self._upper_end(slope, edge_cutoff(confidence_level))
+            high = 1 if end is None else recording.chances(end)[tuple(recording.cells[j])]
+            cells["low"][j], cells["high"][j] = 0, high
+        return estimator.table("Misclassification", text, cells, index)
+
+    def first_states(self, *, confidence_level: float = 0.95, robust: bool = True) -> Table:
+        """The law of the true state at a first visit that may be misclassified."""
+        estimator, model = self._estimator(confidence_level, robust), self.model
+        index = pd.Index(model.states, name="state")[np.sort(model.first_states)]
+        text = "The true state at a first visit whose record may be wrong."
+        return estimator.table("First states", text, estimator.first_states(), index)
 
     def probabilities(
         self,
@@ -302,7 +361,8 @@ class PanelFit(LikelihoodFit):
         for code, meaning in zip(self.panel.states[k:], model.codes[k:], strict=True):
             notes.append(f"'{code}' stands for one of {self._listed(meaning)}.")
         if len(model.errors):
-            notes.append("Rates are between true states. A subject's first visit is taken as true.")
+            first = "as fallible as the rest" if len(model.entries) else "taken as true"
+            notes.append(f"Rates are between true states. A subject's first visit is {first}.")
         if len(model.cuts):
             notes.append(
                 f"Rates change at {', '.join(f'{cut:g}' for cut in model.cuts)}. Between visits, "
@@ -315,14 +375,15 @@ class PanelFit(LikelihoodFit):
         )
         measures = {"log-likelihood": self.loglik, "parameters": self.n_parameters}
         table = pd.DataFrame([measures | {"AIC": self.aic, "BIC": self.bic}])
-        text = f"Given each subject's first state. BIC has n = {self.panel.n_subjects:,} subjects."
+        text = f"Given each subject's first visit. BIC has n = {self.panel.n_subjects:,} subjects."
         return Section("Continuous-time fit", text, table, notes)
 
     def main_tables(self) -> list[Section]:
         """The rates, with the hazard ratios and the errors of recording where there are any."""
         effects = [self.hazard_ratios()] if len(self.model.loading) > 1 else []
         errors = [self.misclassification()] if len(self.model.errors) else []
-        return [self.rates(), *effects, *errors]
+        first = [self.first_states()] if len(self.model.first_states) > 1 else []
+        return [self.rates(), *effects, *errors, *first]
 
     def sections(self) -> list[Section]:
         derived = [self.sojourn_times(), self.next_states()]
@@ -339,6 +400,22 @@ class PanelFit(LikelihoodFit):
     def _open(self) -> Array:
         """(k, k): the states that can be reached from each that can be left."""
         return reachable(self.model.E.sum(axis=0)) & ~self.model.absorbing[:, None]
+
+    @cached_property
+    def _at_zero(self) -> Array:
+        """The parameters that are rates estimated at 0."""
+        (column, move), rates = self.model.leading.T, self._estimator().at(self._z(None, None))[0]
+        return np.pad((column == 0) & (rates[move] == 0), (0, self.model.size - len(move)))
+
+    def _upper_end(self, slope: Array, reach: float) -> Array | None:
+        """The θ at which r is `reach`, on the profile of a log with this gradient."""
+        if (key := (slope.tobytes(), reach)) not in self._upper_ends:
+            self._upper_ends[key] = upper_end(self.sandwich.maxima, slope, reach**2 / 2)
+        return self._upper_ends[key]
+
+    def _highest_rate(self, slope: Array, reach: float) -> float:
+        end = self._upper_end(slope, reach)
+        return np.inf if end is None else float(np.exp(slope @ end) / self.model.unit)
 
     def _estimator(self, confidence_level: float = 0.95, robust: bool = True) -> Estimator:
         return Estimator(self.model, self.panel, self.sandwich, confidence_level, robust)

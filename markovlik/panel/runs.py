@@ -1,8 +1,8 @@
 """The likelihood of runs of intervals with an unknown state inside, by the forward recursion.
 
-A run begins at a visit whose state is known. Its likelihood is a product of steps:
+A run begins at a visit whose state is known, or at a subject's first. Its likelihood is a product of steps:
 
-    start    every row is the known state;
+    start    every row is the known state, or else the law of the first true state;
     span     P(t), for each period that an interval meets, so the state at a change may be any;
     record   on the diagonal, each true state's chance of what the visit recorded;
     entry    in place of a record, the rates into a state whose time of entry is exact.
@@ -29,7 +29,7 @@ class Runs:
         model = visits.model
         if not len(opening):
             return []
-        run = np.flatnonzero(visits.known[opening])
+        run = np.flatnonzero(visits.begins[opening])
         width = len(model.states) ** 2 * (1 + max(model.size, len(model.moves)))
         lengths = np.diff(run, append=len(opening))
         if lengths.max() * width > MAX_UNCERTAIN_CELLS:
@@ -44,7 +44,7 @@ class Runs:
     def __init__(self, visits: Visits, opening: Array) -> None:
         self.model = model = visits.model
         state, k = visits.panel.state, len(model.states)
-        begins, labels = np.flatnonzero(visits.known[opening]), len(model.codes)
+        begins, labels = np.flatnonzero(visits.begins[opening]), len(model.codes)
         interval, period, t = visits.pieces(opening)
         self._z, which = visits.generators(opening[interval], period)
         _, one, span = np.unique(row_codes(which, t), return_index=True, return_inverse=True)
@@ -54,16 +54,18 @@ class Runs:
         timed = model.timed[end]
         entries, entry = np.unique(which[last[timed]] * k + end[timed], return_inverse=True)
         self._entering, self._entered = np.divmod(entries, k)
-        # The kinds of step are numbered in the order: spans, entries, records, starts.
+        # The kinds of step are numbered in the order: spans, entries, records, first records,
+        # known starts, and the unknown start.
         fixed = len(one) + len(entries)
         closing = fixed + end
         closing[timed] = len(one) + entry
-        steps = np.concatenate([fixed + labels + state[self._heads], span, closing])
-        order = np.argsort(
-            np.concatenate([begins, interval, np.arange(len(opening))]), kind="stable"
-        )
+        first, unsure = state[self._heads], ~visits.known[self._heads]
+        starts = fixed + labels + k + np.where(unsure, k, first)
+        steps = np.concatenate([starts, fixed + labels + first[unsure], span, closing])
+        owner = np.concatenate([begins, begins[unsure], interval, np.arange(len(opening))])
+        order = np.argsort(owner, kind="stable")
         self._forward = Forward(
-            steps[order], fixed + labels + k, np.flatnonzero(order < len(begins))
+            steps[order], fixed + labels + 2 * k + 1, np.flatnonzero(order < len(begins))
         )
 
     def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
@@ -74,16 +76,25 @@ class Runs:
         into = rates[self._entering] * (model.moves[:, 1] == self._entered[:, None])
         entering = into[:, None, :, None] * np.maximum(model.E, 0).swapaxes(0, 1)
 
-        eye, e, de = np.eye(k), model.confusion(theta), model.confusion_slopes(theta)
-        records, starts = (model.codes @ e.T)[:, None] * eye, eye[:, None].repeat(k, axis=1)
-        matrices = np.concatenate([moving.jet[:, :, 0], entering.sum(axis=2), records, starts])
+        eye, codes = np.eye(k), model.codes
+        records = np.vstack(
+            [codes @ model.confusion(theta).T, model.first_recording.chances(theta).T]
+        )
+        starts = np.vstack([eye, model.starting.chances(theta)])[:, None].repeat(k, axis=1)
+        matrices = np.concatenate(
+            [moving.jet[:, :, 0], entering.sum(axis=2), records[:, None] * eye, starts]
+        )
         jets = np.concatenate([moving.jet[:, :, 1:], entering]).swapaxes(1, 2)
         owner = np.append(self._which, self._entering)
         slopes = np.zeros((d, k, k, len(matrices)))
         own = loads[owner].mT @ jets.reshape(len(owner), m, -1)
         slopes[..., : len(owner)] = own.reshape(-1, d, k, k).transpose(1, 2, 3, 0)
-        recording = np.s_[..., np.arange(k), np.arange(k), len(owner) : -k]
-        slopes[recording] = de @ model.codes.T
+        states, later = np.arange(k), len(owner) + len(codes)
+        recorded = np.s_[..., states, states, len(owner) : later]
+        first_recorded = np.s_[..., states, states, later : later + k]
+        slopes[recorded] = model.recording.slopes(theta) @ codes.T
+        slopes[first_recorded] = model.first_recording.slopes(theta)
+        slopes[..., -1] = model.starting.slopes(theta)
         found = self._forward.derivatives(matrices.transpose(1, 2, 0), slopes)
 
         weight = found.gradient.transpose(2, 0, 1)
@@ -92,10 +103,8 @@ class Runs:
             pulled = np.einsum("najb,nab->nj", entering, weight[spans : spans + entries])
             S[:, np.arange(m), np.arange(m)] += totals(self._entering, pulled, len(S)) / 2
         half = model.ties.T @ model.by_terms(self._z, S) @ model.ties
-        # The errors' own curvature is that of a multinomial logit.
-        lean = np.einsum("pab,ab->pa", de, found.gradient[recording] @ model.codes)
-        own = np.arange(d - len(model.errors), d)
-        half[own] -= e[tuple(model.errors.T)][:, None] * lean[:, model.errors[:, 0]].T
-        half[own, own] += lean[own].sum(axis=1) / 2
+        half += model.recording.curvature(theta, found.gradient[recorded] @ codes)
+        half += model.first_recording.curvature(theta, found.gradient[first_recorded])
+        half += model.starting.curvature(theta, weight[-1].sum(axis=0, keepdims=True))
         each = (self._heads, found.scores) if by_subject else None
         yield Share(found.value, found.scores.sum(axis=0), found.curvature + half + half.T, each)

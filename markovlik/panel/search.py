@@ -41,7 +41,7 @@ def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandw
     stride = panel.n_intervals // PILOT
     if stride >= 3:
         pilot = _highest(model, panel, start, stride, stage(progress, 0, 0.3))
-        peak = best_of(Likelihood(model, panel), _inward(pilot, start), stage(progress, 0.3, 1))
+        peak = best_of(Likelihood(model, panel), inward(pilot, start), stage(progress, 0.3, 1))
     else:
         peak = _highest(model, panel, start, 1, progress)
     if not peak.found[0] and model.runs_away(peak.theta[0]):
@@ -60,7 +60,10 @@ def crude(model: RateModel, panel: Panel) -> Array:
     seen = panel.counts[a, b] + 0.5
     logs = np.log(seen / (exposure[a] + 1))
     start = logs @ model.loading[0] / np.maximum(model.loading[0].sum(axis=0), 1)
-    start[model.size - len(model.errors) :] = np.log(0.1)
+    start[model.recording.places] = np.log(0.1)
+    first = np.bincount(panel.state[panel.entry], minlength=k)[model.first_states]
+    first = first + 0.02 * first.sum()
+    start[model.starting.places] = np.log(first[1:] / first[:1])
     return start
 
 
@@ -73,13 +76,15 @@ def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress
         plain = Likelihood(
             replace(model, columns=[], cuts=model.cuts[:0], terms=terms), panel, stride
         )
-        first[rates] = _inward(best_of(plain, start[rates]), start[rates])
+        first[rates] = inward(best_of(plain, start[rates]), start[rates])
     best = best_of(likelihood, first, stage(progress, 0, 0.5))
     if model.runs_away(best.theta[0]):
         return best
     jumps = fastest(model.E, model.rates(np.eye(1, len(model.loading)), best.theta[0]))[0]
     slow = bool(best.found[0] and jumps * np.median(panel.gaps) / model.unit < 1)
-    if slow and (likelihood.terms > FEW or not _loose(best).any()):
+    if slow and (
+        likelihood.terms > FEW or not np.delete(_loose(best), model.starting.places).any()
+    ):
         return best
     restarts, rng = RESTARTS[not slow and likelihood.terms <= FEW], np.random.default_rng(0)
     for i in range(restarts):
@@ -99,7 +104,7 @@ def _loose(peak: Peak) -> Array:
     return (directions[:, information < SHARP] ** 2).sum(axis=1) > 0.01
 
 
-def _inward(peak: Peak, start: Array) -> Array:
+def inward(peak: Peak, start: Array) -> Array:
     """A start for a larger search: the peak, drawn back where it has drifted far."""
     return np.where(_loose(peak), np.clip(peak.theta[0], start - 1.5, start + 1.5), peak.theta[0])
 

@@ -95,6 +95,7 @@ def test_every_default_of_a_fit_takes_the_times():
     df, error = fit.sandwich.times.df[1], fit.sandwich.robust_by_time[0, 1, 1] ** 0.5
     ends = fit.theta[1] + np.array(stats.t(df).interval(0.95)) * error
     assert fit.robust_se["b"] == pytest.approx(error)
+    assert fit.interval("b", kind="normal") == pytest.approx(ends)
     assert fit.interval("b") == pytest.approx(ends, abs=0.01)
     wald = term_test(fit.sandwich, np.eye(3)[:, [1, 1]])
     assert wald.df == 1

@@ -13,7 +13,7 @@ MSM = pd.read_csv(PEERS / "msm.csv", index_col=[0, 1])["values"].sort_index()
 MOVES = ["1-2", "1-4", "2-1", "2-3", "3-2", "3-4"]
 DEATH = {"exact": [4]}
 CENSORED = DEATH | {"censored": {98: [2, 3], 99: [1, 2, 3]}}
-ERRORS = DEATH | {"misclassified": ["1-2", "2-1", "2-3", "3-2"]}
+ERRORS = DEATH | {"misclassified": ["1-2", "2-1", "2-3", "3-2"], "first_true": True}
 MODELS = {
     "snapshots": ("state", {}),
     "death": ("state", DEATH),

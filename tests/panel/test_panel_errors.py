@@ -13,7 +13,7 @@ from scipy.integrate import quad_vec
 from scipy.linalg import expm
 from scipy.special import expit, logit
 
-from markovlik.errors import MarkovlikError, NoEstimateError
+from markovlik.errors import MarkovlikError
 from markovlik.panel import PanelFit, compare_panels, example, fit_panel, simulate_panel
 
 
@@ -88,10 +88,11 @@ def test_test_and_profile_agree_with_a_smaller_fit():
     assert fit.interval(name, kind="profile") == pytest.approx(ends, rel=2e-3)
 
 
-def test_a_rate_at_zero_has_its_reason_as_a_parameter():
+def test_a_rate_at_zero_has_its_limit_as_a_parameter():
     fit = fit_panel(read(simulated([[0, 0.5], [0, 0]])), allowed=["1-2", "2-1"])
-    with pytest.raises(NoEstimateError, match="At 0"):
-        fit.interval("2 → 1")
+    found, row = fit.interval("2->1"), fit.rates().table.loc["2 → 1"]
+    assert found == (0, row["high"]) == fit.interval("2 → 1", kind=found.kind)
+    assert fit.intervals().loc["2 → 1", ["estimate", "low", "high"]].tolist() == [0, *found]
     assert fit.next_states().table["remark"].tolist() == ["", "never left"]
     assert fit.time_in_states().table["remark"].tolist() == [
         "",

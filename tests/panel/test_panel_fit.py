@@ -149,7 +149,11 @@ def test_a_rate_at_zero_has_a_reason_and_leaves_the_others_alone():
         fit_panel(panel, allowed=LINE[:2]),
     )
     row = fit.rates().table.loc["2 → 1"]
-    assert (row["rate"], row["remark"]) == (0, "at 0") and row[["SE", "low", "high"]].isna().all()
+    assert (
+        (row["rate"], row["remark"]) == (0, "at 0")
+        and np.isnan(row["SE"])
+        and row["low"] == 0 < row["high"]
+    )
     others = fit.rates().table.drop("2 → 1").drop(columns="remark")
     assert others.to_numpy() == pytest.approx(without.rates().table.to_numpy(), rel=1e-4)
     assert fit.probabilities(1).table.loc[("2", "1"), "remark"] == "rests on a 0"

@@ -14,7 +14,8 @@ from markovlik.panel import compare_panels, fit_panel, runs, search
 from markovlik.panel.likelihood import Likelihood
 
 TABLE = pd.read_csv(DATA / "peers" / "visits.csv")
-SHORT = TABLE[(TABLE.groupby("subject").cumcount() < 4) | (TABLE["both"] == 99)]
+SHORT = TABLE[TABLE.groupby("subject").cumcount().between(1, 3) | (TABLE["both"] == 99)]
+SHORT = SHORT[SHORT.groupby("subject")["both"].transform(lambda x: len(x) > 1 and x.iloc[0] < 3)]
 MODEL = {"allowed": ["1-2", "1-4", "2-1", "2-3", "3-2", "3-4"], "exact": [4]}
 CODES = {98: [2, 3], 99: [1, 2, 3]}
 ERRORS = ["1-2", "2-1", "2-3", "3-2"]
@@ -28,7 +29,7 @@ def rich():
 
 
 def path_chances(fit, rows):
-    """The joint chance of a subject's records and each path of true states after the first."""
+    """The joint chance of a subject's records and each path of true states, given the first record."""
     # The tables show a rate that has drifted down as 0, so these are the fit's raw values.
     model, theta = fit.model, fit.sandwich.theta[0]
     x = model.setting({"age": rows["age"].iloc[0]})[None]
@@ -43,8 +44,13 @@ def path_chances(fit, rows):
         P = expm(early * (cut - low)) @ expm(late * (high - cut))
         P = P @ (early if high <= 1.5 else late) if label == 4 else P
         steps.append(P * e[:, np.subtract(CODES.get(label, [label]), 1)].sum(axis=1))
-    paths = np.array([(0, *rest) for rest in product(range(4), repeat=len(steps))])
-    return paths, np.prod([M[paths[:, i], paths[:, i + 1]] for i, M in enumerate(steps)], axis=0)
+    # These subjects were chosen for a first record of 1 or 2.
+    first = (
+        model.starting.chances(theta)[0, :3] * e[:3, rows["both"].iloc[0] - 1] / e[:3, :2].sum(1)
+    )
+    paths = np.array(list(product(range(3), *[range(4)] * len(steps))))
+    later = np.prod([M[paths[:, i], paths[:, i + 1]] for i, M in enumerate(steps)], axis=0)
+    return paths, first[paths[:, 0]] / first.sum() * later
 
 
 def test_likelihood_and_true_states_by_enumeration(rich):
@@ -67,7 +73,8 @@ def test_derivatives_and_scores(rich, monkeypatch):
     assert gradient @ direction == pytest.approx((up[0] - down[0]) / 2e-5, abs=1e-5)
     assert hessian @ direction == pytest.approx((up[1] - down[1]) / 2e-5, abs=1e-5)
     alone = rich.panel.take(np.flatnonzero(rich.panel.subject == 7), "")
-    own, lost = Likelihood(rich.model, alone).evaluate(theta)[1], 199 / 198  # for one covariate
+    own, n = Likelihood(rich.model, alone).evaluate(theta)[1], rich.panel.n_subjects
+    lost = (n - 1) / (n - 2)  # for one covariate
     assert f.scores(theta).sums[7] == pytest.approx(own * np.sqrt(lost))
     monkeypatch.setattr(runs, "CELLS", 20_000)
     assert Likelihood(rich.model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian)
@@ -110,8 +117,9 @@ def test_checks_pass_the_right_model_and_fail_one_without_errors():
 
 def test_an_error_that_never_happens_is_on_the_boundary():
     panel = read(simulated([[0, 0.3], [0, 0]]))
-    plain, fit = fit_panel(panel), fit_panel(panel, misclassified=["2-1"])
+    plain, fit = fit_panel(panel), fit_panel(panel, misclassified=["2-1"], first_true=True)
     assert fit.misclassification().table.iloc[0, [0, -1]].tolist() == [0, "no error"]
+    assert 0 < fit.misclassification().table["high"].item() < 1
     assert fit.reasons["odds of 2 as 1"].startswith("No error")
     test = compare_panels([plain, fit]).tests.iloc[0]
     assert (test["p-value"], test["law"]) == (1, "½χ²(0) + ½χ²(1)")

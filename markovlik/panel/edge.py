@@ -1,0 +1,60 @@
+"""The upper limit of a rate, or of odds, whose estimate is 0.
+
+Its log has drifted to −∞, where no normal interval holds. But the profile likelihood falls as the
+rate rises from 0, and nearly in a straight line, so Newton's method on the rate itself soon finds
+where it has fallen by a given amount. At a fall of −log(tail), that is the exact Poisson limit for
+a move that would have been seen and never was.
+"""
+
+import numpy as np
+from scipy.linalg import null_space
+
+from markovlik.common import Array
+from markovlik.engine.objective import Single
+from markovlik.engine.region import Free
+from markovlik.engine.search import best_of
+from markovlik.panel.search import Peak, crude, inward
+
+UNBOUNDED = 7.0
+"""The log of a rate per mean gap, or of odds, which only an endless profile reaches."""
+CLOSE = 0.02
+"""The miss in log-likelihood from which one more step of Newton's is as good as exact."""
+
+
+class _Held(Single):
+    """The likelihood on the plane through `origin` that the columns of `axes` span."""
+
+    def __init__(self, whole: Single, origin: Array, axes: Array) -> None:
+        self.whole, self.origin, self.axes = whole, origin, axes
+        self.region, self.terms = Free(axes.shape[1]), whole.terms
+
+    @property
+    def tolerance(self) -> float:  # type: ignore[override]
+        return 1e-4 / self.terms
+
+    def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
+        value, gradient, hessian = self.whole.evaluated(self.origin + self.axes @ theta)
+        return value, gradient @ self.axes, self.axes.T @ hessian @ self.axes
+
+
+def upper_end(peak: Peak, slope: Array, fall: float) -> Array | None:
+    """The θ at which the profile of exp(slope · θ) has fallen by `fall`; None if it never does."""
+    likelihood, axes = peak.objective, null_space(slope[None])
+    top, along = float(peak.value[0]) * likelihood.terms, slope / (slope @ slope)
+    theta = inward(peak, crude(likelihood.model, likelihood.panel))
+    log, low, high = np.log(fall / likelihood.terms) + 1, -np.inf, np.inf
+    for _ in range(40):
+        theta = theta + along * (log - slope @ theta)
+        if axes.size:
+            held = _Held(likelihood, theta, axes)
+            theta = theta + axes @ best_of(held, held.region.centre).theta[0]
+        value, gradient, _ = likelihood.evaluated(theta)
+        miss, steepness = top - value - fall, -gradient @ along
+        low, high = (log, high) if miss < 0 else (low, log)
+        step = np.log(np.clip(1 - miss / max(steepness, 1e-9), 0.05, 20))
+        if abs(miss) < CLOSE or high - low < 1e-3:
+            return theta + along * (np.clip(log + step, low, high) - log)
+        if low > UNBOUNDED:
+            break
+        log = log + step if low < log + step < high else (low + high) / 2
+    return None
