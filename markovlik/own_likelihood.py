@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, Progress, Seed, generator, silent, whole
+from markovlik.common import Array, Progress, Seed, generator, reports_progress, silent, whole
 from markovlik.engine.finite_differences import Differenced, Function, axes, standardise
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
@@ -33,6 +33,7 @@ GROUPS = 20
 Loglik = Callable[[Array, Any], float]
 
 
+@reports_progress
 def likelihood(
     loglik: Loglik,
     simulate: Callable[[Array, np.random.Generator], Any],

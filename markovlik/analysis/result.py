@@ -19,7 +19,7 @@ from markovlik.chains.dynamics.result import FittedChain, fitted_chain
 from markovlik.chains.fitting import fit
 from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.chains.result import Fit
-from markovlik.common import Progress, silent, stages, tail
+from markovlik.common import Progress, reports_progress, silent, stages, tail
 from markovlik.data import Data
 from markovlik.engine.fit import IntervalTable
 from markovlik.errors import LimitError, MarkovlikError, or_reason
@@ -42,6 +42,7 @@ def default_model(data: Data) -> str:
     return "k80" if data.sites and set(data.states) <= set("ACGTU") else "general"
 
 
+@reports_progress
 def analyse(
     data: Any,
     model: Model | None = None,
@@ -123,6 +124,7 @@ class Analysis(Result):
     def model(self) -> Model:
         return self.ml.model
 
+    @reports_progress
     def fit_all(self, *, progress: Progress = silent) -> dict[str, Fit | str]:
         """By method, its fit or the reason why it has none."""
         self._outcomes[ML.name] = self.ml
@@ -207,6 +209,7 @@ class Analysis(Result):
         goodness = None if isinstance(self.goodness, str) else self.goodness
         return verdict(self.ml, self.checks, goodness)
 
+    @reports_progress
     def ranking(self, method: str = "ML", *, progress: Progress = silent) -> Ranking:
         """This model among all that suit the data."""
         if method not in self._rankings:
@@ -226,6 +229,7 @@ class Analysis(Result):
             )
         return self._rankings[method]
 
+    @reports_progress
     def rankings(self, *, progress: Progress = silent) -> list[Ranking]:
         """The rankings that a summary holds: one for each method, or past 20 states ML's alone."""
         methods = list(self.fits) if len(self.data.states) <= MOST_COMPOSITE else [ML.name]

@@ -33,11 +33,7 @@ class Interest:
     @classmethod
     def of_function(cls, values: Callable[[Array], Array]) -> "Interest":
         """Quantities given by a function that accepts complex θ."""
-
-        def hessian(theta: Array, which: Array) -> Array:
-            return _hessians(values, theta)[np.arange(len(theta)), ..., which]
-
-        return cls(values, hessian)
+        return cls(values, partial(_chosen_hessians, values))
 
     @classmethod
     def of_formula(
@@ -91,6 +87,10 @@ def _composed(formula: Formula, parts: list[Interest]) -> Interest:
         return total
 
     return Interest(lambda theta: output(inputs(theta))[..., None], hessian)
+
+
+def _chosen_hessians(values: Callable[[Array], Array], theta: Array, which: Array) -> Array:
+    return _hessians(values, theta)[np.arange(len(theta)), ..., which]
 
 
 def _hessians(values: Callable[[Array], Array], x: Array) -> Array:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csgraph
 from scipy.special import expit
 
-from markovlik.common import Array, Progress, Seed, generator, silent, whole
+from markovlik.common import Array, Progress, Seed, generator, reports_progress, silent, whole
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_GRID_CELLS
 
@@ -69,6 +69,7 @@ def neighbour_sums(spins: Array) -> Array:
     return sums
 
 
+@reports_progress
 def simulate(
     theta: ArrayLike, shape: Sequence[int], *, rng: Seed = None, progress: Progress = silent
 ) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, silent, stages, whole
+from markovlik.common import Array, Progress, reports_progress, silent, stages, whole
 from markovlik.engine.fit import BaseFit, LikelihoodFit
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, best_of
@@ -73,6 +73,7 @@ class ExactFit(GridFit, LikelihoodFit):
     method = "ML"
 
 
+@reports_progress
 def fit(grid: Any, method: str = "PL", *, columns: int = 0, progress: Progress = silent) -> GridFit:
     """Fit Ising's model to a grid of two labels.
 
@@ -194,6 +195,7 @@ class GridFits(Result):
         return [self.grid.section, Section("Estimates", self.answer, self.table, self.notes)]
 
 
+@reports_progress
 def compare(grid: Any, *, columns: int = 2, progress: Progress = silent) -> GridFits:
     """Besag's PL, PL on blocks of `columns`, and exact ML where it can be had, side by side.
 

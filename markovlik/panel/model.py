@@ -202,13 +202,11 @@ class RateModel:
         jets = np.zeros((k, 1 + len(theta), k))
         jets[:, 0] = np.eye(k)
         law, e = start.chances(theta)[0], record.chances(theta)
-        for label in self.entries:
-            joint = law * e[:, label]
-            slopes = (
-                start.slopes(theta)[:, 0] * e[:, label] + law * record.slopes(theta)[..., label]
-            )
-            jets[label, 0] = given = joint / joint.sum()
-            jets[label, 1:] = (slopes - np.outer(slopes.sum(axis=1), given)) / joint.sum()
+        law_slopes, e_slopes = start.slopes(theta)[:, 0], record.slopes(theta)
+        for seen in self.entries:
+            joint, slopes = law * e[:, seen], law_slopes * e[:, seen] + law * e_slopes[..., seen]
+            jets[seen, 0] = given = joint / joint.sum()
+            jets[seen, 1:] = (slopes - np.outer(slopes.sum(axis=1), given)) / joint.sum()
         return jets
 
     def labelled(self, matrix: Array) -> pd.DataFrame:

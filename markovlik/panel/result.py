@@ -45,7 +45,7 @@ class PanelFit(LikelihoodFit):
     """
 
     public = (
-        "generator generator_at reference rates hazard_ratios misclassification first_states "
+        "generator rates hazard_ratios misclassification first_states "
         "sojourn_times next_states probabilities matrix time_in_states prevalence end_states "
         "true_states"
     )

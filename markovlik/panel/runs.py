@@ -1,6 +1,7 @@
 """The likelihood of runs of intervals with an unknown state inside, by the forward recursion.
 
-A run begins at a visit whose state is known, or at a subject's first. Its likelihood is a product of steps:
+A run begins at a visit whose state is known, or at a subject's first. Its likelihood is a product
+of steps:
 
     start    every row is the known state, or else the law of the first true state;
     span     P(t), for each period that an interval meets, so the state at a change may be any;

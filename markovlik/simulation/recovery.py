@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, Seed, generator, silent, whole
+from markovlik.common import Array, Progress, Seed, generator, reports_progress, silent, whole
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_RECOVERY_CELLS, MAX_RECOVERY_SYMBOLS
 from markovlik.numerics.chain import follow
@@ -59,6 +59,7 @@ class OrderRecovery(Result):
         return [Section("Recovery of the order", self.answer, self.table, [self.design, error])]
 
 
+@reports_progress
 def order_recovery(
     order: int,
     n: int,

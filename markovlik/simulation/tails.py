@@ -21,7 +21,17 @@ from markovlik.chains.interest import chain_interest
 from markovlik.chains.methods import ML
 from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
-from markovlik.common import Array, Progress, Seed, cutoff, generator, silent, tail, whole
+from markovlik.common import (
+    Array,
+    Progress,
+    Seed,
+    cutoff,
+    generator,
+    reports_progress,
+    silent,
+    tail,
+    whole,
+)
 from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
@@ -117,6 +127,7 @@ class TailErrors(Result):
         ]
 
 
+@reports_progress
 def tail_errors(
     model: Model,
     theta: ArrayLike,

@@ -29,7 +29,7 @@ def rich():
 
 
 def path_chances(fit, rows):
-    """The joint chance of a subject's records and each path of true states, given the first record."""
+    """The joint chance of a subject's later records and each path of true states."""
     # The tables show a rate that has drifted down as 0, so these are the fit's raw values.
     model, theta = fit.model, fit.sandwich.theta[0]
     x = model.setting({"age": rows["age"].iloc[0]})[None]
