@@ -31,6 +31,9 @@ MAX_TYPED_PARAMETERS = 100
 MAX_TYPED_CHARACTERS = 20_000
 """Characters in all the distinct formulas together."""
 MAX_TYPED_BOUND = 1e6
+MAX_EMITTED_SYMBOLS = 12
+MAX_WORD_SCORES = 1_000_000
+"""Words times parameters, for a composite likelihood of a hidden model."""
 MAX_FORMULA_CHARACTERS = 500
 MAX_FORMULA_DEPTH = 60
 """Brackets within brackets, or operations upon operations."""

@@ -1,6 +1,6 @@
-"""Models: maps from parameters θ to transition matrices P."""
+"""Models: maps from parameters θ to transition matrices P, or to hidden chains."""
 
-from markovlik.models.base import Model
+from markovlik.models.base import BaseModel, Model
 from markovlik.models.builtin import (
     equicorrelation,
     general,
@@ -12,18 +12,23 @@ from markovlik.models.builtin import (
     reflecting_walk,
     two_state,
 )
+from markovlik.models.hidden_chains import HiddenModel, hidden, noisy_two_state
 from markovlik.models.typed import custom
 
 __all__ = [
+    "BaseModel",
+    "HiddenModel",
     "Model",
     "custom",
     "equicorrelation",
     "general",
+    "hidden",
     "independence",
     "jc69",
     "k80",
     "kimura4",
     "kimura6",
+    "noisy_two_state",
     "reflecting_walk",
     "two_state",
 ]

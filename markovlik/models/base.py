@@ -2,6 +2,8 @@
 
 The derivative comes from the map itself by the complex step, Im P(θ + ih)/h, which is exact to
 rounding. The valid region is the box of bounds cut down to where no entry of P is negative.
+
+All of that holds for any table of chances, such as a hidden chain's, and so is in `BaseModel`.
 """
 
 from collections.abc import Callable, Sequence
@@ -45,17 +47,17 @@ def symbol(name: str) -> str:
     return _GREEK.get(stem, stem) + index
 
 
-class Model(Public):
-    """A family of transition matrices.
+class BaseModel(Public):
+    """A family of tables of chances. The table P is a chain's matrix, or a hidden chain's rows.
 
     Parameters
     ----------
     name, code
         The name to print, and the Python that builds this model.
     states, parameters
-        Labels of P's rows, and of θ's entries.
+        Labels of the symbols that are seen, and of θ's entries.
     function
-        θ of shape (..., d) to P of shape (..., k, k). It must accept complex θ.
+        θ of shape (..., d) to P of shape (..., rows, k). It must accept complex θ.
     bounds
         The lowest and highest value of each parameter.
     example
@@ -73,8 +75,6 @@ class Model(Public):
         The name of the function in `mk.departures` that was made to lead out of it, if any.
     """
 
-    public = "states parameters bounds matrix valid"
-
     proportions = False
     """Whether the parameters are plain proportions, which Wilson's interval suits."""
     free_rows = False
@@ -83,6 +83,8 @@ class Model(Public):
     """Whether all rows are equal."""
     substitution = False
     """Whether it is a model of changes between the four bases."""
+    ql_order = 2
+    """The default order of QL."""
 
     def __init__(
         self,
@@ -115,13 +117,8 @@ class Model(Public):
     def symbols(self) -> list[str]:
         return [symbol(name) for name in self.parameters]
 
-    def matrix(self, theta: ArrayLike) -> Array:
-        """P at θ. One invalid θ is an error that names the constraint; in a stack it gives NaN.
-
-        >>> from markovlik.models import two_state
-        >>> two_state().matrix([0.25, 0.5]).tolist()
-        [[0.75, 0.25], [0.5, 0.5]]
-        """
+    def checked_values(self, theta: ArrayLike) -> Array:
+        """P at one θ, which must be valid, or at a stack of them with NaN for the invalid."""
         theta = self.as_theta(theta)
         if theta.ndim == 1:
             self.check(theta)
@@ -168,7 +165,7 @@ class Model(Public):
         with np.errstate(all="ignore"):
             P = np.where(self.moving, self.values(theta), 1)
         a, b = (int(i) for i in np.unravel_index(np.argmin(P), P.shape))
-        cell = f"P({self.states[a]} → {self.states[b]}) = {self.entry(a, b)}"
+        cell = f"{self.cell(a, b)} = {self.entry(a, b)}"
         if np.isnan(P[a, b]):
             raise ModelError(f"{cell} has no value here. Choose other parameter values.")
         if P[a, b] < -SLACK:
@@ -183,11 +180,6 @@ class Model(Public):
         if self.linear:
             return np.broadcast_to(self._basis, theta.shape[:-1] + self._basis.shape)
         return complex_step(self.values, theta)
-
-    def gram(self, dP: Array, weights: Array) -> Array:
-        """Σ_ab weights_ab ∂p_ab ∂p_abᵀ, for the derivatives `dP` of a stack."""
-        weighted = dP * weights[:, None]
-        return product(weighted.reshape(*dP.shape[:2], -1), dP.reshape(*dP.shape[:2], -1).mT)
 
     def curvature(self, theta: Array, weights: Array) -> Array:
         """Σ_ab weights_ab ∂²p_ab/∂θ∂θᵀ, by central differences of the exact derivative."""
@@ -250,13 +242,12 @@ class Model(Public):
 
     @cached_property
     def possible(self) -> Array:
-        """Which transitions the model allows."""
-        return self.moving | (self.values(self.example) > SLACK)
+        """Which symbol can follow which."""
+        raise NotImplementedError
 
-    @cached_property
-    def unreachable(self) -> list[str]:
-        """A state and one that it never leads to; empty if the model is irreducible."""
-        return [self.states[i] for i in np.argwhere(~reachable(self.possible))[:1].ravel()]
+    def cell(self, a: int, b: int) -> str:
+        """What P[a, b] is the chance of, for messages."""
+        raise NotImplementedError
 
     @cached_property
     def _basis(self) -> Array:
@@ -273,3 +264,36 @@ class Model(Public):
             if abs(size) > SLACK
         )
         return text.removeprefix(" + ").strip()
+
+
+class Model(BaseModel):
+    """A family of transition matrices."""
+
+    public = "states parameters bounds matrix valid"
+
+    def matrix(self, theta: ArrayLike) -> Array:
+        """P at θ. One invalid θ is an error that names the constraint; in a stack it gives NaN.
+
+        >>> from markovlik.models import two_state
+        >>> two_state().matrix([0.25, 0.5]).tolist()
+        [[0.75, 0.25], [0.5, 0.5]]
+        """
+        return self.checked_values(theta)
+
+    def cell(self, a: int, b: int) -> str:
+        return f"P({self.states[a]} → {self.states[b]})"
+
+    def gram(self, dP: Array, weights: Array) -> Array:
+        """Σ_ab weights_ab ∂p_ab ∂p_abᵀ, for the derivatives `dP` of a stack."""
+        weighted = dP * weights[:, None]
+        return product(weighted.reshape(*dP.shape[:2], -1), dP.reshape(*dP.shape[:2], -1).mT)
+
+    @cached_property
+    def possible(self) -> Array:
+        """Which transitions the model allows."""
+        return self.moving | (self.values(self.example) > SLACK)
+
+    @cached_property
+    def unreachable(self) -> list[str]:
+        """A state and one that it never leads to; empty if the model is irreducible."""
+        return [self.states[i] for i in np.argwhere(~reachable(self.possible))[:1].ravel()]

@@ -11,12 +11,12 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.models.base import SLACK, Model
+from markovlik.models.base import SLACK, BaseModel
 from markovlik.numerics.linalg import complex_step
 from markovlik.text import joined
 
 Entries = Callable[[Array], Array]
-"""θ of shape (..., d) to the entries of P that vary, (..., m)."""
+"""θ of shape (..., d) to some chances, such as the entries of P that vary: (..., m)."""
 
 
 def written(names: Sequence[str], theta: Array) -> str:
@@ -65,7 +65,7 @@ def inner_point(entries: Entries, points: Array, bounds: Array) -> Array:
     return options[good.argmax()] if margin(centre) > 0 else centre
 
 
-def check_room(model: Model, moving: Array) -> None:
+def check_room(model: BaseModel, moving: Array) -> None:
     """Refuse a model unless its example and the points just around it are chains."""
     P = np.where(moving, model.values(model.example), 1)
     a, b = (int(i) for i in np.unravel_index(np.argmin(P), P.shape))
@@ -73,8 +73,7 @@ def check_room(model: Model, moving: Array) -> None:
     if not P[a, b] > SLACK:
         raise ModelError(
             "No values were found within the ranges that make every varying cell positive. At "
-            f"best ({where}), row {a + 1}, column {b + 1} is {P[a, b]:.3g}. Check that row and "
-            "the ranges."
+            f"best ({where}), {model.cell(a, b)} is {P[a, b]:.3g}. Check its row and the ranges."
         )
     if not (model.values(model.probes)[:, moving] > 0).all() or (model.moving != moving).any():
         raise ModelError(
@@ -83,47 +82,52 @@ def check_room(model: Model, moving: Array) -> None:
         )
 
 
-def check_identified(model: Model) -> None:
-    """Refuse a model in which different values of θ give the same P."""
-    names, width = np.array(model.parameters), np.ptp(model.bounds, axis=1)
-    tangled = np.ones(len(names), bool)
-    for theta in [model.probes[0], *model.candidates[1 : 1 if model.linear else 4]]:
-        slopes = np.nan_to_num(model.derivative(theta)[:, model.moving]) * width[:, None]
-        size = np.linalg.norm(slopes, axis=1)
-        slopes = slopes / np.where(size > 1e-13, size, np.inf)[:, None]
-        values, vectors = np.linalg.eigh(slopes @ slopes.T)
-        tangled &= np.linalg.norm(vectors[:, values < 1e-12], axis=1) > 1e-6
-    if tangled.sum() == 1:
-        raise ModelError(f"{names[tangled][0]} cancels out: the matrix does not change with it.")
-    if tangled.any():
+def check_identified(model: BaseModel, seen: Entries, noun: str, *, linear: bool = False) -> None:
+    """Refuse a model in which different θ give the same `seen` chances, which `noun` names."""
+    names = np.array(model.parameters)[tangled(model, seen, linear=linear)]
+    if len(names) == 1:
+        raise ModelError(f"{names[0]} cancels out: the {noun} does not change with it.")
+    if len(names):
         raise ModelError(
-            f"{joined(names[tangled])} cannot be told apart: they can change together and "
-            "leave the matrix as it is. Replace one by a number, or their combination by one name."
+            f"{joined(names)} cannot be told apart: they can change together and leave the "
+            f"{noun} as it is. Replace one by a number, or their combination by one name."
         )
-    if not model.linear and (twin := _twin(model)) is not None:
+    if not linear and (other := twin(model, seen)) is not None:
         raise ModelError(
             f"({written(model.parameters, model.candidates[-1])}) and "
-            f"({written(model.parameters, twin)}) give the same matrix, so no data can tell them "
+            f"({written(model.parameters, other)}) give the same {noun}, so no data can tell them "
             "apart. Narrow a range until it holds only one of each such pair."
         )
 
 
-def _twin(model: Model) -> Array | None:
-    """Another valid θ with the same P as the last point of the cloud, if one is found."""
+def tangled(model: BaseModel, seen: Entries, *, linear: bool = False) -> Array:
+    """Which parameters can change, alone or together, and leave the `seen` chances as they are."""
+    width, found = np.ptp(model.bounds, axis=1), np.ones(len(model.parameters), bool)
+    for theta in [model.probes[0], *model.candidates[1 : 1 if linear else 4]]:
+        slopes = np.nan_to_num(complex_step(seen, theta)) * width[:, None]
+        size = np.linalg.norm(slopes, axis=1)
+        slopes = slopes / np.where(size > 1e-13, size, np.inf)[:, None]
+        values, vectors = np.linalg.eigh(slopes @ slopes.T)
+        found &= np.linalg.norm(vectors[:, values < 1e-12], axis=1) > 1e-6
+    return found
+
+
+def twin(model: BaseModel, seen: Entries) -> Array | None:
+    """Another valid θ with the same `seen` chances as the last candidate, if one is found."""
     low, high = model.bounds.T
-    point, moving = model.candidates[-1], model.moving
-    target = model.values(point)[moving]
-    theta = model.candidates[: min(24, 2**17 // (len(low) * moving.size))]
+    point = model.candidates[-1]
+    target = seen(point)
+    theta = model.candidates[: min(24, 2**17 // (len(low) * max(model.moving.size, len(target))))]
 
     def misfit(theta: Array) -> Array:
-        return model.values(theta)[..., moving] / target - 1
+        return seen(theta) / target - 1
 
     with np.errstate(all="ignore"):
         for _ in range(15):
             slopes = np.nan_to_num(complex_step(misfit, theta), posinf=0, neginf=0)
             step = (misfit(theta)[:, None] @ np.linalg.pinv(slopes))[:, 0]
             theta = np.clip(theta - step, (theta + low) / 2, (theta + high) / 2)
-        same = (np.abs(misfit(theta)) < 1e-11).all(axis=-1)
+        same = (np.abs(misfit(theta)) < 1e-11).all(axis=-1) & model.valid(theta)
         # Halfway between twins P differs, which it does not where a formula has levelled off.
         same &= ~(np.abs(misfit((theta + point) / 2)) < 1e-6).all(axis=-1)
     return theta[same][0] if same.any() else None

@@ -7,7 +7,7 @@ Each distinct formula is parsed once and evaluated on the whole stack of θ. A c
 import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,13 +22,14 @@ from markovlik.limits import (
     MAX_TYPED_STATES,
 )
 from markovlik.models import survey
-from markovlik.models.base import SLACK, Model
+from markovlik.models.base import SLACK, BaseModel, Labels, Model
 from markovlik.text import several
 
 MIN_RANGE = 1e-9
 REST = ("rest", "the rest")
 
 Matrix = str | Iterable[Iterable[str | float]]
+Kind = TypeVar("Kind", bound=BaseModel)
 
 
 def custom(
@@ -66,28 +67,42 @@ def custom(
     """
     rows = cells(matrix)
     labels = [str(i + 1) for i in range(len(rows))] if states is None else _labels(states, rows)
-    box = _box(bounds)
-    table = _Table(rows, list(box), labels)
-    limits = np.array(list(box.values()))
-    points = survey.scatter(limits, len(rows))
-    moving = table.check(points)
+    box = box_of(bounds)
     given = "" if states is None else f", states={labels!r}"
-    model = Model(
+    model = Table(rows, list(box), labels).model(
+        Model,
         "custom",
         code=f"mk.models.custom({rows!r}, bounds={box!r}{given})",
-        states=labels,
-        parameters=list(box),
-        meanings=[table.meaning(name) for name in box],
-        function=table,
-        bounds=limits,
-        example=survey.inner_point(lambda theta: table(theta)[..., moving], points, limits),
-        linear=all(formula.linear for formula in table.formulas),
+        bounds=np.array(list(box.values())),
         labels="arbitrary" if states is None else "fixed",
-        entry=table.entry,
     )
-    survey.check_room(model, moving)
-    survey.check_identified(model)
+    survey.check_identified(
+        model, lambda theta: model.values(theta)[..., model.moving], "matrix", linear=model.linear
+    )
     return model
+
+
+def rows_of(matrix: Matrix) -> list[list[str]]:
+    """The text of each cell, row by row. Empty for what is no list of rows."""
+    if isinstance(matrix, str):
+        if matrix.lstrip().startswith("["):
+            matrix = re.sub(r"\]\s*,?", "\n", matrix).translate(str.maketrans("", "", "['\""))
+        lines = filter(None, map(str.strip, re.split("[\n;]", matrix)))
+        matrix = [re.split(r"\s*,\s*|\s*\t\s*", line) for line in lines]
+    rows: list[Any] = list(matrix) if isinstance(matrix, Iterable) else []
+    if any(isinstance(row, str) or not isinstance(row, Iterable) for row in rows):
+        return []
+    if len(rows) > MAX_TYPED_STATES:
+        raise LimitError(
+            f"A typed model can have {MAX_TYPED_STATES} states, not {len(rows):,}. Merge some."
+        )
+    texts = [[str(cell).strip() for cell in row] for row in rows]
+    size = sum(map(len, {cell for row in texts for cell in row}))
+    if size > MAX_TYPED_CHARACTERS:
+        raise LimitError(
+            f"A model's formulas can have {MAX_TYPED_CHARACTERS:,} characters, not {size:,}."
+        )
+    return texts
 
 
 def cells(matrix: Matrix) -> list[list[str]]:
@@ -98,31 +113,16 @@ def cells(matrix: Matrix) -> list[list[str]]:
     >>> cells('[["1-a", "a"], [b, rest]]')
     [['1-a', 'a'], ['b', 'rest']]
     """
-    if isinstance(matrix, str):
-        if matrix.lstrip().startswith("["):
-            matrix = re.sub(r"\]\s*,?", "\n", matrix).translate(str.maketrans("", "", "['\""))
-        lines = filter(None, map(str.strip, re.split("[\n;]", matrix)))
-        matrix = [re.split(r"\s*,\s*|\s*\t\s*", line) for line in lines]
-    rows: list[Any] = list(matrix) if isinstance(matrix, Iterable) else []
-    k = len(rows)
-    if k < 2 or any(isinstance(row, str) or not isinstance(row, Iterable) for row in rows):
+    texts = rows_of(matrix)
+    k = len(texts)
+    if k < 2:
         raise ModelError("The matrix needs two rows or more, each with a cell for every state.")
-    if k > MAX_TYPED_STATES:
-        raise LimitError(
-            f"A typed model can have {MAX_TYPED_STATES} states, not {k:,}. Merge some."
-        )
-    texts = [[str(cell).strip() for cell in row] for row in rows]
     for a, row in enumerate(texts, 1):
         if len(row) != k:
             raise ModelError(
                 f"Row {a} has {several(len(row), 'cell')}, but {k} rows need {k} "
                 "each. Put commas between cells, points in decimals and 0 for an impossible move."
             )
-    size = sum(map(len, {cell for row in texts for cell in row}))
-    if size > MAX_TYPED_CHARACTERS:
-        raise LimitError(
-            f"A model's formulas can have {MAX_TYPED_CHARACTERS:,} characters, not {size:,}."
-        )
     return texts
 
 
@@ -139,7 +139,7 @@ def parameters_in(matrix: Matrix) -> list[str]:
     return [name for name in names.values() if name.lower() not in REST]
 
 
-class _Table:
+class Table:
     """θ ↦ P, from the distinct formulas and the index of each cell's."""
 
     def __init__(self, rows: list[list[str]], names: list[str], states: list[str]) -> None:
@@ -157,7 +157,7 @@ class _Table:
                     raise ModelError(f"{self.place(a, b)}. {error}") from None
             self.index[a, b] = seen[rows[a][b]]
         for a in np.flatnonzero(self.rest.sum(axis=1) > 1):
-            raise ModelError(f"Row {a + 1} has 'rest' more than once. Only one cell can be that.")
+            raise ModelError(f"{self.row(a)} has 'rest' more than once. Only one cell can be that.")
         used = {name for formula in self.formulas for name in formula.names}
         for name in (name for name in names if name not in used):
             raise ModelError(f"{name} is in no cell. Use it in a formula, or drop its bounds.")
@@ -175,12 +175,44 @@ class _Table:
     def entry(self, a: int, b: int) -> str:
         return "the rest of its row" if self.rest[a, b] else self.rows[a][b]
 
+    def model(
+        self, kind: type[Kind], name: str, *, code: str, bounds: Array, labels: Labels
+    ) -> Kind:
+        """The model of this table, once its cells are checked and a valid θ is found."""
+        points = survey.scatter(bounds, len(self.rows))
+        moving = self.check(points)
+        model = kind(
+            name,
+            code=code,
+            states=self.states,
+            parameters=self.names,
+            meanings=[self.meaning(name) for name in self.names],
+            function=self,
+            bounds=bounds,
+            example=survey.inner_point(lambda theta: self(theta)[..., moving], points, bounds),
+            linear=all(formula.linear for formula in self.formulas),
+            labels=labels,
+            entry=self.entry,
+        )
+        survey.check_room(model, moving)
+        return model
+
+    def row(self, a: int) -> str:
+        return f"Row {a + 1}"
+
+    def state(self, a: int) -> str:
+        """The state that a row belongs to."""
+        return f"state {self.states[a]}"
+
+    def move(self, a: int, b: int) -> str:
+        return f"{self.states[a]} → {self.states[b]}"
+
     def place(self, a: int, b: int) -> str:
-        return f"Row {a + 1}, column {b + 1} ({self.states[a]} → {self.states[b]})"
+        return f"{self.row(a)}, column {b + 1} ({self.move(a, b)})"
 
     def meaning(self, name: str) -> str:
         uses = np.array([name in formula.names for formula in self.formulas])[self.index]
-        moves = [f"{self.states[a]} → {self.states[b]}" for a, b in np.argwhere(uses)]
+        moves = [self.move(a, b) for a, b in np.argwhere(uses)]
         more = f" and {len(moves) - 4} more" if len(moves) > 4 else ""
         return f"in the chance of {', '.join(moves[:4])}{more}"
 
@@ -203,7 +235,7 @@ class _Table:
         rounding = np.abs(P).sum(axis=-1, keepdims=True) * 1e-14
         for a, i in np.argwhere((np.abs(P.sum(axis=-1) - 1) > 1e4 * rounding[..., 0]).T):
             raise ModelError(
-                f"Row {a + 1} (state {self.states[a]}) sums to {P[i, a].sum():.12g} at "
+                f"{self.row(a)} ({self.state(a)}) sums to {P[i, a].sum():.12g} at "
                 f"{survey.written(self.names, points[i])}, but must always sum to 1. Correct it, "
                 "or write rest in one of its cells."
             )
@@ -220,8 +252,12 @@ class _Table:
         return moving
 
 
+def labels_of(states: Iterable[object]) -> list[str]:
+    return declared(states) if isinstance(states, Iterable) else []
+
+
 def _labels(states: Iterable[object], rows: list[list[str]]) -> list[str]:
-    labels = declared(states) if isinstance(states, Iterable) else []
+    labels = labels_of(states)
     if len(labels) != len(rows):
         raise ModelError(
             f"The matrix has {len(rows)} rows, so it needs {len(rows)} names of states, not "
@@ -230,7 +266,7 @@ def _labels(states: Iterable[object], rows: list[list[str]]) -> list[str]:
     return labels
 
 
-def _box(bounds: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+def box_of(bounds: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
     if not isinstance(bounds, Mapping) or not bounds:
         raise ModelError("A model needs a parameter with its range, such as bounds={'a': (0, 1)}.")
     if len(bounds) > MAX_TYPED_PARAMETERS:

@@ -82,7 +82,7 @@ def test_theta_is_in_the_order_of_bounds_and_the_code_rebuilds_the_model():
         ("rest, a; rest, rest", {}, "Row 2 has 'rest' more than once"),
         ("rest, a; 1.5, rest", {}, "Row 2, column 2 .* always -0.5"),
         ("rest, log(a - 2); a, rest", {}, "Row 1, column 2 .* no value"),
-        ("rest, a + 2; a, rest", {}, "No values .* row 1, column 1 is -1"),
+        ("rest, a + 2; a, rest", {}, "No values .* P.1 → 1. is -1"),
         ("rest, a; a, rest", {"a": (0, 1e6)}, "far wider"),
         ("rest, a; a, rest", {"b": (0, 1)}, "b is in no cell"),
         ("rest, a + b - b; a, rest", {}, "b cancels out"),
