@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import xlogy
 
 from markovlik.common import Array, Progress, silent, stage, stages
-from markovlik.data.words import count_words
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_SURROGATE_WORK, MAX_SURROGATES
 from markovlik.numerics.linalg import chunks
@@ -108,23 +107,19 @@ def shuffled(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Array:
-    """G² by order and surrogate. `codes` ends in a break, so copies can lie end to end."""
-    present, g2 = codes != k, np.empty((max_order, surrogates))
-    symbols, cells = codes[present], k ** (max_order + 1)
+    """G² by order and surrogate. `codes` ends in a break, so every symbol has one after it."""
+    places, breaks = np.flatnonzero(codes != k), np.flatnonzero(codes == k)
+    room = breaks[np.searchsorted(breaks, places)] - places
+    symbols = codes[places].astype(np.intp)  # NumPy shuffles whole machine words fastest
+    g2, cells = np.empty((max_order, surrogates)), k ** (max_order + 1)
     if full := cells <= 16 * len(symbols):  # past that, sorting beats a histogram
-        places = np.flatnonzero(present)
-        breaks = np.flatnonzero(~present)
-        room = breaks[np.searchsorted(breaks, places)] - places
         cut = [np.flatnonzero(room == width) for width in range(max_order + 1)]
+    else:
+        starts = [np.flatnonzero(room > order) for order in range(1, max_order + 1)]
     for part in chunks(surrogates, len(codes) + (cells if full else 0)):
         copies = np.tile(symbols, (part.stop - part.start, 1))
-        rng.permuted(copies, axis=1, out=copies)
-        if full:
-            g2[:, part] = _by_histogram(copies, k, cut)
-        else:
-            spaced = np.tile(codes, (len(copies), 1))
-            spaced[:, present] = copies
-            g2[:, part] = _by_words(spaced, k, max_order)
+        copies = rng.permuted(copies, axis=1, out=copies).astype(codes.dtype)
+        g2[:, part] = _by_histogram(copies, k, cut) if full else _by_words(copies, k, starts)
         progress(part.stop / surrogates)
     return g2
 
@@ -148,15 +143,30 @@ def _by_histogram(copies: Array, k: int, cut: list[Array]) -> Array:
     return np.array(g2)
 
 
-def _by_words(copies: Array, k: int, max_order: int) -> Array:
-    labels, g2 = np.arange(len(copies)), list[Array]()
-    words = count_words(copies.ravel(), k, max_order + 1, parts=(labels * copies.shape[1], labels))
-    for m in range(max_order, 0, -1):
-        tables = Tables.from_words(words)
-        copy = (tables.labels // words.base ** (m - 1)).astype(np.intp)
-        g2.insert(0, np.bincount(copy, tables.g2_by_table))
-        words = words.without_newest()
+def _by_words(copies: Array, k: int, starts: list[Array]) -> Array:
+    """The runs lie end to end, and the windows of order m begin at `starts[m - 1]`."""
+    keys, g2 = copies.astype(np.min_scalar_type(k ** (len(starts) + 1))), []
+    for order, places in enumerate(starts, 1):
+        keys = keys[:, :-1] * k + copies[:, order:]
+        words, later_cells = keys.take(places, axis=1), k**order
+        later = words - words // later_cells * later_cells
+        both = _word_entropy(words, later_cells * k) + _word_entropy(later // k, later_cells // k)
+        each = _word_entropy(words // k, later_cells) + _word_entropy(later, later_cells)
+        g2.append(2 * (both - each))
     return np.array(g2)
+
+
+def _word_entropy(words: Array, cells: int) -> Array:
+    """Σ n log n over the counts of the words in each row. They are numbers below `cells`."""
+    count, n = words.shape
+    if cells <= 2 * n:
+        return _entropy(_histograms(words.astype(np.intp), cells)).sum(axis=1)
+    words, repeats = np.sort(words), np.zeros((count, n + 1), bool)
+    repeats[:, 1:-1] = words[:, 1:] == words[:, :-1]
+    # A word seen once adds nothing. Each other makes a stretch of repeats, one short of its count.
+    first, last = np.flatnonzero(np.diff(repeats.ravel())).reshape(-1, 2).T
+    seen = last - first + 1
+    return np.bincount(first // (n + 1), xlogy(seen, seen), count)
 
 
 def _histograms(places: Array, cells: int) -> Array:

@@ -116,7 +116,7 @@ def test_tables_taken_in_parts_are_the_same(width, monkeypatch):
     assert (parts.g2, parts.cressie_read) == pytest.approx((whole.g2, whole.cressie_read))
 
 
-@pytest.mark.parametrize("order", [1, 3, 9], ids=["pairs", "histogram", "words"])
+@pytest.mark.parametrize("order", [1, 3, 9, 42], ids=["pairs", "histogram", "words", "huge"])
 def test_each_shuffle_has_the_statistics_of_its_own_sequence(order):
     codes = np.random.default_rng(1).choice(4, 300, p=[0.5, 0.25, 0.2, 0.05]).astype(np.uint8)
     codes[-1] = 3
