@@ -1,17 +1,19 @@
 """What each method keeps of ML's efficiency on a strip, and what it costs.
 
-The cost for each site is 1 for Besag's PL, m 2^m for blocks of m columns, and 2^width for ML: the
+The cost for each site is 1 for Besag's PL, b 2^b for blocks of b columns, and 2^width for ML: the
 table entries that one evaluation of the objective works through.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, whole
+from markovlik.common import Array, Progress, reports_progress, silent, whole
 from markovlik.errors import MarkovlikError
 from markovlik.lattice.field import PARAMETERS, as_theta
 from markovlik.lattice.strips import efficiencies
@@ -19,6 +21,8 @@ from markovlik.models.base import symbol
 from markovlik.summary import Result, Section
 from markovlik.text import listed, several
 
+ENOUGH = 0.9
+"""The efficiency for which the cheapest block is named."""
 _SHARES = {2: "half", 4: "a quarter of", 8: "an eighth of"}
 
 
@@ -34,7 +38,7 @@ def cost(columns: int) -> int:
 class Tradeoff(Result):
     """`efficiency` has a row for each of `columns`, and a column for α and for β."""
 
-    public = "efficiency"
+    public = "efficiency enough"
 
     theta: Array
     width: int
@@ -52,46 +56,94 @@ class Tradeoff(Result):
 
     def sentence(self, columns: int, parameter: str = "beta") -> str:
         """What one size of block keeps for a parameter, and at what cost."""
-        if columns not in self.columns or parameter not in PARAMETERS:
-            raise MarkovlikError(
-                f"columns must be one of {self.columns}, and the parameter one of "
-                f"{listed(PARAMETERS)}."
-            )
-        kept = self.efficiency[self.columns.index(columns), PARAMETERS.index(parameter)]
-        percent = f"{100 * kept:.{3 if kept > 0.99 else 2}g}%"
-        times = 2**self.width / cost(columns)
-        if times == 1:
-            price = "at ML's own cost"
-        elif times < 1:
-            price = f"but at {1 / times:g} times its cost: so narrow a strip needs no shortcut"
-        elif times in _SHARES:
-            price = f"at {_SHARES[int(times)]} its cost"
-        else:
-            price = (
-                f"at 1/{times:g} of its cost"
-                if times % 1 == 0
-                else f"at {1 / times:.0%} of its cost"
-            )
+        if columns not in self.columns:
+            raise MarkovlikError(f"columns must be one of {self.columns}, not {columns!r:.60}.")
+        price = self._price(columns)
+        if cost(columns) > 2**self.width:
+            price = f"but {price}"
         return (
-            f"{method_name(columns)} keeps {percent} of ML's efficiency for {symbol(parameter)} "
-            f"here, {price}."
+            f"{method_name(columns)} keeps {_percent(self._kept(parameter)[columns])} of ML's "
+            f"efficiency for {symbol(parameter)} here, {price}."
         )
 
+    def enough(self, parameter: str = "beta") -> int | None:
+        """The smallest of `columns` that keeps 90% of ML's efficiency; None if none does."""
+        return next((size for size, kept in self._kept(parameter).items() if kept >= ENOUGH), None)
+
+    def advice(self, parameter: str = "beta") -> str:
+        """Which block keeps 90%, or that none cheaper than ML does."""
+        size, ml, level = self.enough(parameter), 2**self.width, f"{ENOUGH:.0%}"
+        tried = next(x for x in count() if x not in self.columns)  # all smaller blocks were
+        if size is not None and size < tried and cost(size) < ml:
+            return f"The cheapest to keep {level} is {method_name(size)}, {self._price(size)}."
+        if cost(tried) < ml and (size is None or size > tried):
+            found = "none of these blocks" if size is None else method_name(size)
+            return f"Not all blocks cheaper than ML were tried, and {found} keeps {level}."
+        none = f"No block cheaper than ML keeps {level}"
+        if size is None:
+            return f"{none}, nor does one of {several(self.columns[-1], 'column')}."
+        return f"{none}. {method_name(size)} does, {self._price(size)}."
+
     def sections(self) -> list[Section]:
-        cheaper = [m for m in self.columns if 2 * cost(m) <= 2**self.width] or self.columns[:1]
+        cheaper = [x for x in self.columns if 2 * cost(x) <= 2**self.width] or self.columns[:1]
         where = f"A strip of width {self.width} at α = {self.theta[0]:g}, β = {self.theta[1]:g}."
-        return [Section("Efficiency and cost", f"{where} {self.sentence(cheaper[-1])}", self.table)]
+        text = f"{where} {self.sentence(cheaper[-1])} {self.advice()}"
+        return [Section("Efficiency and cost", text, self.table)]
+
+    def _kept(self, parameter: str) -> dict[int, float]:
+        if parameter not in PARAMETERS:
+            raise MarkovlikError(f"The parameter must be one of {listed(PARAMETERS)}.")
+        return dict(zip(self.columns, self.efficiency[:, PARAMETERS.index(parameter)], strict=True))
+
+    def _price(self, columns: int) -> str:
+        times = 2**self.width / cost(columns)
+        if times == 1:
+            return "at ML's own cost"
+        if times < 1:
+            return f"at {1 / times:,g} times ML's cost"
+        if times in _SHARES:
+            return f"at {_SHARES[int(times)]} ML's cost"
+        return (
+            f"at 1/{times:g} of ML's cost" if times % 1 == 0 else f"at {1 / times:.0%} of ML's cost"
+        )
 
 
-def tradeoff(theta: ArrayLike, width: int = 8, columns: Sequence[int] = range(5)) -> Tradeoff:
+def _percent(kept: float) -> str:
+    """A share in per cent, which is never rounded up to 90 or to 100.
+
+    >>> [_percent(x) for x in (0.428, 0.898, 0.89999, 0.9, 0.9999, 1)]
+    ['43%', '89.8%', '89.9%', '90%', '99.9%', '100%']
+    """
+    if any(level - 0.005 <= kept < level - 1e-9 for level in (ENOUGH, 1)):
+        return f"{min(round(100 * kept, 1), math.ceil(100 * kept) - 0.1):.1f}%"
+    return f"{100 * kept:.{2 if kept < 0.99 else 3}g}%"
+
+
+def longest_block(width: int) -> int:
+    """The longest block tried by default. Even 8 columns cost more than ML on any strip allowed."""
+    return 16 if width <= 7 else 8
+
+
+@reports_progress
+def tradeoff(
+    theta: ArrayLike,
+    width: int = 8,
+    columns: Sequence[int] | None = None,
+    *,
+    progress: Progress = silent,
+) -> Tradeoff:
     """Efficiency and cost at one θ, from Besag's PL through larger blocks to ML.
+
+    By default the blocks have up to 16 `columns`, or up to 8 on a strip of width 8 or more.
 
     Examples
     --------
     >>> import markovlik as mk
-    >>> mk.lattice.tradeoff([0, 0.4], width=8).sentence(4)
-    "PL on blocks of 4 columns keeps 90% of ML's efficiency for β here, at a quarter of its cost."
+    >>> mk.lattice.tradeoff([0, 0.4], width=8).advice()
+    "The cheapest to keep 90% is PL on blocks of 4 columns, at a quarter of ML's cost."
     """
     point, width = as_theta(theta, one=True), whole("width", width, 1)
-    sizes = sorted({whole("columns", m, 0) for m in np.ravel(columns).tolist()} or {0})
-    return Tradeoff(point, width, sizes, efficiencies(point, width, sizes))
+    if columns is None:
+        columns = range(longest_block(width) + 1)
+    sizes = sorted({whole("columns", size, 0) for size in np.ravel(columns).tolist()} or {0})
+    return Tradeoff(point, width, sizes, efficiencies(point, width, sizes, progress))

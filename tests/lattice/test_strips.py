@@ -7,6 +7,7 @@ from support import reference
 
 import markovlik as mk
 from markovlik.errors import LimitError, NoEstimateError
+from markovlik.lattice.field import lines
 from markovlik.lattice.objectives import Whole
 
 THETAS = st.tuples(st.floats(-1, 1), st.floats(-0.7, 0.7))
@@ -66,11 +67,60 @@ def test_a_large_ordered_field_falls_in_either_phase_with_onsagers_magnetisation
 
 
 def test_the_tradeoff_in_words():
-    result = mk.lattice.tradeoff([0, 0.4], 6)
+    result = mk.lattice.tradeoff([0, 0.4], 6, range(5))
     assert result.table["cost per site"].tolist() == [1, 2, 8, 24, 64, 64]
-    assert result.sentence(0).endswith("45% of ML's efficiency for β here, at 1/64 of its cost.")
-    assert result.sentence(3).endswith("at 38% of its cost.")
-    assert "at 4 times its cost" in mk.lattice.tradeoff([0, 0.4], 4).sentence(4)
+    assert result.sentence(0).endswith("45% of ML's efficiency for β here, at 1/64 of ML's cost.")
+    assert result.sentence(3).endswith("at 38% of ML's cost.")
+    assert "at 4 times ML's cost" in mk.lattice.tradeoff([0, 0.4], 4).sentence(4)
+
+
+def test_long_blocks_match_the_general_pl_of_the_chain_of_columns():
+    width, x = 3, lines(3)
+    bonds = (x[:, 1:] * x[:, :-1]).sum(axis=1)
+
+    def matrix(theta):
+        """By the power method, which takes the complex step."""
+        alpha, beta = theta[..., 0, None, None], theta[..., 1, None, None]
+        T = np.exp(alpha * x.sum(axis=1) + beta * (bonds + x @ x.T))
+        v = np.ones((*T.shape[:-1], 1))
+        for _ in range(300):
+            v = T @ v
+            v = v / v.sum(axis=-2, keepdims=True)
+        return T * v.mT / (T @ v)
+
+    theta = [0.1, 0.45]
+    chain = mk.models.Model(
+        "columns",
+        code="",
+        states=list("abcdefgh"),
+        parameters=["alpha", "beta"],
+        function=matrix,
+        bounds=(-1, 1),
+        example=theta,
+    )
+    for columns in (1, 5, 12):
+        expected = mk.efficiency(chain, theta, "PL", pl_order=columns)
+        assert_allclose(mk.lattice.efficiency(theta, width, columns), expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("beta", "width", "columns", "advice"),
+    [
+        (0.2, 6, None, "The cheapest to keep 90% is PL on blocks of 2 columns, at an eighth of"),
+        (0.5, 6, None, "No block cheaper than ML keeps 90%. PL on blocks of 9 columns does, at 72"),
+        (0.6, 6, None, "No block cheaper than ML keeps 90%, nor does one of 16 columns."),
+        (0.4, 8, [0, 1], "Not all blocks cheaper than ML were tried, and none of these"),
+        (0.4, 8, [0, 5], "Not all blocks cheaper than ML were tried, and PL on blocks of 5"),
+    ],
+)
+def test_the_block_that_keeps_90_per_cent_is_named(beta, width, columns, advice):
+    assert mk.lattice.tradeoff([0, beta], width, columns).advice().startswith(advice)
+
+
+def test_just_under_90_per_cent_is_not_called_90():
+    result = mk.lattice.tradeoff([0, 0.5], 6)
+    assert 0.895 < result.efficiency[8, 1] < 0.9
+    assert "keeps 89.9%" in result.sentence(8) and result.enough() == 9
 
 
 @pytest.mark.parametrize(
@@ -83,7 +133,7 @@ def test_the_tradeoff_in_words():
         (lambda: mk.lattice.efficiency([0, 0.3], 4, -1), mk.MarkovlikError),
         (lambda: mk.lattice.simulate([0, 0.3], 64), mk.MarkovlikError),
         (lambda: mk.lattice.simulate([0, 0.3], (10**5, 10**5)), LimitError),
-        (lambda: mk.lattice.tradeoff([0, 0.3], 4).sentence(9), mk.MarkovlikError),
+        (lambda: mk.lattice.tradeoff([0, 0.3], 4).sentence(17), mk.MarkovlikError),
     ],
 )
 def test_bad_arguments(call, error):
