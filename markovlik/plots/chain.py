@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from markovlik.chains.dynamics.result import FittedChain
 from markovlik.common import Array
 from markovlik.plots.dispatch import figure_of
-from markovlik.plots.style import ACCENT, GREY, INK, PAPER, Figure, Spec, faint, figure, text
+from markovlik.plots.labels import NARROW, WIDE
+from markovlik.plots.lettering import Lettering, Number
+from markovlik.plots.style import ACCENT, GREY, INK, Figure, Spec, faint, figure, text
 
 MOST_DRAWN = 12
 """States in a diagram. A longer walk loses its middle; any other chain becomes a heat map."""
@@ -75,54 +77,51 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
         outward = np.exp(1j * np.pi * (0.5 + (1 - 2 * np.arange(k)) / k))
         centres = outward / (2 * np.sin(np.pi / k))
     radius = 0.15 if k <= 4 else 0.22
+    if max(map(len, labels)) > 3:
+        radius = 0.24 if k <= 3 else 0.27
     moves = np.argwhere(weights > 0)
-    traces, heads, spots, reach = [], [], [], [centres + radius * s for s in (1, -1, 1j, -1j)]
+    traces, heads, places, reach = [], [], [], [centres + radius * s for s in (1, -1, 1j, -1j)]
     for a, b in moves:
         if a == b:
-            path, spot = _loop(centres[a], outward[a], radius)
+            path, spots = _loop(centres[a], outward[a], radius)
         else:
-            path, spot = _arc(centres[a], centres[b], radius, weights[b, a] > 0)
+            path, spots = _arc(centres[a], centres[b], radius, weights[b, a] > 0)
         share = np.sqrt(weights[a, b] / weights.max())
         stroke = {"color": faint(GREY, round(0.5 + 0.4 * share, 2)), "width": 0.8 + 2.8 * share}
         traces.append(_xy(path[:-1]) | {"mode": "lines", "line": stroke, "hoverinfo": "skip"})
         along = (path[-1] - path[-3]) / abs(path[-1] - path[-3]) * radius * (0.3 + 0.2 * share)
         heads += [*(path[-1] - along * np.array([0, 1 + 0.45j, 1 - 0.45j, 0])), np.nan]
-        spots.append(spot)
+        places.append(spots)
     solid = {"mode": "lines", "fill": "toself", "line": {"width": 0}, "hoverinfo": "skip"}
     traces.append(_xy(heads) | solid | {"fillcolor": GREY})
     ring = np.append(radius * np.exp(2j * np.pi * np.linspace(0, 1, 41)), np.nan)
     discs = np.add.outer(centres[[label != "⋯" for label in labels]], ring).ravel()
     rim = {"fillcolor": faint(ACCENT, 0.22), "line": {"color": ACCENT, "width": 1.5}}
     traces.append(_xy(discs) | solid | rim)
-    names = [f"<b>{short(label, 12)}</b>" for label in labels]
-    traces.append(
-        _xy(centres)
-        | {"mode": "text", "text": names, "hoverinfo": "text"}
-        | {"hovertext": [text(label) for label in labels]}
-    )
+    spots = [own[0] for own in places]
     tips = [f"{text(labels[a])} → {text(labels[b])}: {weights[a, b]:.4g}" for a, b in moves]
     unseen = {"mode": "markers", "marker": {"opacity": 0}, "hoverinfo": "text"}
-    traces.append(_xy(spots) | unseen | {"hovertext": tips})
-    notes = [
-        {"x": spot.real, "y": spot.imag, "text": f"{weights[a, b]:.3g}", "font": {"size": 12}}
-        | ({"yshift": 10 if b >= a else -10} if in_line and 0 < a + b < 2 * k - 2 else {})
-        | ({} if in_line else {"bgcolor": PAPER, "borderpad": 0})
-        for (a, b), spot in zip(moves, spots, strict=True)
-    ]
+    traces.append(_xy([*centres, *spots]) | unseen | {"hovertext": [*map(text, labels), *tips]})
     points = np.concatenate([*reach, spots])
-    x, y = (
-        {"visible": False, "fixedrange": True, "range": [part.min() - 0.14, part.max() + 0.14]}
-        for part in (points.real, points.imag)
+    across, up = ([part.min() - 0.2, part.max() + 0.2] for part in (points.real, points.imag))
+    numbers = []
+    if len(moves) <= (3 * k if in_line else MOST_LABELS):
+        for (a, b), own in zip(moves, places, strict=True):
+            beside = in_line and 0 < a + b < 2 * k - 2  # the loops at the ends have room
+            lift = (10 if b >= a else -10) if beside else 0
+            numbers.append(Number(f"{weights[a, b]:.3g}", own, lift))
+    lettering = Lettering(labels, centres, radius, numbers, complex(np.ptp(across), np.ptp(up)))
+    height, bare = (
+        190 if in_line else 340 if k <= 6 else 440,
+        {"visible": False, "fixedrange": True},
     )
     return figure(
         traces,
-        xaxis=x,
-        yaxis=y | {"scaleanchor": "x"},
+        xaxis=bare | {"range": across},
+        yaxis=bare | {"range": up, "scaleanchor": "x"},
         showlegend=False,
-        annotations=notes if len(moves) <= (3 * k if in_line else MOST_LABELS) else [],
-        meta={"numbers": listed},
-        height=190 if in_line else 340 if k <= 6 else 440,
-        margin={"l": 4, "r": 4, "t": 4, "b": 4},
+        meta={"numbers": listed, "narrow": lettering.layout(NARROW, height)},
+        **lettering.layout(WIDE, height),
     )
 
 
@@ -199,8 +198,8 @@ def path(codes: ArrayLike, states: Sequence[str]) -> Figure:
     )
 
 
-def _arc(start: complex, end: complex, radius: float, bent: bool) -> tuple[Array, complex]:
-    """An arrow between two discs, bent if it has one coming back, and its label's place."""
+def _arc(start: complex, end: complex, radius: float, bent: bool) -> tuple[Array, Array]:
+    """An arrow between two discs, bent if it has one coming back, and places for its label."""
     length = abs(end - start)
     along = (end - start) / length
     turn = np.exp(0.45j / length * bent)
@@ -209,15 +208,14 @@ def _arc(start: complex, end: complex, radius: float, bent: bool) -> tuple[Array
     t = np.linspace(0, 1, 17)
     curve = (1 - t) ** 2 * first + 2 * t * (1 - t) * middle + t**2 * last
     # Long arrows cross at their middles, so they are labelled nearer their tails.
-    return curve, curve[8 if length < 1.01 else 4]
+    return curve, curve[[8, 6, 10, 4, 12] if length < 1.01 else [4, 3, 5, 2, 6, 11, 12, 10, 13]]
 
 
-def _loop(centre: complex, outward: complex, radius: float) -> tuple[Array, complex]:
+def _loop(centre: complex, outward: complex, radius: float) -> tuple[Array, Array]:
     """An arrow from a disc to itself, and its label's place."""
     circle = 1.4 + 0.72 * np.exp(1j * np.linspace(2.4, -2.35, 25))
-    return centre + outward * radius * circle, centre + outward * (
-        2.12 * radius + 0.12 * (outward != 1j)
-    )
+    spot = centre + outward * (2.12 * radius + 0.12 * (outward != 1j))
+    return centre + outward * radius * circle, np.array([spot])
 
 
 def _xy(points: ArrayLike) -> Spec:

@@ -17,8 +17,13 @@ def figure_of(result: object, *arguments: Any, **options: Any) -> Figure:
     raise NotImplementedError(f"No figure is registered for {type(result).__name__}.")
 
 
-def plot(result: object, *arguments: Any, **options: Any) -> go.Figure:
-    """That figure for use outside the dashboard, on its own paper so that any notebook suits it."""
+def drawn(result: object, *arguments: Any, **options: Any) -> Figure:
+    """`figure_of`, once every module of `plots` has registered its figures."""
     for module in pkgutil.iter_modules(plots.__path__, f"{plots.__name__}."):
         import_module(module.name)
-    return go.Figure(amend(figure_of(result, *arguments, **options), paper_bgcolor=PAPER))
+    return figure_of(result, *arguments, **options)
+
+
+def plot(result: object, *arguments: Any, **options: Any) -> go.Figure:
+    """That figure for use outside the dashboard, on its own paper so that any notebook suits it."""
+    return go.Figure(amend(drawn(result, *arguments, **options), paper_bgcolor=PAPER))

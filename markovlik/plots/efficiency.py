@@ -1,13 +1,14 @@
 """Efficiency as contours and curves, and the three methods' confidence regions."""
 
 from collections.abc import Container, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 
 from markovlik.chains.methods import METHODS
 from markovlik.common import Array
 from markovlik.models.base import symbol
-from markovlik.plots import style
+from markovlik.plots import labels, style
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import COLOURS, Figure, Spec, axis, on, text
 from markovlik.theory.comparison import Comparison
@@ -18,8 +19,10 @@ COUNTED = {"k": "number of states k", **ORDERS}
 """Axes of whole numbers, which are drawn on a log scale."""
 _ORDER_OF = {"ql_order": "QL", "pl_order": "PL"}
 _TIP = {"hovertemplate": "%{x:.4g}: %{y:.4g}"}
-_LABEL = (0.2, 0.12)
-"""The room that a curve's label needs, as shares of its panel's width and height."""
+_PANELS = {1: labels.WIDE - 80 + 230j, 2: 200 + 230j}
+"""The least size of a panel in pixels, by the number side by side."""
+LADDER = np.array([1, 1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4, 1e5, 1e6])
+"""The levels of a variance ratio that soars, as it does toward the edges of a model."""
 _INK = "#1d1733"
 # Plotly flattens its own circle on a log axis.
 _DISC = "M7,0 C7,3.9 3.9,7 0,7 C-3.9,7 -7,3.9 -7,0 C-7,-3.9 -3.9,-7 0,-7 C3.9,-7 7,-3.9 7,0 Z"
@@ -110,7 +113,7 @@ def contour_panels(
         trace |= on(i) | {"showscale": False}
         lines = {"color": style.faint(_INK, 0.45), "width": 0.7, "smoothing": 0}
         trace |= {"line": lines, "hoverinfo": "skip"}
-        traces.append(trace | _bands(z, ratio))
+        traces.append(trace | (_ladder(z) if ratio and np.nanmax(z) > 2 else _bands(z, ratio)))
         layout |= {axis("xaxis", i): across, axis("yaxis", i): up}
         if i:
             layout[axis("xaxis", i)] = across | {"matches": "x"}
@@ -119,6 +122,8 @@ def contour_panels(
             layout["shapes"].append(_dot(point, method, i))
             label = _readout(point, 1 / value if ratio else value, (across, up), i)
             layout["annotations"].append(label)
+    if on_ladder := [trace for trace in traces if "colorbar" in trace]:
+        max(on_ladder, key=lambda trace: len(trace["colorscale"]))["showscale"] = True
     rows = layout["grid"]["rows"]
     layout["meta"] = {"levels": True}  # the dashboard places the contours' labels itself
     return style.figure(traces, **layout, height=height if rows == 1 else 300 * rows)
@@ -145,24 +150,24 @@ def curves(
     """Efficiency against the surface's first axis, on one scale, with a dot at `here`.
 
     With one axis there is a panel for each parameter. With two there is a panel for each method,
-    and a labelled curve for each value of the second axis, darker as that rises.
+    and a curve for each value of the second axis. Those carry their names where all can be told
+    apart, and otherwise have a legend.
     """
     x_name, *second = surface.axes
+    up: Spec = {"range": [0, 1.05]}
     if second:
-        titles, traces, labels = _families(surface, parameters, ratio)
-        layout: Spec = style.panels(titles, min(len(titles), 2)) | {"showlegend": False}
-        layout["annotations"] += labels
+        traces, layout, up = _families(surface, parameters, ratio)
     else:
         titles = [f"{_measure(ratio).capitalize()} for {text(symbol(n))}" for n in parameters]
-        traces = _methods(surface, parameters, ratio)
-        layout = style.panels(titles, min(len(titles), 2)) | style.ABOVE
-        layout["legend"] = layout["legend"] | {"itemwidth": 40}
+        traces, layout = (
+            _methods(surface, parameters, ratio),
+            style.panels(titles, min(len(titles), 2)),
+        )
         layout["shapes"] = _dots(here, x_name, parameters, ratio) if here else []
-    # Without a format, Plotly would label 20, 30 and 50 as 2, 3 and 5.
-    up: Spec = {"type": "log", "tickformat": ",~g"} if ratio else {"range": [0, 1.05]}
-    if second and len(titles) == 1 and not ratio:
-        up = {}
-    for i in range(len(titles)):
+    if ratio:  # without a format, Plotly would label 20, 30 and 50 as 2, 3 and 5
+        up = (up if second else {}) | {"type": "log", "tickformat": ",~g"}
+    layout |= style.ABOVE | {"legend": style.ABOVE["legend"] | {"itemwidth": 40}}
+    for i in range(len({trace["yaxis"] for trace in traces})):
         layout[axis("xaxis", i)] = _axis(x_name, surface.axes[x_name], False)
         shared = {"matches": "y"} if i else {}
         layout[axis("yaxis", i)] = up | shared | {"title": {"text": _measure(ratio)}}
@@ -196,46 +201,46 @@ def _dots(here: Comparison, across: str, parameters: Sequence[str], ratio: bool)
 
 def _families(
     surface: Surface, parameters: Sequence[str], ratio: bool
-) -> tuple[list[str], list[Spec], list[Spec]]:
-    """The panels' titles, their curves, and the curves' labels."""
+) -> tuple[list[Spec], Spec, Spec]:
+    """The curves, the layout with its titles and names, and the range that the panels share."""
     (_, x), (y_name, y) = surface.axes.items()
     method = _ORDER_OF.get(y_name) if _counted(surface, y_name) else None
     shown = [(m, name) for m in ([method] if method else RIVALS) for name in parameters]
-    names = [f"{'order' if method else text(symbol(y_name)) + ' ='} {value:g}" for value in y]
+    names = [f"{'order' if method else symbol(y_name) + ' ='} {value:g}" for value in y]
     titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}" for m, name in shown]
-    traces, labels = [], []
-    for i, (m, parameter) in enumerate(shown):
-        lines = surface.values(m, parameter, ratio=ratio).T
-        heights = np.log10(lines) if ratio else lines
-        colours = style.shades(COLOURS[m], len(y))
-        for j, spot in enumerate(_clearest(heights)):
-            line = {"color": colours[j], "width": 2.5}
-            curve = {"x": x, "y": lines[j], "name": names[j], "mode": "lines", "line": line}
-            traces.append(curve | _TIP | on(i))
-            if np.isfinite(heights[j, spot]):
-                labels.append(
-                    {"x": x[spot], "y": heights[j, spot], "text": names[j], "font": {"size": 13}}
-                    | {"xref": axis("x", i), "yref": axis("y", i), "borderpad": 1}
-                    | {"bgcolor": style.PAPER, "bordercolor": colours[j]}
+    layout, traces, named = style.panels(titles, min(len(titles), 2)), [], []
+    values = np.array([surface.values(m, name, ratio=ratio).T for m, name in shown])
+    heights = np.log10(values) if ratio else values
+    low, high = _extent(heights) if ratio or len(shown) == 1 else (0, 1.05)
+    shares = (x - x.min()) / (np.ptp(x) or 1) + 1j * (heights - low) / (high - low)
+    looks = list(zip(names, cycle(style.SERIES), cycle(style.PATTERNS)))
+    for i in range(len(shown)):
+        spots = labels.on_curves(shares[i], names, _PANELS[layout["grid"]["columns"]], 13)
+        for j, (name, colour, dash) in enumerate(looks):
+            line = {"color": colour, "dash": dash, "width": 2.5}
+            curve = {"x": x, "y": values[i, j], "name": text(name), "mode": "lines", "line": line}
+            traces.append(curve | {"legendgroup": name, "showlegend": i == 0} | _TIP | on(i))
+            if spots:
+                named.append(
+                    {"x": x[spots[j]], "y": heights[i, j, spots[j]], "text": text(name)}
+                    | {"xref": axis("x", i), "yref": axis("y", i), "font": {"size": 13}}
+                    | {"bgcolor": style.PAPER, "bordercolor": colour, "borderpad": 1}
                 )
-    return titles, traces, labels
+    legend = {"annotations": layout["annotations"], "showlegend": True}
+    if len(named) < len(traces):
+        layout |= legend
+    else:
+        layout |= {"annotations": layout["annotations"] + named, "showlegend": False}
+        layout["meta"] = {"narrow": legend}
+    return traces, layout, {"range": [low, high]}
 
 
-def _clearest(lines: Array) -> list[int]:
-    """For each curve, the place furthest from the other curves, earlier labels and the edges."""
-    known = lines[np.isfinite(lines)]
-    heights = lines / (np.ptp(known) if known.size and np.ptp(known) else 1)
-    along = np.linspace(0, 1, lines.shape[1])
-    spots: list[int] = []
-    for j, own in enumerate(heights):
-        gaps = np.abs(np.delete(heights, j, axis=0) - own)
-        room = np.fmin.reduce(gaps, axis=0, initial=_LABEL[1]) / _LABEL[1]
-        for i, spot in enumerate(spots):
-            apart = np.abs([along - along[spot], own - heights[i, spot]]).T / _LABEL
-            room += 2 * np.fmin(apart.max(axis=1), 1)
-        inside = np.isfinite(own) & (np.abs(along - 0.5) < 0.5 - _LABEL[0] / 2)
-        spots.append(int(np.where(inside, room, -1).argmax()))
-    return spots
+def _extent(values: Array) -> tuple[float, float]:
+    """A range that holds these values, with a margin."""
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if known.size else (0, 1)
+    margin = 0.06 * (high - low) or 0.05
+    return float(low - margin), float(high + margin)
 
 
 def ellipses(comparison: Comparison, first: str, second: str) -> Figure:
@@ -300,23 +305,45 @@ def _axis(name: str, values: Array, counted: bool) -> Spec:
 
 def _bands(z: Array, ratio: bool) -> Spec:
     """About eight round levels, and for each band between them the colour of its efficiency."""
-    known = z[np.isfinite(z)]
-    # A variance ratio soars at the edges, where levels would be wasted.
-    low, high = known.min(), np.quantile(known, 0.9) if ratio else known.max()
-    rough = max(high - low, 1e-6 * high) / (14 if ratio else 10)
+    low, high = np.nanmin(z), np.nanmax(z)
+    rough = max(high - low, 1e-6 * high) / 10
     power = 10 ** np.floor(np.log10(rough))
     size = next(power * m for m in (1, 2, 5, 10) if power * m >= rough * 0.999)
     first = np.floor(low / size + 1e-6) + 1
     levels = size * np.arange(first, max(np.ceil(high / size - 1e-6), first + 2))
     middles = np.append(levels - size / 2, levels[-1] + size / 2)
-    stops = [stop for stop, _ in style.SCALE]
+    look = _coloured(levels, size, 1 / np.maximum(middles, 1) if ratio else middles)
+    look["contours"] |= {"showlabels": True, "labelformat": ".7~g"}
+    return look
+
+
+def _ladder(ratios: Array) -> Spec:
+    """Bands between the rungs of `LADDER`.
+
+    Plotly's levels are evenly spaced, so the surface is drawn as its height in rungs. A colour bar
+    says what they stand for; the dashboard labels the contours instead, from `meta.ladder`.
+    """
+    z = np.interp(np.log(ratios), np.log(LADDER), np.arange(len(LADDER)))
+    first = min(int(np.nanmin(z)) + 1, len(LADDER) - 3)
+    rungs = np.arange(first, max(int(np.ceil(np.nanmax(z))), first + 2))
+    middles = np.sqrt(LADDER[1:] * LADDER[:-1])[first - 1 : rungs[-1] + 1]
+    key = {"tickvals": rungs, "ticktext": [f"{LADDER[i]:,g}" for i in rungs]}
+    return _coloured(rungs, 1, 1 / middles) | {
+        "z": z.astype("f4"),
+        "meta": {"ladder": LADDER.tolist()},
+        "colorbar": key | {"thickness": 10, "outlinewidth": 0},
+    }
+
+
+def _coloured(levels: Array, size: float, efficiencies: Array) -> Spec:
+    """Contours at these levels, with the colours of these efficiencies below, between and above."""
+    stops = np.array([stop for stop, _ in style.SCALE])
     channels = np.array([list(bytes.fromhex(str(colour)[1:])) for _, colour in style.SCALE]).T
-    shares = 1 / np.maximum(middles, 1) if ratio else middles
-    colours = np.transpose([np.interp(shares, np.array(stops), c) for c in channels]).round()
-    labels = {"showlabels": True, "labelfont": {"size": 12, "color": _INK}, "labelformat": ".7~g"}
+    colours = np.transpose([np.interp(efficiencies, stops, c) for c in channels]).round()
     return {
         "autocontour": False,
-        "contours": {"start": levels[0], "end": levels[-1], "size": size} | labels,
+        "contours": {"start": float(levels[0]), "end": float(levels[-1]), "size": size}
+        | {"labelfont": {"size": 12, "color": _INK}},
         "colorscale": [
             [j / len(levels), "rgb({:.0f},{:.0f},{:.0f})".format(*colour)]
             for j, colour in enumerate(colours)

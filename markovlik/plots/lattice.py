@@ -8,9 +8,9 @@ from markovlik.common import Array
 from markovlik.lattice.field import PARAMETERS
 from markovlik.lattice.fitting import GridFits
 from markovlik.lattice.grid import Grid
-from markovlik.lattice.tradeoff import Tradeoff
+from markovlik.lattice.tradeoff import ENOUGH, Tradeoff
 from markovlik.models.base import symbol
-from markovlik.plots import style
+from markovlik.plots import labels, style
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import ACCENT, COLOURS, MARKERS, Figure, Spec, axis, text
 
@@ -20,7 +20,7 @@ _PALE = style.faint(style.GREY, 0.22)
 
 
 def field(
-    spins: Array, labels: Sequence[str] = ("−1", "+1"), *, block: int | None = None
+    spins: Array, colours: Sequence[str] = ("−1", "+1"), *, block: int | None = None
 ) -> Figure:
     """The cells as squares, blank where missing. `block` outlines one of PL's blocks of columns."""
     shown = spins[:MOST_DRAWN, :MOST_DRAWN]
@@ -39,7 +39,7 @@ def field(
         shapes.append({"type": "rect", "line": {"color": COLOURS["PL"], "width": 3}} | box)
     key = "   ".join(
         f'<span style="color:{colour}">■</span> {text(name)}'
-        for name, colour in zip(labels, (style.faint(style.GREY, 0.4), ACCENT), strict=True)
+        for name, colour in zip(colours, (style.faint(style.GREY, 0.4), ACCENT), strict=True)
     )
     if shown.shape != spins.shape:
         key += f"   The first {rows} rows and {columns} columns"
@@ -64,32 +64,46 @@ def _grid(grid: Grid) -> Figure:
 def efficiency_against_cost(
     result: Tradeoff, parameter: str = "beta", *, chosen: int | None = None, height: int = 340
 ) -> Figure:
-    """From Besag's PL through larger blocks to ML. The `chosen` size of block is drawn larger."""
+    """From Besag's PL through larger blocks to ML, with 90% dotted.
+
+    The `chosen` size of block is drawn larger. Points are named as far as there is room.
+    """
     table = result.table
     x, y = table["cost per site"].to_numpy(), table[f"efficiency, {parameter}"].to_numpy()
-    tip: style.Spec = {"hovertemplate": "%{customdata}: %{y:.3f} at a cost of %{x}<extra></extra>"}
-    tip |= {"cliponaxis": False, "textfont": {"color": style.INK}}
-    sizes = [16 if m == chosen else 8 for m in result.columns]
+    tip: Spec = {"hovertemplate": "%{customdata}: %{y:.4f} at a cost of %{x}<extra></extra>"}
+    tip |= {"cliponaxis": False}
+    sizes = [15 if size == chosen else 7 for size in result.columns]
     blocks = (
         {"x": x[:-1], "y": y[:-1], "customdata": table.index[:-1].tolist(), "name": "PL"}
-        | {"mode": "lines+markers+text", "line": style.line("PL", 2)}
+        | {"mode": "lines+markers", "line": style.line("PL", 2)}
         | {"marker": {"symbol": MARKERS["PL"], "size": sizes, "opacity": 1}}
-        | {"text": [str(m or "Besag") for m in result.columns], "textposition": "bottom right"}
     )
-    exact = (
-        {"x": x[-1:], "y": y[-1:], "customdata": table.index[-1:].tolist(), "name": "ML"}
-        | {"mode": "markers+text", "marker": {"color": COLOURS["ML"], "size": 13}}
-        | {"text": ["ML"], "textposition": "top center"}
+    exact = {"x": x[-1:], "y": y[-1:], "customdata": table.index[-1:].tolist(), "name": "ML"}
+    exact |= {"mode": "markers", "marker": {"color": COLOURS["ML"], "size": 13}}
+    across, up = [-0.5, np.log10(max(x.max(), 64)) + 0.3], [0, 1.12]
+    title = style.panels([f"Efficiency for {symbol(parameter)}, by columns in a block"])
+    names = [*(str(size or "Besag") for size in result.columns), "ML"]
+    first = [len(names) - 1, *(i for i, size in enumerate(result.columns) if size == chosen)]
+    order = list(dict.fromkeys([*first, *range(len(names))]))
+    panel = complex(labels.NARROW - 72, height - 100)
+    points = (np.log10(x) - across[0]) / np.ptp(across) * panel.real + 1j * y / up[1] * panel.imag
+    shifts = [np.array([15j] if name == "ML" else [5 - 16j, 16j]) for name in names]
+    spots = labels.placed(
+        [labels.Label(labels.size_of(names[i], 13), points[i] + shifts[i]) for i in order]
     )
-    top = int(max(x.max(), 64)).bit_length()
-    ticks = {"tickvals": [1 << power for power in range(top)], "range": [-0.15, 0.301 * top]}
+    notes = [
+        {"x": np.log10(x[i]), "y": y[i], "text": names[i], "font": {"size": 13}, "borderpad": 0}
+        | {"xshift": shifts[i][spot].real, "yshift": shifts[i][spot].imag}
+        for i, spot in zip(order, spots, strict=True)
+        if spot is not None
+    ]
     return style.figure(
         [blocks | tip, exact | tip],
-        annotations=style.panels([f"Efficiency for {symbol(parameter)}, by columns in a block"])[
-            "annotations"
-        ],
-        xaxis={"title": {"text": "cost for each site"}, "type": "log"} | ticks,
-        yaxis={"title": {"text": "efficiency"}, "range": [0, 1.12]},
+        annotations=title["annotations"] + notes,
+        shapes=[style.rule("y", ENOUGH)],
+        xaxis={"title": {"text": "cost for each site"}, "type": "log", "range": across}
+        | {"dtick": 1, "exponentformat": "SI"},
+        yaxis={"title": {"text": "efficiency"}, "range": up},
         showlegend=False,
         height=height,
     )

@@ -38,6 +38,10 @@ SERIES = [PALETTE[i] for i in (0, 2, 3, 1, 6, 5, 7, 4)]
 """The same, in an order in which the first few differ most."""
 SCALE = [[0, "#7d6bcb"], [0.25, "#b280c9"], [0.5, "#e59ab6"], [0.75, "#fbc5a6"], [1, "#fdf3d6"]]
 """For surfaces: lighter all the way, and nowhere too dark for black labels."""
+PATTERNS = ["solid", "dash", "dot", "dashdot"]
+"""Dashes for the `SERIES`, so that colour is not the only cue."""
+_PALE_ML = "#86bce3"
+"""Opaque, since a see-through line is dim on a dark page."""
 
 DOTTED = {"color": GREY, "width": 1.5, "dash": "dot"}
 ABOVE: Spec = {"legend": {"y": 1, "yref": "container", "yanchor": "top"}, "margin": {"t": 60}}
@@ -91,7 +95,7 @@ def line(method: str, width: float = 2.5) -> Spec:
 def broad_lines() -> dict[str, Spec]:
     """Each method's `line`, with ML's broad and pale, so that it shows where another lies on it."""
     lines = {method: line(method) for method in COLOURS}
-    lines["ML"] |= {"color": faint(COLOURS["ML"], 0.5), "width": 5}
+    lines["ML"] |= {"color": _PALE_ML, "width": 5}
     return lines
 
 
@@ -141,18 +145,6 @@ def faint(colour: str, opacity: float = 0.2) -> str:
     """
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
-
-
-def shades(colour: str, count: int) -> list[str]:
-    """From a pale version of a colour to a dark one, all of which read on white and on black.
-
-    >>> shades("#808080", 3)
-    ['rgb(198,198,198)', 'rgb(128,128,128)', 'rgb(77,77,77)']
-    """
-    own = np.array(list(bytes.fromhex(colour[1:])))
-    steps = np.linspace(-1, 1, count)[:, None] if count > 1 else np.zeros((1, 1))
-    mixed = own - steps * np.where(steps < 0, 0.55 * (255 - own), 0.4 * own)
-    return ["rgb({:.0f},{:.0f},{:.0f})".format(*channels) for channels in mixed]
 
 
 def axis(name: str, panel: int) -> str:

@@ -29,6 +29,8 @@ from markovlik.theory.least_false import LeastFalse
 from markovlik.theory.robustness import Robustness
 
 LENGTHS = np.geomspace(20, 100_000, 75).round()
+THIN = 0.2
+"""The share of a panel's height under which curves get a close view."""
 EPSILON = {"title": {"text": "departure ε"}}
 LOG_N = {"title": {"text": "length n"}, "type": "log", "dtick": 1, "tickformat": ",d"}
 
@@ -39,26 +41,43 @@ def least_false_curves(
 ) -> Figure:
     """A panel for each parameter, by default the first four. Its target and ε are dotted.
 
-    For Kimura's model under `unequal_transitions` these are Hjort and Varin's figures 7.1 and 7.2.
+    Where one method strays so far that the others merge, a second panel shows those close up. For
+    Kimura's model under `unequal_transitions` these are Hjort and Varin's figures 7.1 and 7.2.
     """
-    model = result.model
-    shown = [position(model, name) for name in parameters or model.parameters[:4]]
-    layout = panels(
-        [f"Least-false <b>{text(model.symbols[i])}</b>" for i in shown], 2 - (len(shown) == 1)
-    )
+    model, views = result.model, list[tuple[int, str, Spec]]()
+    for i in (position(model, name) for name in parameters or model.parameters[:4]):
+        title, scale = f"Least-false <b>{text(model.symbols[i])}</b>", {}
+        if not np.nan_to_num(result.bias[..., i]).any() and not np.ptp(result.target[:, i]):
+            span = 0.05 * np.ptp(model.bounds[i])
+            scale = {"range": result.target[0, i] + np.array([-span, span])}
+        views.append((i, title, scale))
+        if close := _close_range(result.least_false[..., i], result.target[:, i]):
+            views.append((i, f"{title}, close up", {"range": close}))
+    layout = panels([title for _, title, _ in views], min(len(views), 2))
     traces, targets, shapes = [], [], []
-    for panel, i in enumerate(shown):
+    for panel, (i, _, scale) in enumerate(views):
         traces += _curves(result.epsilons, result.least_false[..., i], panel)
         target = {"x": result.epsilons, "y": result.target[:, i], "name": "target", "mode": "lines"}
         look = {"line": DOTTED, "legendgroup": "target", "showlegend": panel == 0}
         targets.append(target | look | on(panel))
         shapes += _mark(epsilon, panel)
-        layout[axis("xaxis", panel)] = EPSILON
-        if not np.nan_to_num(result.bias[..., i]).any() and not np.ptp(result.target[:, i]):
-            span = 0.05 * np.ptp(model.bounds[i])
-            layout[axis("yaxis", panel)] = {"range": result.target[0, i] + np.array([-span, span])}
+        layout |= {axis("xaxis", panel): EPSILON, axis("yaxis", panel): scale}
     rows, layout["grid"]["ygap"] = layout["grid"]["rows"], ROW_GAP
     return figure(traces + targets, shapes=shapes, height=100 + 210 * rows, **layout, **ABOVE)
+
+
+def _close_range(values: Array, target: Array) -> list[float] | None:
+    """The range of the target and all methods but one, if they are squeezed into a thin band."""
+
+    def ends(rows: Array) -> Array:
+        known = np.append(rows[np.isfinite(rows)], target)
+        return np.array([np.nanmin(known), np.nanmax(known)])
+
+    without_one = (ends(np.delete(values, j, axis=0)) for j in range(len(values)))
+    low, high = min(without_one, key=np.ptp)
+    if not 1e-4 < (high - low) / (np.ptp(ends(values)) or 1) < THIN:
+        return None
+    return [low - 0.1 * (high - low), high + 0.1 * (high - low)]
 
 
 @figure_of.register

@@ -7,6 +7,7 @@ from support import reference
 
 import markovlik as mk
 from markovlik.plots import chain, efficiency, style
+from markovlik.plots.efficiency import LADDER
 from markovlik.theory.comparison import _times
 from markovlik.ui.explorer import views
 from markovlik.ui.explorer.presets import PAPER, paper_figure
@@ -109,9 +110,24 @@ def test_contours_put_x_across_and_mark_the_exact_value():
     figure = Figure(view.contours(view.plane().run(), here))
     pl = figure.data[0]
     theta = [pl.x[3], 0.04, pl.y[8], 0.14]
-    assert pl.z[8, 3] == pytest.approx(1 / mk.efficiency(here.model, theta, "PL")[0], rel=1e-6)
+    ratio = np.exp(np.interp(pl.z[8, 3], range(len(LADDER)), np.log(LADDER)))
+    assert ratio == pytest.approx(1 / mk.efficiency(here.model, theta, "PL")[0], rel=1e-6)
     assert (figure.layout.shapes[0].xanchor, figure.layout.shapes[0].yanchor) == (0.03, 0.12)
     assert figure.layout.annotations[2].text == "<b>17.4</b>"
+
+
+def test_a_soaring_variance_ratio_has_bands_up_to_its_top_that_darken():
+    view = views.two_state().view(measure="ratio")
+    surface = view.plane().run()
+    pl = Figure(view.contours(surface, None)).data[0]
+    levels = LADDER[int(pl.contours.start) : int(pl.contours.end) + 2]
+    assert (
+        levels[0] == 1.1
+        and levels[-2] < surface.values("PL", "alpha", ratio=True).max() <= levels[-1]
+    )
+    assert list(pl.colorbar.ticktext[:5]) == ["1.1", "1.2", "1.5", "2", "3"]
+    lightness = [sum(map(int, colour[4:-1].split(","))) for _, colour in pl.colorscale]
+    assert (np.diff(lightness) < 0).all()
 
 
 def test_a_move_along_an_axis_reuses_the_surface_and_no_other_does():

@@ -42,12 +42,20 @@ function cell(ticks, value) {
 
 const between = (row, [i, share]) => (1 - share) * (row[i] ?? NaN) + share * (row[i + 1] ?? NaN);
 
+// What a height stands for: a surface of variance ratios is drawn in rungs of `meta.ladder`.
+function meaning({ meta }, height) {
+  if (!meta?.ladder) return height;
+  const rung = Math.min(Math.floor(height), meta.ladder.length - 2);
+  return meta.ladder[rung] * (meta.ladder[rung + 1] / meta.ladder[rung]) ** (height - rung);
+}
+
 // A curve's value at x, or a surface's at (x, y), by linear interpolation; NaN where it is blank.
 export function valueAt(trace, x, y) {
   const across = cell(trace.x, x);
   if (!trace.z) return between(trace.y, across);
   const [j, share] = cell(trace.y, y);
-  return between([j, j + 1].map((row) => between(trace.z[row], across)), [0, share]);
+  const rows = [j, j + 1].map((row) => between(trace.z[row], across));
+  return meaning(trace, between(rows, [0, share]));
 }
 
 // Where a point's readout goes: on the side that faces the middle of the panel.
@@ -86,7 +94,8 @@ export function crossings({ x, y, z, contours: { start, end, size } }, area) {
 }
 
 // A label for each contour, clear of the others and of the readout, in the colour under it.
-export function labels({ contours, colorscale }, lines, readout) {
+export function labels(trace, lines, readout) {
+  const { contours, colorscale } = trace;
   const spots = [];
   const free = ({ x, y }) =>
     !(readout && within(readout, x, y, -14)) && spots.every((s) => Math.hypot(s.x - x, s.y - y) > 30);
@@ -94,7 +103,7 @@ export function labels({ contours, colorscale }, lines, readout) {
   return spots.map(({ band, ...spot }) => {
     const [below, above] = [band, band + 1].map((i) => colorscale[i][1].match(/\d+/g));
     const colour = `rgb(${below.map((part, i) => (Number(part) + Number(above[i])) >> 1)})`;
-    const text = String(Number((contours.start + band * contours.size).toPrecision(7)));
+    const text = String(Number(meaning(trace, contours.start + band * contours.size).toPrecision(7)));
     return { ...spot, colour, text };
   });
 }
