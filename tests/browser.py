@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from support import ROOT
@@ -35,6 +35,7 @@ def app_test(page, **settings):
             if self.address not in (None, self.query_params) and not self._page_hash:
                 visit = self.session_state["_visit"]
                 visit.settings, visit.shown = dict(self.query_params), dict.fromkeys(visit.shown)
+                visit.instead = {}
             super()._run(*given, **options)
             told = max(components(self, "write"), key=lambda data: data["messages"])
             self.address = dict(parse_qsl(told["query"], keep_blank_values=True))
@@ -72,13 +73,13 @@ def components(app, name):
 
 
 @contextmanager
-def serve(script=ROOT / "app.py"):
+def serve(script=ROOT / "app.py", *more):
     """A new server on a free loopback port, which has had no request. Yields (url, process)."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     flags = [f"--server.port={port}", "--server.address=127.0.0.1", "--server.headless=true"]
-    command = [sys.executable, "-m", "streamlit", "run", str(script), *flags]
+    command = [sys.executable, "-m", "streamlit", "run", str(script), *flags, *more]
     process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL)
     try:
         deadline = time.monotonic() + 120
@@ -149,6 +150,18 @@ def send_file(page, file):
     box = page.locator("input[type=file]")
     expect(box).to_have_count(1)
     box.set_input_files(file)
+
+
+def settings(page):
+    """The settings in the address bar."""
+    return dict(parse_qsl(urlsplit(page.url).query, keep_blank_values=True))
+
+
+def save(page, label):
+    """Press the first button that saves this format, and give the file's path."""
+    with page.expect_download() as download:
+        page.get_by_role("button", name=re.compile(f"^(download icon )?{label}$")).first.click()
+    return download.value.path()
 
 
 def plot(page, key):

@@ -2,7 +2,8 @@
 
 A control's `key` is its name in the URL and in `st.session_state`. Defaults are left out of the
 URL, and a value that makes no sense gives the default. A page starts from its own URL, so nothing
-leaks between pages unless a control asks for it with `keep=True`.
+leaks between pages unless a control asks for it with `keep=True`. Drawing a control never changes
+its setting: one that its options exclude for now comes back when they allow it.
 
 Streamlit's `bind=` is not used: it shares values between pages, writes labels and not values into
 the URL, and cannot be set from a preset while its control is hidden.
@@ -18,6 +19,19 @@ from markovlik.ui.visits import as_text
 
 T = TypeVar("T")
 N = TypeVar("N", int, float)
+
+_SLIDERS = (st.slider, st.select_slider)
+_INDEXED = (st.selectbox, st.radio)
+_WITH_DEFAULT = (st.segmented_control, st.multiselect)
+_STREAMLITS = (
+    *_SLIDERS,
+    *_INDEXED,
+    *_WITH_DEFAULT,
+    st.number_input,
+    st.toggle,
+    st.text_input,
+    st.text_area,
+)
 
 
 def slider(
@@ -96,6 +110,8 @@ def choices(
         parts = list(dict.fromkeys(filter(None, written.split(","))))
         if len(parts) > options.get("max_selections", len(known)):
             raise ValueError(written)
+        if key in visits.current().shown:  # the options have changed, and these are still there
+            parts = [part for part in parts if part in known] or parts
         return [known[part] for part in parts]
 
     options["options"] = list(known.values())
@@ -119,9 +135,14 @@ def seed() -> int:
 
 
 def preset(title: str, about: str, settings: Mapping[str, object], **looks: Any) -> None:
-    """A button that gives the page these settings, and every other control its default."""
+    """A button that gives the page these settings, and every other control its default.
+
+    Back undoes it.
+    """
     looks = looks or {"icon": ":material/bookmark:", "type": "tertiary"}
-    st.button(title, help=about, on_click=lambda: visits.go(settings, clear=True), **looks)
+    st.button(
+        title, help=about, on_click=lambda: visits.go(settings, clear=True, step=True), **looks
+    )
 
 
 def ladder(label: str, rungs: list[int], default: int, *, key: str, **options: Any) -> int:
@@ -150,51 +171,61 @@ def bound(
     options: dict[str, Any],
 ) -> T:
     """Draw any widget bound to a setting. `parse` raises ValueError or KeyError on nonsense."""
-    visit = visits.current()
-    kept = visit.kept if options.pop("keep", False) else {}
-    written = visit.settings.get(key)
+    visit, keep = visits.current(), options.pop("keep", False)
+    if keep and key in visit.kept and key not in visit.settings and not visit.returned:
+        visits.write({key: visit.kept[key]})
     try:
-        source = kept.get(key) if written is None else written
-        value = default if source is None else parse(source)
+        value = parse(visit.settings[key]) if key in visit.settings else default
     except (ValueError, KeyError):
         value = default
-        if written is not None and key not in visit.shown and not frames.held():
+        if key not in visit.shown and not frames.held():
             st.toast(f"This link's `{key}` cannot be used here, so it has its default.")
     if frames.held():
         return value
 
-    if widget in (st.slider, st.select_slider):
-        frames.offer(key, label, options.get("options"), options.get("on_change"))
-    shape = [label, default, *(options.get(name) for name in ("options", "min_value", "max_value"))]
-    _set(key, value, anew=visit.shown.get(key) != (written, shape))
+    on_change = options.get("on_change")
+    limits = [options.get(name) for name in ("options", "min_value", "max_value", "step")]
+    shape = [widget.__name__, label, default, *limits]
+
+    def note(shown: T) -> None:
+        """The control shows this, and so must the URL."""
+        visit.shown[key] = (as_text(shown), shape)
+        text = None if shown == default else as_text(shown)
+        visits.publish(key, text)
+        if keep:
+            visit.kept.pop(key, None)
+            visit.kept.update(visits.query({key: text}))
+
+    def take() -> None:
+        """The visitor's change counts at once, even if no run gets as far as this control."""
+        visit.returned = False
+        visits.write({key: as_text(st.session_state[key])})
+        note(st.session_state[key])
+        if visit.replaced.pop(key, None) == st.session_state[key]:
+            # The visitor went back, or this request left before the last value arrived. Sending
+            # it again makes the browser agree in either case.
+            visit.shown[key] = None
+        if on_change:
+            on_change()
+
+    if widget in _SLIDERS:
+        frames.offer(key, label, options.get("options"), on_change)
+    if widget in _STREAMLITS:
+        options["on_change"] = take
+    if key not in st.session_state or visit.shown.get(key) != (as_text(value), shape):
+        visit.replaced[key] = st.session_state.get(key)
+        st.session_state[key] = value
     # A browser that has lost a control, as after st.stop(), mounts it again at its initial value.
     initial = st.session_state[key]
-    if widget in (st.selectbox, st.radio):
+    if widget in _INDEXED:
         options["index"] = options["options"].index(initial) if initial in options["options"] else 0
     else:
-        options["default" if widget in (st.segmented_control, st.multiselect) else "value"] = (
-            initial
-        )
-    value = widget(label, key=key, **options)
-    wanted = None if value == default else as_text(value)
-    kept.pop(key, None)
-    kept.update(visits.query({key: wanted}))
-    visit.shown[key] = (wanted, shape)
-    if wanted != written:
-        visits.write({key: wanted})
-    return value
-
-
-def _set(key: str, value: object, *, anew: bool) -> None:
-    """Send the browser a control's value, unless the visitor has just given it one."""
-    state, replaced = st.session_state, visits.current().replaced
-    if anew or key not in state:
-        replaced[key] = state.get(key)
-        state[key] = value
-    elif state[key] != value and replaced.pop(key, None) == state[key]:
-        # The visitor went back, or this request left before the last value arrived. Sending it
-        # again makes the browser agree in either case.
-        state[key] = state[key]
+        options["default" if widget in _WITH_DEFAULT else "value"] = initial
+    shown: T = widget(label, key=key, **options)
+    if as_text(shown) != as_text(value):  # a widget of a page's own has no callback
+        visits.write({key: as_text(shown)})
+    note(shown)
+    return shown
 
 
 def _ranged(

@@ -76,7 +76,7 @@ def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
     sliders = {key: visit.followed[key] for key in values}
     frame: dict[str, Any] = {
         "keys": list(values),
-        "query": urlencode(visit.settings),
+        "query": urlencode(visit.address),
         "figures": {},
     }
     own = {name: getattr(visit, name).copy() for name in ("kept", "shown")}

@@ -128,6 +128,7 @@ def link(page: str, label: str, settings: dict[str, Any] | None = None, **option
     """A link to another page, named by its URL path, that opens with these settings."""
     script = st.session_state["_pages"] / f"{page}.py"
     st.page_link(script, label=label, query_params=query(settings or {}), **options)
+    visits.reach(f"link to {page}")
 
 
 def container(**options: Any) -> Any:

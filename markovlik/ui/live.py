@@ -41,7 +41,7 @@ def plot(
         `plots.efficiency.contours` marks follows the pointer meanwhile. If `layout.meta.keys` names
         the sliders of the two axes, so does the headline, and those sliders move the point.
 
-    A zoom lasts until the title or the given range of an axis changes.
+    A zoom is the setting `zoom.KEY`. It lasts until the title or given range of an axis changes.
     """
     name, visit = re.sub(r"[\W_]+", "_", key), visits.current()
     if visit.frame is not None:
@@ -52,22 +52,39 @@ def plot(
         if on_pick and (point := st.session_state[f"plot_{name}"].get("pick")):
             on_pick(*point)
 
+    def zoomed() -> None:
+        if zoom := st.session_state[f"plot_{name}"].get("zoom"):
+            visits.write({f"zoom.{name}": zoom["ranges"] or None})
+
     def fold() -> None:
         st.session_state[f"numbers_{name}"] = not opened
 
     opened = st.session_state.get(f"numbers_{name}", False)
     # The count makes the figure new to Streamlit, so that it replaces what frames have drawn.
     data = {"figure": to_json(figure), "alt": alt, "name": name, "frames": visit.frames}
+    data |= {"zoom": _zoom(name, figure), "asked": visit.asked["count"]}
     assets.component("plot", "plot")(
         key=f"plot_{name}",
         data=data | {"picks": bool(on_pick), "opened": opened},
         on_pick_change=picked,
         on_fold_change=fold,
+        on_zoom_change=zoomed,
     )
     if opened:
         with st.container(), kit.guard():
             table = _read(figure) if table is None else table
             _numbers(name, Section("", table=table() if callable(table) else table))
+
+
+def _zoom(name: str, figure: Figure) -> str:
+    """The zoomed axes, written as x~0.1~0.4,y~0~1."""
+    visit, key = visits.current(), f"zoom.{name}"
+    axes = {axis: x for axis, x in figure["layout"].items() if axis[1:5] == "axis"}
+    meaning = repr([(axis, x.get("title"), x.get("range")) for axis, x in axes.items()])
+    if key in visit.settings and visit.shown.get(key) not in (None, meaning):
+        visits.write({key: None})
+    visit.shown[key] = meaning
+    return visit.settings.get(key, "")
 
 
 def _numbers(name: str, section: Section) -> None:

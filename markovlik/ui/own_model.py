@@ -3,6 +3,7 @@
 Its settings are `own.matrix`, `own.states` and one `own.range.NAME` for each parameter.
 """
 
+import re
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from markovlik.limits import MAX_PAGE_MODEL_CHARACTERS, MAX_PAGE_MODEL_PARAMETER
 from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.models.typed import parameters_in
-from markovlik.ui import kit
+from markovlik.ui import kit, visits
 
 UNIT = "0, 1"
 
@@ -74,6 +75,16 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
     The small boxes go into a fold under the matrix, or into the container `beside`.
     """
     key = f"{prefix}own."
+    before = (visits.current().kept | kit.url()).get(f"{key}matrix", DEFAULT.matrix)
+
+    def edited() -> None:
+        """A preset's states, bounds and view last only while the matrix is a variant of it."""
+        now = kit.url()
+        for preset in PRESETS.values():
+            if _is_variant(before, preset) and not _is_variant(now[f"{key}matrix"], preset):
+                given = kit.query({prefix + name: x for name, x in settings(preset).items()})
+                kit.go({name: None for name, text in given.items() if now.get(name) == text})
+
     matrix = kit.text(
         "Transition matrix",
         DEFAULT.matrix,
@@ -82,6 +93,7 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
         keep=True,
         height="content",
         help=_SYNTAX,
+        on_change=edited,
     )
     if len(matrix) > MAX_PAGE_MODEL_CHARACTERS:
         raise LimitError(_too_large(f"{MAX_PAGE_MODEL_CHARACTERS:,} characters", len(matrix)))
@@ -112,6 +124,13 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
     return kit.remember(
         f"{key}model", (matrix, ranges, states), lambda: build(matrix, ranges, states)
     )
+
+
+def _is_variant(matrix: str, preset: Preset) -> bool:
+    """Whether it has the preset's number of rows, and one of its parameters."""
+    rows = [row for row in re.split(r"[\n;]", matrix) if row.strip()]
+    named = preset.ranges.keys() & re.findall(r"\w+", matrix)
+    return len(rows) == len(preset.matrix.splitlines()) and bool(named)
 
 
 def build(matrix: str, ranges: dict[str, str], states: str) -> Model:

@@ -3,6 +3,9 @@
 The URL is read when the visitor arrives: by a link, a reload, Back or Forward. From then on
 browser/address.js keeps it in step. `st.query_params` is never written, since each write would add
 a step to Back, and is not read again, since each rerun brings a URL that may be out of date.
+
+A setting changes only when the visitor changes it, or `go` does. A control that cannot use its
+setting for now shows its default, and so does the URL, until the setting can be used again.
 """
 
 import secrets
@@ -17,6 +20,7 @@ from weakref import WeakValueDictionary
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner import StopException
 
 from markovlik.ui import assets
 
@@ -29,14 +33,20 @@ class Visit:
 
     Attributes
     ----------
-    settings : those of `page` that differ from their defaults, as a URL writes them.
-    kept : those that follow the visitor from page to page.
+    settings : what the controls of `page` were last set to, as a URL writes it.
+    instead : by key, what the URL has in place of a setting; None where a default is shown.
+    kept : the settings that follow the visitor from page to page.
+    returned : whether the visitor has come by Back or Forward, and changed nothing since. The URL
+        then holds all that was shown, and `kept` adds nothing to it.
     left : by page, its settings when the visitor left it.
     shown : by key, what a control was last drawn from; None if it must be set anew.
     replaced : by key, what a control had in the browser when the server last set it.
     views : the keys whose every change is a step for Back.
     followed : by key, the sliders that figures follow while they are held (frames.py).
     remembered : results, by `kit.remember`.
+    saving : by the key of a button, the mark of a click whose file has yet to be sent.
+    asked : the browser's last question about a click that it holds back (browser/clicks.js).
+    answered : the number of the last such question that has its answer.
     places : how many parts of the page can rerun alone.
     frame : what a held slider has drawn, in the copy of a visit that draws it; else None.
     """
@@ -44,13 +54,18 @@ class Visit:
     token: str = field(default_factory=secrets.token_urlsafe)
     page: str | None = None
     settings: Settings = field(default_factory=dict)
+    instead: dict[str, str | None] = field(default_factory=dict)
     kept: Settings = field(default_factory=dict)
+    returned: bool = False
     left: dict[str, Settings] = field(default_factory=dict)
     shown: dict[str, object] = field(default_factory=dict)
     replaced: dict[str, object] = field(default_factory=dict)
     views: set[str] = field(default_factory=set)
     followed: dict[str, Any] = field(default_factory=dict)
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
+    saving: dict[str, str] = field(default_factory=dict)
+    asked: dict[str, Any] = field(default_factory=lambda: {"count": 0, "needs": ""})
+    answered: int = 0
     places: int = 0
     frame: dict[str, Any] | None = None
     # These count up, so that the browser can tell what is new.
@@ -59,6 +74,12 @@ class Visit:
     steps: int = 0
     tops: int = 0
     frames: int = 0
+
+    @property
+    def address(self) -> Settings:
+        """The settings in the URL, which give a fresh visit what this one shows."""
+        shown = self.settings | self.instead
+        return {key: text for key, text in shown.items() if text is not None}
 
 
 BY_TOKEN: WeakValueDictionary[str, Visit] = WeakValueDictionary()
@@ -82,7 +103,10 @@ def enter(page: str, pages: list[str]) -> None:
     visit = current()
     visit.places = 0
     listener = assets.component("address", "listen")
-    arrived = listener(key="address", data=pages, on_arrived_change=lambda: None).get("arrived")
+    heard = listener(
+        key="address", data=pages, on_arrived_change=lambda: None, on_asked_change=lambda: None
+    )
+    arrived, visit.asked = heard.get("arrived"), heard.get("asked") or visit.asked
     if page != visit.page:
         if visit.page is not None:
             visit.left[visit.page] = visit.settings
@@ -92,18 +116,22 @@ def enter(page: str, pages: list[str]) -> None:
         visit.arrival = arrived["count"]
         if arrived["page"] == page:
             _arrive(visit, dict(parse_qsl(arrived["query"], keep_blank_values=True)))
+            visit.returned = True
 
 
 def url() -> Settings:
-    """The page's settings, as its URL shows them."""
+    """The page's settings as a URL writes them, with those that no control can use for now."""
     return dict(current().settings)
 
 
-def go(settings: Mapping[str, object], *, clear: bool = False, top: bool = False) -> None:
+def go(
+    settings: Mapping[str, object], *, clear: bool = False, top: bool = False, step: bool = False
+) -> None:
     """Set controls by key, from a callback or before they are drawn. None means the default.
 
     With `clear`, the page's other controls return to their defaults, which makes a preset; those
-    that follow the visitor from page to page stay. `top` scrolls to the top of the page.
+    that follow the visitor from page to page stay. `top` scrolls to the top of the page, and
+    `step` makes the change one that Back undoes.
     """
     visit, written = current(), query(settings)
     changes = dict.fromkeys([*visit.settings, *visit.shown] if clear else []) | {
@@ -113,6 +141,7 @@ def go(settings: Mapping[str, object], *, clear: bool = False, top: bool = False
         visit.kept.pop(key, None)
     visit.shown.update(dict.fromkeys(changes.keys() & visit.shown.keys()))
     visit.tops += top
+    visit.steps += step
     write(changes)
 
 
@@ -121,8 +150,25 @@ def write(changes: Mapping[str, str | None]) -> None:
     visit = current()
     old = visit.settings
     visit.settings = {key: text for key, text in {**old, **changes}.items() if text is not None}
+    visit.instead = {key: text for key, text in visit.instead.items() if key not in changes}
     visit.steps += any(old.get(key) != visit.settings.get(key) for key in visit.views)
     _tell()
+
+
+def publish(key: str, text: str | None) -> None:
+    """Make the URL give `text` for a setting, or leave it out. The setting stays as it is."""
+    visit = current()
+    if visit.address.get(key) != text:
+        visit.instead = visit.instead | {key: text}
+        _tell()
+
+
+def reach(part: str | None = None) -> None:
+    """This part of the page is up to date, or else all of it is: let a click on it go ahead."""
+    visit = current()
+    if visit.answered != visit.asked["count"] and part in (None, visit.asked["needs"]):
+        visit.answered = visit.asked["count"]
+        _tell()
 
 
 def query(settings: Mapping[str, object]) -> Settings:
@@ -158,13 +204,27 @@ def mirror(place: int = 0) -> Iterator[None]:
     """Give a page, or such a part, a place from which to tell the browser."""
     # Streamlit remembers every key until the visit ends, so each run uses the same ones again.
     keys = (f"address_{place}_{i}" for i in count())
+    visit, whole_run = current(), _PLACE.get() is None
     with holding(_PLACE, (st.empty(), keys)):
         _tell()
-        yield
+        reach("settings")
+        try:
+            yield
+        except StopException:
+            visit.saving.clear()
+            raise
+        # A run that a later one interrupts does not come here, and leaves its clicks to that one.
+        if whole_run:
+            visit.saving.clear()
+            reach()
 
 
 def _arrive(visit: Visit, settings: Settings) -> None:
     visit.settings, visit.shown, visit.views, visit.followed = settings, {}, set(), {}
+    visit.instead, visit.saving, visit.returned = {}, {}, False
+    # Settings of one family, such as own.matrix and own.states, come all from the URL or none.
+    families = {key.partition(".")[0] for key in settings}
+    visit.kept = {key: x for key, x in visit.kept.items() if key.partition(".")[0] not in families}
 
 
 def _tell() -> None:
@@ -173,7 +233,7 @@ def _tell() -> None:
         return
     visit, (place, keys) = current(), held
     visit.messages += 1
-    told = ("token", "page", "arrival", "messages", "steps", "tops")
-    data = {name: getattr(visit, name) for name in told} | {"query": urlencode(visit.settings)}
+    told = ("token", "page", "arrival", "messages", "steps", "tops", "answered")
+    data = {name: getattr(visit, name) for name in told} | {"query": urlencode(visit.address)}
     with place:
         assets.component("address", "write")(key=next(keys), data=data)

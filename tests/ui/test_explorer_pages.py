@@ -167,7 +167,7 @@ def test_the_model_menu_forgets_the_last_models_parameters():
     app.run()
     for label in reversed(app.selectbox[0].options):
         assert app.selectbox[0].set_value(label).run().text[0].value == "True"
-        assert "alpha" not in app.session_state["_visit"].settings
+        assert "alpha" not in app.session_state["_visit"].address
 
 
 def test_the_kit_keeps_text_literal_and_its_memory_bounded():

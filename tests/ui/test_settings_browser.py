@@ -1,16 +1,12 @@
 """Controls, figure and URL agree, through Back, reloads and double clicks."""
 
 import re
-from urllib.parse import parse_qsl, urlsplit
 
-from browser import hold, pixel, plot, settle, slider
+import pytest
+from browser import hold, pixel, plot, settings, settle, slider
 from playwright.sync_api import expect
 
 import markovlik as mk
-
-
-def settings(page):
-    return dict(parse_qsl(urlsplit(page.url).query))
 
 
 def test_back_returns_to_a_lesson_as_it_was_left_and_next_opens_at_the_top(visit):
@@ -102,3 +98,41 @@ def test_the_dark_theme_outlasts_a_reload_on_another_page(visit):
     page.reload()
     expect(page.locator("h1")).to_have_text("Methods")
     expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(20, 20, 28)")
+
+
+def test_back_undoes_a_preset_whose_states_and_bounds_then_leave_with_it(visit):
+    page = visit("own_model")
+    matrix = page.get_by_label("Transition matrix", exact=True)
+    first = matrix.input_value()
+    for step in (page.go_back, lambda: matrix.fill("rest, mu\nb, rest") or matrix.blur()):
+        page.get_by_role("button", name="HKY").click()
+        expect(slider(page, "theta-kappa")).to_be_attached()
+        settle(page)
+        step()
+        expect(slider(page, "theta-b")).to_be_attached()
+        settle(page)
+        expect(page.get_by_label("States", exact=True)).to_have_value("")
+        assert settings(page).keys() <= {"own.matrix"}
+        assert matrix.input_value() == settings(page).get("own.matrix", first)
+
+
+@pytest.mark.parametrize(("path", "name"), [("kimura", "contours"), ("wrong_model", "errors")])
+def test_a_zoom_is_in_the_link_until_it_is_reset(visit, path, name):
+    def ranges(page):
+        read = "p => ['xaxis', 'yaxis', 'xaxis2', 'yaxis2'].flatMap(a => p._fullLayout[a].range)"
+        return plot(page, name).evaluate(read)
+
+    page = visit(path)
+    whole = ranges(page)
+    plot(page, name).locator("[data-title='Zoom in']").click()
+    expect(page).to_have_url(re.compile(f"zoom.{name}="))
+    settle(page)
+    near = ranges(page)
+    assert near[1] - near[0] == pytest.approx((whole[1] - whole[0]) / 2, rel=1e-3)
+    page.reload()
+    expect(plot(page, name)).to_be_visible()
+    settle(page)
+    assert ranges(page) == pytest.approx(near)
+    plot(page, name).locator("[data-title='Reset axes']").click()
+    expect(page).not_to_have_url(re.compile("zoom"))
+    assert ranges(page) == pytest.approx(whole)

@@ -1,5 +1,6 @@
 // Keeps the URL in step with the server's settings, and tells it of Back and Forward. See visits.py.
 
+import { clicks } from "./clicks.js";
 import { visit } from "./drag.js";
 
 let listener; // the component through which the server is told
@@ -32,6 +33,7 @@ addEventListener("pagehide", () => {
 
 export function listen(component) {
   listener = component;
+  clicks.ask = (question) => component.setStateValue("asked", question);
   heard();
 }
 
@@ -52,4 +54,5 @@ export async function write({ data }) {
   }
   if (last && data.tops !== last.tops) document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
   last = data;
+  clicks.answer(data.answered);
 }

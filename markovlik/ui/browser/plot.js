@@ -1,5 +1,6 @@
 // Keeps one Plotly plot mounted and redraws it in place. See live.py.
 
+import { clicks } from "./clicks.js";
 import { Drag, onRelease, plots, visit } from "./drag.js";
 import { crossings, labels, panel, readoutBox, unpack, valueAt, within } from "./panels.js";
 
@@ -53,11 +54,34 @@ function revision(layout) {
   return JSON.stringify(axes.map((key) => [layout[key].title, layout[key].range]));
 }
 
+// Zoomed axes are written "x~0.1~0.4,y2~0~1". An axis of dates has text for its ends.
+const axisKey = (id) => `${id[0]}axis${id.slice(1)}`;
+const axisId = (key) => key.replace("axis", "");
+
+function readZoom(text) {
+  const end = (part) => (/^\d{4}-\d\d/.test(part) ? part : parseFloat(part));
+  const axes = text.split(",").map((part) => part.split("~"));
+  const usable = ([id, ...ends]) =>
+    /^[xy]\d*$/.test(id) && ends.length === 2 && !ends.map(end).some(Number.isNaN);
+  return Object.fromEntries(axes.filter(usable).map(([id, ...ends]) => [id, ends.map(end)]));
+}
+
+function writeZoom(zoom) {
+  // An end keeps the digits that place it to a ten-thousandth of its axis.
+  const round = (end, [low, high]) => {
+    if (typeof end !== "number") return end;
+    const places = 4 - Math.floor(Math.log10(Math.abs(high - low)));
+    return Number(end.toFixed(Math.min(Math.max(places, 0), 100)));
+  };
+  const written = ([id, ends]) => [id, ...ends.map((end) => round(end, ends))].join("~");
+  return Object.entries(zoom).map(written).join(",");
+}
+
 const numbers = (trace) => ({ ...trace, x: unpack(trace.x), y: unpack(trace.y), z: unpack(trace.z) });
 
 class Live {
   constructor(parent, name) {
-    Object.assign(this, { name, resets: 0, points: [], surfaces: [] });
+    Object.assign(this, { name, resets: 0, zoom: "", points: [], surfaces: [] });
     this.root = add(parent, "div", { className: "live" });
     this.root.dataset.name = name;
     this.plot = add(this.root, "div", { role: "img" });
@@ -85,6 +109,10 @@ class Live {
     const { data } = component;
     this.plot.ariaLabel = data.alt;
     this.fold.ariaExpanded = data.opened;
+    // A rerun that left before the last zoom arrived is older than that zoom.
+    const axes = revision(JSON.parse(data.figure).layout);
+    if (data.zoom === this.zoom || axes !== this.axes) this.unsent = false;
+    if (!this.unsent) [this.zoom, this.axes] = [data.zoom, axes];
     // A rerun for an earlier move is older than the frames.
     if (visit.drag?.drawn.has(this)) return void (visit.drag.overtaken = true);
     [this.figure, this.held] = [data.figure, null];
@@ -93,6 +121,7 @@ class Live {
     await loadPlotly();
     this.ready = true;
     this.draw();
+    clicks.drawn(this.name, data.asked);
   }
 
   // Show a frame. A figure that is off the screen waits for the release.
@@ -117,6 +146,7 @@ class Live {
     if (width < NARROW && layout.grid?.columns > 1) stack(layout);
     if (width < NARROW && layout.legend?.yref === "container") wrapLegend(data, layout, width);
     Object.assign(layout, { width, uirevision: revision(layout) + this.resets });
+    this.magnify(layout);
     if (picks || matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
     this.plot.classList.toggle("live-picks", picks);
     this.meta = meta;
@@ -129,11 +159,34 @@ class Live {
       this.root.dataset.draws = Number(this.root.dataset.draws ?? 0) + 1;
     }
     if (first) {
-      this.plot.on("plotly_relayout", () => this.overlay());
+      this.plot.on("plotly_relayout", (changes) => (this.zoomed(changes), this.overlay()));
       this.plot.on("plotly_doubleclick", () => this.plot.layout.dragmode === false || this.reset());
       this.plot.style.minHeight = "";
     }
     this.overlay();
+  }
+
+  // The zoom is a setting, so it is given to Plotly, which would else keep one of its own.
+  magnify(layout) {
+    const zoom = revision(layout) === this.axes ? readZoom(this.zoom) : {};
+    for (const [id, range] of Object.entries(zoom)) {
+      layout[axisKey(id)] = { ...layout[axisKey(id)], range, autorange: false };
+    }
+    const keys = [...Object.keys(layout), "xaxis", "yaxis"].filter((key) => /^[xy]axis/.test(key));
+    const uirevision = layout.uirevision + this.zoom;
+    for (const key of keys) layout[key] = { ...layout[key], uirevision };
+  }
+
+  zoomed(changes) {
+    const moved = Object.keys(changes).map((key) => key.match(/^([xy]axis\d*)\.range/)?.[1]);
+    const ranges = moved.filter(Boolean).map((key) => [axisId(key), this.plot.layout[key].range]);
+    if (ranges.length) this.send(writeZoom({ ...readZoom(this.zoom), ...Object.fromEntries(ranges) }));
+  }
+
+  send(zoom) {
+    if (zoom === this.zoom) return;
+    [this.zoom, this.unsent] = [zoom, true];
+    this.component.setTriggerValue("zoom", { ranges: zoom });
   }
 
   // Plotly would trace every contour again to move a shape, and it spends half of a redraw on
@@ -213,6 +266,7 @@ class Live {
   // Plotly's own reset goes back to the ranges of the first figure that it drew.
   reset() {
     this.resets += 1;
+    this.send("");
     this.draw();
   }
 

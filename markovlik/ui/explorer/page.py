@@ -10,7 +10,7 @@ from markovlik.errors import MarkovlikError
 from markovlik.models import Model
 from markovlik.plots import efficiency
 from markovlik.theory.comparison import Comparison
-from markovlik.ui import kit, live
+from markovlik.ui import kit, live, visits
 from markovlik.ui.explorer import details
 from markovlik.ui.explorer.details import NOTHING, curves_of, surface_of
 from markovlik.ui.explorer.presets import PRESETS
@@ -100,7 +100,7 @@ def _point(frame: View) -> View:
 def _widened(dial: Dial, ends: Sequence[float]) -> Sequence[float]:
     """The close range that a page opens on gives way to the whole one when the point leaves it."""
     key = f"range.{dial.key}"
-    if ends == dial.span or key in kit.url() or ends[0] <= dial.value <= ends[1]:
+    if ends == dial.span or key in visits.current().address or ends[0] <= dial.value <= ends[1]:
         return ends
     if not kit.held():
         kit.go({key: dial.span})
