@@ -12,7 +12,7 @@ def test_the_trade_off_is_the_library_s_and_its_python_repeats_it(capsys):
     result = mk.lattice.tradeoff([0.1, 0.3], 4)
     assert result.sentence(3) in words(app) and set(figures(app)) == {"cost", "contours", "field"}
     exec(app.code[0].value, {})
-    assert capsys.readouterr().out.strip() == str(result)
+    assert capsys.readouterr().out == f"{result.sentence(3)}\n{result.table}\n"
 
 
 def test_a_grid_is_fitted_and_a_bad_one_leaves_it():

@@ -122,7 +122,9 @@ def tradeoff() -> None:
                 "note",
             )
         return [
-            f"print(mk.lattice.tradeoff({list(theta)}, width={width}))",
+            f"result = mk.lattice.tradeoff({list(theta)}, {width}, {list(BLOCKS)})",
+            f"print(result.sentence({columns}, {name!r}))",
+            "print(result.table)",
             f"field = mk.lattice.simulate({list(theta)}, ({width}, {LENGTH}), rng={seed})",
         ]
 
