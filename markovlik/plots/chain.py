@@ -83,15 +83,15 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
     traces, heads, places, reach = [], [], [], [centres + radius * s for s in (1, -1, 1j, -1j)]
     for a, b in moves:
         if a == b:
-            path, spots = _loop(centres[a], outward[a], radius)
+            path, own = _loop(centres[a], outward[a], radius)
         else:
-            path, spots = _arc(centres[a], centres[b], radius, weights[b, a] > 0)
+            path, own = _arc(centres[a], centres[b], radius, weights[b, a] > 0)
         share = np.sqrt(weights[a, b] / weights.max())
         stroke = {"color": faint(GREY, round(0.5 + 0.4 * share, 2)), "width": 0.8 + 2.8 * share}
         traces.append(_xy(path[:-1]) | {"mode": "lines", "line": stroke, "hoverinfo": "skip"})
         along = (path[-1] - path[-3]) / abs(path[-1] - path[-3]) * radius * (0.3 + 0.2 * share)
         heads += [*(path[-1] - along * np.array([0, 1 + 0.45j, 1 - 0.45j, 0])), np.nan]
-        places.append(spots)
+        places.append(own)
     solid = {"mode": "lines", "fill": "toself", "line": {"width": 0}, "hoverinfo": "skip"}
     traces.append(_xy(heads) | solid | {"fillcolor": GREY})
     ring = np.append(radius * np.exp(2j * np.pi * np.linspace(0, 1, 41)), np.nan)
