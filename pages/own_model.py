@@ -5,6 +5,7 @@ import math
 import streamlit as st
 
 from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
+from markovlik.models import Model
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.shortfall import Shortfall, checkable, clear_of_edge, shortfall
 from markovlik.ui import kit, own_model
@@ -63,8 +64,13 @@ def onward(view: View, here: Comparison | None) -> None:
             kit.say(f"Every weak point needs chains of over {QUICK:,} symbols.", "info")
         for page, label in (AT_THIS_POINT if here else {}).items():
             kit.link(page, label, study, icon=":material/science:")
-        for page, label in ON_DATA.items():
-            kit.link(page, label, settings | {"data": "own"}, icon=":material/upload_file:")
+        to_data(model)
+
+
+def to_data(model: Model) -> None:
+    settings = own_model.typed_settings(model) | {"data": "own"}
+    for page, label in ON_DATA.items():
+        kit.link(page, label, settings, icon=":material/upload_file:")
 
 
 kit.header("Your own model", "Type a matrix of formulas. What do PL and QL lose in it?")
@@ -73,4 +79,14 @@ with right:
     own_model.preset_buttons()
 with left:
     model = own_model.typed_model(beside=right)
-explore(model, extra=onward)
+if model.unreachable:
+    source, target = model.unreachable
+    kit.say(
+        f"This model has no efficiencies to compare, as state {target} cannot be reached from "
+        f"state {source}. Efficiencies are those of one long run, which must keep coming back to "
+        "every state. ML can still fit the model to data, such as many short records.",
+        "info",
+    )
+    to_data(model)
+else:
+    explore(model, extra=onward)

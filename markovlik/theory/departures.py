@@ -121,14 +121,15 @@ def read_matrix(text: str, model: Model) -> Array:
     """A typed true chain: a row to a line, of numbers or fractions between spaces or commas.
 
     k rows make a first-order chain. k² rows, with the older symbol changing slowest, make one of
-    second order, and so on. Rows that miss 1 by rounding, as 0.333 three times does, are rescaled.
+    second order, and so on. One entry of a row may be "rest", which makes the row add up to 1. Rows
+    that miss 1 by rounding, as 0.333 three times does, are rescaled.
 
     >>> import markovlik as mk
-    >>> read_matrix("0.9 0.1; 1/4, 3/4", mk.models.two_state()).tolist()
+    >>> read_matrix("0.9 rest; 1/4, 3/4", mk.models.two_state()).tolist()
     [[0.9, 0.1], [0.25, 0.75]]
     """
     k = len(model.states)
-    lines = re.split(r"[\n;]|\]\s*,", text)
+    lines = re.split(r"[\n;]|\]\s*,", re.sub(r"(?i)\b(the\s+)?rest\b", "rest", text))
     rows = [cells for line in lines if (cells := re.findall(r"[^\s,\[\]]+", line))]
     values = np.empty((len(rows), k))
     for i, cells in enumerate(rows):
@@ -138,14 +139,21 @@ def read_matrix(text: str, model: Model) -> Array:
                 f"{'entry' if len(cells) == 1 else 'entries'}, but the model has {k} states. "
                 "Write one probability for each, with a point for decimals."
             )
+        if cells.count("rest") > 1:
+            raise ModelError(
+                f"Row {i + 1} of the true matrix has 'rest' more than once. Only one entry can be "
+                "that."
+            )
         for j, cell in enumerate(cells):
             try:
-                values[i, j] = parse(cell, [])({})
+                values[i, j] = 0 if cell == "rest" else parse(cell, [])({})
             except MarkovlikError:
                 raise ModelError(
                     f"Row {i + 1}, entry {j + 1} of the true matrix is {cell[:30]!r}. Write a "
-                    "number such as 0.25 or 1/4."
+                    "number such as 0.25 or 1/4, or rest."
                 ) from None
+        if "rest" in cells:
+            values[i, cells.index("rest")] = round(1 - values[i].sum(), 15)
     order = round(np.log(max(len(rows), k)) / np.log(k))
     if len(rows) != k**order:
         raise ModelError(

@@ -67,7 +67,6 @@ def test_a_preset_fills_the_boxes_and_opens_on_contours(name):
     [
         ({"matrix": "rest, a\n2a, rest"}, "Row 2, column 1"),
         ({"matrix": "1 - alpha, alhpa\nb, rest"}, "Row 1 (state 1) sums to"),
-        ({"matrix": "rest, a\n0, 1"}, "reducible"),
         ({"matrix": "rest, a*b\na*b, rest"}, "a and b cannot be told apart"),
         ({"matrix": "rest, 9^9^9\na, rest"}, "beyond"),
         ({"matrix": "rest, a\n<img src=x>, rest"}, "'<img src=x>'"),
@@ -99,6 +98,23 @@ def test_a_weak_point_is_round_and_is_simulated_at_a_length_that_can_confirm_it(
     ql = mk.study(model, theta, int(link["n"]), 200, methods=["QL"], rng=1).rows("a").loc["QL"]
     assert ql.boundary == 0 and ql.limit_efficiency < 0.9 and int(link["n"]) <= longest
     assert ql.efficiency == pytest.approx(ql.limit_efficiency, abs=3 * ql.efficiency_mc)
+
+
+def test_a_model_with_an_absorbing_state_leads_to_its_fit():
+    app = app_test("own_model", **{"own.matrix": "rest, a\n0, 1"})
+    assert "state 1 cannot be reached from state 2" in words(app) and not errors(app)
+    records = b"1 1 1 2\n1 2\n1 1 2\n1 1 1\n"
+    for link, page in zip(app.get("page_link"), ["fit", "small_samples"], strict=True):
+        there = app_test(page, **dict(parse_qsl(link.proto.query_string)))
+        there.file_uploader[0].set_value([("lives.txt", records, "text/plain")]).run()
+        assert "0.375" in words(there) and not errors(there)
+
+
+def test_a_typed_truth_takes_rest():
+    app = app_test("wrong_model", model="two_state", departure="typed", truth2="rest .1;.3 Rest")
+    assert "(α = 0.1, β = 0.3)" in words(app) and not errors(app)
+    app.text_area("truth2").set_value("rest rest; .3 .7").run()
+    assert "Row 1 of the true matrix has 'rest' more than once" in errors(app)[0]
 
 
 def test_a_model_with_no_limit_gets_the_reason_in_place_of_empty_curves():

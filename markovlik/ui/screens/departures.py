@@ -127,8 +127,9 @@ def _typed(model: Model) -> Choice:
         keep=True,
         height="content",
         help="One row to a line, with spaces or commas between the entries. "
-        f"Fractions such as 1/3 work. {k * k} rows, one for each pair of states, make a chain of "
-        "second order. Leave the box or press Ctrl+Enter to apply.",
+        "Fractions such as 1/3 work, and `rest` makes its row add up to 1. "
+        f"{k * k} rows, one for each pair of states, make a chain of second order. Leave the box "
+        "or press Ctrl+Enter to apply.",
     )
     if len(text) > MAX_PAGE_TRUTH_CHARACTERS:
         raise LimitError(
