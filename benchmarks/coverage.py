@@ -8,10 +8,10 @@ from scipy.special import expit, logit
 
 import markovlik as mk
 from benchmarks.harness import report
-from markovlik.chains.methods import method_named
-from markovlik.chains.objectives import estimate
+from markovlik.chains.objectives import STEPS_EACH, estimate
 from markovlik.chains.result import SHORT
 from markovlik.common import Array
+from markovlik.composite.names import as_method
 from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile
@@ -33,10 +33,10 @@ def coverage(
 
     An estimate with no interval counts as a miss.
     """
-    chosen = method_named(method)
+    chosen = as_method(method)
     runner, everyone = Runner(Truth(model, truth), n, [chosen]), np.arange(replicates)
     chunk = runner.count(true_paths(runner.truth, 1), slice(0, replicates))
-    fitted = estimate(model, chosen, runner.counts(chunk, chosen.width, everyone))
+    fitted = estimate(model, chosen, runner.counts(chunk, chosen, everyone))
     found = np.flatnonzero(fitted.found)
     profile = Profile(Sandwich(fitted.take(found)), Interest.of_parameters(range(len(theta))))
     default = "robust rstar" if chosen.is_likelihood and n - 1 < SHORT else "robust"
@@ -118,7 +118,7 @@ def one_sequence(replicates: int) -> None:
     ]
     for method in ("ML", "PL", "QL"):
         for n in (30, 50, 100, 199, 200, 2000):
-            enough = [(m, t) for m, t in right if n > method_named(method).steps_each * len(t)]
+            enough = [(m, t) for m, t in right if n > (method == "PL") * STEPS_EACH * len(t)]
             found = [
                 coverage(m, m.matrix(t), np.array(t), method, n, replicates) for m, t in enough
             ]

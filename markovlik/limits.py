@@ -43,7 +43,10 @@ MAX_PL_ORDER = 100
 MAX_QL_ORDER = 100_000
 MAX_LAG = 50
 """From the first site of a piece to its last."""
-MAX_PIECES = 200
+MAX_SITES = 500
+"""In all the pieces of one method."""
+MAX_LAG_CELLS = 50_000_000
+"""Parameters times states squared times the width of the widest piece."""
 MAX_WEIGHT = 1e12
 MAX_PROFILED_PARAMETERS = 60
 """Parameters, for profile intervals of them all."""
@@ -85,7 +88,7 @@ MAX_TRUTH_STATES = 200
 MAX_TRUTH_HISTORIES = 1024
 """Words that can occur in a truth of higher order: order 5 on four states, order 10 on two."""
 MAX_WINDOW_SCORES = 12_000_000
-"""Parameters times possible windows. For PL, the general model on 26 states is the largest."""
+"""Parameters times possible windows, or times pairs of pasts and the width if that is less."""
 
 # Simulation
 MAX_SIMULATED_BYTES = 600_000_000

@@ -3,8 +3,8 @@
 import streamlit as st
 
 import markovlik as mk
-from markovlik.chains.methods import METHODS, ML
 from markovlik.chains.result import Fit
+from markovlik.composite.pieces import METHODS, ML
 from markovlik.errors import LimitError
 from markovlik.formula import is_name
 from markovlik.limits import MAX_SMALL_SAMPLE_PARAMETERS

@@ -28,11 +28,11 @@ from scipy.special import chdtrc, gammaln, xlogy
 from markovlik.analysis import records
 from markovlik.analysis.checks import check_independence, p_text
 from markovlik.chains.counts import Counts
-from markovlik.chains.methods import ML
 from markovlik.chains.objectives import ChainObjective
 from markovlik.chains.result import Fit
 from markovlik.chains.runs import Runs
 from markovlik.common import Array, Seed, generator
+from markovlik.composite.pieces import ML
 from markovlik.engine.nested import LEVEL
 from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError

@@ -1,7 +1,8 @@
 """The models that suit some data, ranked, with likelihood-ratio tests between the nested ones.
 
-Within one method, AIC = −2 objective + 2 t and BIC = −2 objective + t log n, where n counts the
-windows and t = tr(J⁻¹K). For ML, t is the number of parameters that the data identify.
+Within one method, CLIC = −2 objective + 2 t and BIC = −2 objective + t log n, where n counts the
+windows and t = tr(J⁻¹K). CLIC is the composite likelihood information criterion. For ML, t is the
+number of parameters that the data identify, and CLIC is AIC.
 
 Nesting is found and not declared: one model lies in another if that other can reproduce its
 matrices. So it works for typed models too.
@@ -19,10 +20,11 @@ from markovlik.analysis.goodness import DRAWS, goodness_of_fit
 from markovlik.chains.counts import Counts
 from markovlik.chains.fitting import fit
 from markovlik.chains.matching import match
-from markovlik.chains.methods import ML, Method, method_named
 from markovlik.chains.objectives import estimate
 from markovlik.chains.result import Fit
 from markovlik.common import Array, Progress, Seed, silent, stage
+from markovlik.composite.names import MethodLike, as_method
+from markovlik.composite.pieces import ML, Method
 from markovlik.engine import nested
 from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.errors import DataError, LimitError, NoEstimateError
@@ -62,7 +64,7 @@ def suitable_models(data: Any) -> dict[str, Model]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking(Result):
-    """`table` ranks the models by AIC, and `tests` has a row for each nested pair."""
+    """`table` ranks the models by the `criterion`, and `tests` has a row for each nested pair."""
 
     public = "tests"
 
@@ -77,20 +79,25 @@ class Ranking(Result):
         return self.estimator.name
 
     @property
+    def criterion(self) -> str:
+        return _criterion(self.estimator)
+
+    @property
     def sentence(self) -> str:
-        aic, bic = (self.table[name].idxmin() for name in ("AIC", "BIC"))
-        if len(self.table) == 1:
-            return f"Only the {aic} model could be fitted by {self.method}."
-        if aic == bic:
-            return f"Of {len(self.table)} models, AIC and BIC both prefer the {aic} model."
-        return f"Of {len(self.table)} models, AIC prefers the {aic} model and BIC the {bic} model."
+        name, count = self.criterion, len(self.table)
+        best, bic = self.table[name].idxmin(), self.table["BIC"].idxmin()
+        if count == 1:
+            return f"Only the {best} model could be fitted by {self.method}."
+        if best == bic:
+            return f"Of {count} models, {name} and BIC both prefer the {best} model."
+        return f"Of {count} models, {name} prefers the {best} model and BIC the {bic} model."
 
     def sections(self) -> list[Section]:
         notes = list(self.table_notes)
         if not self.estimator.is_likelihood:
             notes.append(
-                "The penalty counts tr(J⁻¹K) and not the parameters. Objectives, AIC and BIC "
-                "cannot be compared between methods."
+                "CLIC is AIC for a composite likelihood: its penalty, and BIC's, counts tr(J⁻¹K) "
+                "and not the parameters. None of these numbers can be compared between methods."
             )
         ranked = Section(f"Models ranked by {self.method}", self.sentence, self.table, notes)
         if self.tests.empty:
@@ -103,14 +110,14 @@ class Ranking(Result):
 def compare_models(
     data: Any,
     models: Iterable[Model | str] | Model | str | None = None,
-    method: str = "ML",
+    method: MethodLike = "ML",
     *,
-    ql_order: int = 2,
+    ql_order: int | None = None,
     pl_order: int = 1,
     rng: Seed = 0,
     progress: Progress = silent,
 ) -> Ranking:
-    """Rank models by AIC and BIC within one method, and test each against those that contain it.
+    """Rank models by AIC or CLIC, and by BIC, and test each against those that contain it.
 
     `models` are models or names in `mk.models`, and by default the `suitable_models`.
     `rng` is passed to `goodness_of_fit`.
@@ -121,7 +128,7 @@ def compare_models(
     >>> compare_models(mk.examples.mitochondrion()).sentence
     'Of 7 models, AIC and BIC both prefer the general model.'
     """
-    data, chosen = as_data(data), method_named(method, ql_order, pl_order)
+    data, chosen = as_data(data), as_method(method, ql_order, pl_order)
     if models is None:
         models = suitable_models(data)
     if isinstance(models, Mapping):
@@ -134,9 +141,7 @@ def compare_models(
         name = model.name if model.name not in fits else f"{model.name} ({i + 1})"
         try:
             report = stage(progress, 0.5 * i / len(compared), 0.5 * (i + 1) / len(compared))
-            fits[name] = fit(
-                data, model, method, ql_order=ql_order, pl_order=pl_order, progress=report
-            )
+            fits[name] = fit(data, model, chosen, progress=report)
         except (NoEstimateError, LimitError) as error:
             notes.append(f"The {name} model is left out. {error}")
             failure = str(error) if i == 0 else failure
@@ -161,10 +166,14 @@ def compare_models(
     tests[["p", "robust p"]] *= tests[["p", "robust p"]] >= 1e-300
     if tests["robust p"].isna().all():
         del tests["robust p"]
-    return Ranking(chosen, _ranked(fits), tests, notes, _test_notes(chosen, tests, reasons))
+    return Ranking(chosen, _ranked(fits, chosen), tests, notes, _test_notes(chosen, tests, reasons))
 
 
-def _ranked(fits: dict[str, Fit]) -> pd.DataFrame:
+def _criterion(method: Method) -> str:
+    return "AIC" if method.is_likelihood else "CLIC"
+
+
+def _ranked(fits: dict[str, Fit], method: Method) -> pd.DataFrame:
     rows, scored = {}, {}
     for name, one in fits.items():
         penalty = one.n_parameters
@@ -173,11 +182,13 @@ def _ranked(fits: dict[str, Fit]) -> pd.DataFrame:
             row["log-likelihood"] = one.objective
         else:
             within = one.sandwich.inside
-            penalty = np.trace(within.bread[0] @ within.K[0])
+            penalty = method.scale * np.trace(within.bread[0] @ within.K[0])
             row |= {"tr(J⁻¹K)": penalty, "objective": one.objective}
         rows[name], scored[name] = row, (one.objective, penalty, one.sample_size)
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
-    return table.join(nested.criteria(scored)).sort_values("AIC", kind="stable")
+    name = _criterion(method)
+    criteria = nested.criteria(scored).rename(columns={"AIC": name, "ΔAIC": f"Δ{name}"})
+    return table.join(criteria).sort_values(name, kind="stable")
 
 
 def _reordered(P: Array, source: Fit, target: Fit) -> Array:
@@ -210,6 +221,7 @@ def _test(small: Fit, large: Fit, rng: Seed) -> tuple[dict[str, float], str]:
     """The statistic, df and p-values, and the reason if there is no p."""
     statistic = max(2 * (large.objective - small.objective), 0.0)
     row = {"statistic": statistic, "df": large.n_parameters - small.n_parameters}
+    statistic /= large.estimator.scale  # to the units of its sandwich
     try:
         if small.estimator.is_likelihood and large.model.free_rows:
             goodness = goodness_of_fit(small, rng=rng)

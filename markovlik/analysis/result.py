@@ -17,9 +17,10 @@ from markovlik.analysis.ranking import Ranking, compare_models, suitable_models
 from markovlik.analysis.verdict import Verdict, verdict
 from markovlik.chains.dynamics.result import FittedChain, fitted_chain
 from markovlik.chains.fitting import fit
-from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.chains.result import Fit
 from markovlik.common import Progress, reports_progress, silent, stages, tail
+from markovlik.composite.names import MethodLike, as_method, as_methods
+from markovlik.composite.pieces import METHODS, ML, Method
 from markovlik.data import Data
 from markovlik.engine.fit import IntervalTable
 from markovlik.errors import LimitError, MarkovlikError, or_reason
@@ -47,8 +48,8 @@ def analyse(
     data: Any,
     model: Model | None = None,
     *,
-    methods: Iterable[str] = METHODS,
-    ql_order: int = 2,
+    methods: Iterable[MethodLike] = METHODS,
+    ql_order: int | None = None,
     pl_order: int = 1,
     kind: str | None = None,
     confidence_level: float = 0.95,
@@ -62,7 +63,8 @@ def analyse(
     model
         By default the general model, or K80 for DNA read down the sites.
     methods
-        ML is always fitted. Past 20 states, PL and QL take seconds in the general model.
+        Names or composite likelihoods. ML is always fitted. Past 20 states, the others take
+        seconds in the general model.
     kind
         "wald" or "profile" in place of the default intervals.
     absorbing : labels
@@ -80,7 +82,9 @@ def analyse(
     >>> result.verdict.grade
     'fails'
     """
-    data, asked = as_data(data), methods_named(as_labels(methods), ql_order, pl_order)
+    if isinstance(methods, str) and "(" not in methods:
+        methods = as_labels(methods)
+    data, asked = as_data(data), {ML.name: ML} | as_methods(methods, ql_order, pl_order)
     tail(confidence_level)
     absorbing = as_labels(absorbing)
     if kind not in (None, *KINDS):
@@ -91,8 +95,8 @@ def analyse(
             f"Profile intervals are found for up to {MAX_PROFILED_PARAMETERS} parameters at once, "
             f"not {len(ml.model.parameters):,}. Use the default intervals."
         )
-    methods = list(methods_named([ML.name, *asked]))
-    result = Analysis(data, ml, methods, ql_order, pl_order, kind, confidence_level, absorbing)
+    ql_order = as_method("QL", ql_order).order
+    result = Analysis(data, ml, asked, ql_order, pl_order, kind, confidence_level, absorbing)
     if absorbing:
         _ = result.chain  # refuses a state that cannot be absorbing
     if progress is not silent:
@@ -111,7 +115,7 @@ class Analysis(Result):
 
     data: Data
     ml: Fit
-    methods: list[str]
+    methods: dict[str, Method]
     ql_order: int
     pl_order: int
     kind: str | None
@@ -128,11 +132,9 @@ class Analysis(Result):
     def fit_all(self, *, progress: Progress = silent) -> dict[str, Fit | str]:
         """By method, its fit or the reason why it has none."""
         self._outcomes[ML.name] = self.ml
-        orders: dict[str, Any] = {"ql_order": self.ql_order, "pl_order": self.pl_order}
-        for method, report in stages(
-            progress, [x for x in self.methods if x not in self._outcomes]
-        ):
-            job = partial(fit, self.ml.data, self.model, method, **orders, progress=report)
+        left = [x for x in self.methods if x not in self._outcomes]
+        for method, report in stages(progress, left):
+            job = partial(fit, self.ml.data, self.model, self.methods[method], progress=report)
             self._outcomes[method] = or_reason(job)
             report(1.0)
         return self._outcomes
@@ -222,7 +224,7 @@ class Analysis(Result):
             self._rankings[method] = compare_models(
                 self.data,
                 models,
-                method,
+                self.methods.get(method, method),
                 ql_order=self.ql_order,
                 pl_order=self.pl_order,
                 progress=progress,
@@ -238,10 +240,11 @@ class Analysis(Result):
     def estimates_section(self) -> Section:
         text = f"The {self.model.name} model. SE assumes that it holds"
         text += "; robust SE does not." if self.ml.n_blocks else "."
-        if self.ql_order != 2:
-            text += f" QL is of order {self.ql_order}."
-        if self.pl_order != 1:
-            text += f" PL is of order {self.pl_order}."
+        for method in reversed(self.methods.values()):
+            if method.order > (2 if method.name == "QL" else 1):
+                text += f" {method.name} is of order {method.order}."
+            elif method.title and not method.order:
+                text += f" {method.title} is {method.formula}."
         notes = [f"No {method} estimate. {why}" for method, why in self.withheld.items()]
         notes += self._shared_notes({method: x.notes for method, x in self.fits.items()})
         if not self.model.free_rows and len(self.model.parameters) <= 12:

@@ -1,62 +1,108 @@
-"""A stack of samples, as the counts that a method reads."""
+"""A stack of samples, as the counts that methods read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from markovlik.chains.runs import Runs
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.composite.by_lag import PAIRS, Pattern
+from markovlik.composite.pieces import Method
+from markovlik.data import Data, counting
 from markovlik.engine.objective import Blocks
+from markovlik.limits import MAX_TRIPLE_STATES
+
+
+class Tally(NamedTuple):
+    """The `words` of one pattern, as numbers in base k, and their counts, (samples, words).
+
+    The sums of `blocks` count the same words, if they are known.
+    """
+
+    words: Array
+    table: Array
+    blocks: Blocks | None = None
+
+    @classmethod
+    def of_table(cls, table: Array) -> "Tally":
+        """From a count for every possible word."""
+        table = table.reshape(len(table), -1)
+        words = np.flatnonzero(table.any(axis=0))
+        return cls(words, table[:, words])
+
+    @classmethod
+    def of_windows(cls, table: Array, pattern: Pattern) -> "Tally":
+        """From a stack of tables of whole windows."""
+        others = tuple(1 + site for site in range(pattern.width) if site not in pattern.sites)
+        return cls.of_table(table.sum(axis=others))
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """`pairs` is (samples, k, k). `table` counts the `windows`, which are numbers in base k.
+    """`pairs` is (samples, k, k). Give chances as counts of a million.
 
-    Only errors need the `runs`. Only robust ones need the `blocks`, whose sums count those windows.
+    Only errors need the `runs`. A method that counts more than the pairs needs its `tallies`.
     """
 
     pairs: Array
-    windows: Array
-    table: Array
     runs: Runs | None = None
-    blocks: Callable[[], Blocks | None] = lambda: None
+    tallies: dict[Pattern, Tally] = field(default_factory=dict)
 
     @classmethod
-    def of_tables(
-        cls, pairs: Array, words: Array | None = None, runs: Runs | None = None
-    ) -> "Counts":
-        """From whole tables, of longer `words` too for PL. Give chances as counts of a million."""
-        table = (pairs if words is None else words).reshape(len(pairs), -1)
-        return cls(pairs, np.arange(table.shape[1]), table, runs)
+    def of_tables(cls, pairs: Array, runs: Runs | None = None) -> "Counts":
+        return cls(pairs, runs)
+
+    def tally(self, pattern: Pattern) -> Tally:
+        if pattern == PAIRS and PAIRS not in self.tallies:
+            return Tally.of_table(self.pairs)
+        return self.tallies[pattern]
+
+    def blocks(self, pattern: Pattern) -> Blocks | None:
+        """Only robust errors need them."""
+        return self.tally(pattern).blocks
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DataCounts(Counts):
+    """One data set, which is counted as it is asked."""
+
+    data: Data
 
     @classmethod
-    def of_data(cls, data: Data, width: int) -> "Counts":
-        blocks = partial(blocks_of, data, width)
-        if width <= 3:
-            table = data.counts(width).ravel()
-            windows = np.flatnonzero(table)
-            table = table[windows]
-        else:
-            windows, table = _seen(data.block_counts(width))
-            table = table.sum(axis=0)
-        return cls(data.counts(2)[None], windows, table[None], Runs.of(data), blocks)
+    def of(cls, data: Data, method: Method) -> "DataCounts":
+        shortest = min(2, *(piece.width for piece, _ in method.terms))
+        return cls(data.counts(2)[None], Runs.of(data, shortest), data=data)
+
+    def tally(self, pattern: Pattern) -> Tally:
+        if pattern in self.tallies:
+            return self.tallies[pattern]
+        if pattern.width <= (3 if len(self.data.states) <= MAX_TRIPLE_STATES else 2):
+            return Tally.of_windows(self.data.counts(pattern.width)[None], pattern)
+        return self.tallies.setdefault(pattern, _by_block(self.data, pattern))
+
+    def blocks(self, pattern: Pattern) -> Blocks | None:
+        if pattern in self.tallies:
+            return self.tallies[pattern].blocks
+        return blocks_of(self.data, pattern)
 
 
-def blocks_of(data: Data, width: int) -> Blocks | None:
-    """The counts of the windows that occur. None for a table, and for data that are too short."""
-    if not data.store.n_blocks:
-        return None
-    table = _seen(data.block_counts(width))[1]
+def blocks_of(data: Data, pattern: Pattern = PAIRS) -> Blocks | None:
+    """The counts of the words that occur. None for a table, and for data that are too short."""
+    return _by_block(data, pattern).blocks if data.store.n_blocks else None
+
+
+def _by_block(data: Data, pattern: Pattern) -> Tally:
+    assert data.codes is not None
+    if len(pattern.sites) == pattern.width:
+        table = data.block_counts(pattern.width)
+    else:
+        k, edges = len(data.states), data.store.edges
+        table = counting.spaced(data.codes, k, pattern.sites, pattern.width, edges)
+    assert table is not None
+    words, columns = np.unique(table.indices, return_inverse=True)
+    table = sparse.csr_array((table.data, columns, table.indptr), (table.shape[0], len(words)))
     sizes = table.sum(axis=1) if data.clustered else np.ones(table.shape[0])
-    return Blocks(table, sizes, data.store.trust)
-
-
-def _seen(table: sparse.csr_array) -> tuple[Array, sparse.csr_array]:
-    windows, columns = np.unique(table.indices, return_inverse=True)
-    shape = table.shape[0], len(windows)
-    return windows, sparse.csr_array((table.data, columns, table.indptr), shape=shape)
+    blocks = Blocks(table, sizes, data.store.trust) if data.store.n_blocks else None
+    return Tally(words, table.sum(axis=0)[None], blocks)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from markovlik.chains.matching import match
-from markovlik.chains.methods import method_named
 from markovlik.chains.result import Fit
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Progress, silent
+from markovlik.composite.names import MethodLike, as_method
 from markovlik.errors import DataError
 from markovlik.io import as_data
 from markovlik.models import Model
@@ -17,9 +17,9 @@ from markovlik.models.registry import as_model
 def fit(
     data: Any,
     model: Model | str | None = None,
-    method: str = "ML",
+    method: MethodLike = "ML",
     *,
-    ql_order: int = 2,
+    ql_order: int | None = None,
     pl_order: int = 1,
     progress: Progress = silent,
 ) -> Fit:
@@ -31,8 +31,10 @@ def fit(
         What `mk.read` or `mk.counts` gives, one sequence, or several.
     model
         One of `mk.models`, or its name. The default is the general model on the data's states.
+    method
+        One of those names, or any composite likelihood made with `mk.composite`.
     ql_order
-        The number of neighbouring symbols in each of QL's windows.
+        The number of neighbouring symbols in each of QL's windows; by default 2.
     pl_order
         The number of neighbours that PL judges together, given the two that flank them.
     progress
@@ -49,7 +51,7 @@ def fit(
     >>> mk.fit(mk.examples.onegin(), mk.models.two_state(), "PL").estimate.round(4).to_dict()
     {'alpha': 0.9187, 'beta': 0.7515}
     """
-    estimator = method_named(method, ql_order, pl_order)
+    estimator = as_method(method, ql_order, pl_order)
     data = as_data(data)
     if not data.n_pairs:
         raise DataError("The data hold no two neighbouring symbols, so there is no step to fit.")

@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from markovlik.chains.dynamics.longrun import LongRun
-from markovlik.chains.methods import Quasi
-from markovlik.chains.scores import Scores
-from markovlik.chains.scores import inner as paired
 from markovlik.common import Array
+from markovlik.composite.by_lag import add_other_lags
+from markovlik.composite.scores import Scores
+from markovlik.composite.scores import inner as paired
 from markovlik.engine.interest import Interest
 from markovlik.errors import ModelError, NoEstimateError
 from markovlik.formula import parse
@@ -150,7 +150,7 @@ def _smooth(model: Model, quantity: Callable[[Array], tuple[Array, Array]]) -> I
 
 
 def _stationary(model: Model, rows: Array, state: int, power: int) -> Interest:
-    """π_state to a power, in the chain of these rows of P. Its logarithm is a penalty of QL."""
+    """π_state to a power, in the chain of these rows of P. Its logarithm is a piece of lag 0."""
     eye = np.eye(len(rows))
 
     def values(theta: Array) -> Array:
@@ -161,7 +161,7 @@ def _stationary(model: Model, rows: Array, state: int, power: int) -> Interest:
         P = model.values(theta)[..., rows, :]
         s = Scores(np.where(P > 1e-15, P, 0), model.derivative(theta)[..., rows, :])
         slope, bend = np.zeros(P.shape), np.zeros(theta.shape + theta.shape[-1:])
-        Quasi(2).add_penalty(s, np.tile(power * eye[state], (len(theta), 1)), slope, bend)
+        add_other_lags(s, {0: np.tile(power * eye[state], (len(theta), 1))}, slope, bend)
         gradient = np.einsum("siab,sab->si", s.dP, slope)
         bend += model.curvature(theta, eye[rows].T @ slope) + outer(gradient, gradient)
         return values(theta)[..., None] * bend

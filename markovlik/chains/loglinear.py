@@ -7,9 +7,10 @@ the others PL is concave, where in P it can have a long curved ridge. Perron's v
 
 import numpy as np
 
-from markovlik.chains.methods import Method, logs
-from markovlik.chains.scores import Scores
 from markovlik.common import Array
+from markovlik.composite import by_lag
+from markovlik.composite.pieces import Method
+from markovlik.composite.scores import Scores
 from markovlik.engine.objective import Single
 from markovlik.engine.region import Free
 from markovlik.engine.search import best_of
@@ -22,9 +23,9 @@ class LogLinear(Single):
 
     terms, tolerance = 1, 1e-13
 
-    def __init__(self, method: Method, step: Array, penalty: Array) -> None:
-        self.method, self.step, self.penalty = method, step, penalty
-        self.a, self.b = step[0].nonzero()
+    def __init__(self, weights: dict[int, Array], k: int) -> None:
+        self.weights, self.step = weights, weights[1].reshape(1, k, k)
+        self.a, self.b = self.step[0].nonzero()
         self.region = Free(len(self.a))
 
     def matrix(self, theta: Array) -> Array:
@@ -33,14 +34,13 @@ class LogLinear(Single):
         return Q
 
     def height(self, theta: Array) -> float:
-        Q = self.matrix(theta)
-        return float(np.vdot(self.step, logs(Q)) + np.vdot(self.penalty, self.method.penalty(Q)))
+        return float(by_lag.value(self.matrix(theta), self.weights)[0])
 
     def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
         Q, d = self.matrix(theta), len(theta)
         dQ, slope, hessian = np.zeros((1, d, *Q.shape[1:])), np.zeros(Q.shape), np.zeros((1, d, d))
         dQ[0, range(d), self.a, self.b] = np.exp(theta)
-        self.method.add_penalty(Scores(Q, dQ), self.penalty, slope, hessian)
+        by_lag.add_other_lags(Scores(Q, dQ), self.weights, slope, hessian)
         pull = (slope * Q)[0, self.a, self.b]
         flat = 1e-11 * np.eye(d)  # the k directions in which only c and h change
         return (
@@ -50,11 +50,20 @@ class LogLinear(Single):
         )
 
 
-def pseudo_maximum(method: Method, step: Array, penalty: Array) -> Array | None:
+def is_log_linear(method: Method) -> bool:
+    """Whether it adds up pieces like PL's, each a stretch given the two symbols that flank it."""
+    return all(
+        weight > 0 and piece.given == (0, len(piece.sites) - 1) == (0, piece.width - 1)
+        for piece, weight in method.terms
+    )
+
+
+def pseudo_maximum(weights: dict[int, Array], k: int) -> Array | None:
     """P at the maximum, or far on the way to a supremum. None for reducible moves."""
+    step = weights[1].reshape(1, k, k)
     if not chain.reachable(step).all():
         return None
-    objective, shares = LogLinear(method, step, penalty), row_shares(step)
+    objective, shares = LogLinear(weights, k), row_shares(step)
     best = best_of(objective, np.log(shares[step > 0]))
     if not best.found[0]:
         return None

@@ -7,25 +7,32 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from markovlik.chains.counts import Counts
-from markovlik.chains.loglinear import pseudo_maximum
-from markovlik.chains.methods import ML, Method, logs
+from markovlik.chains.loglinear import is_log_linear, pseudo_maximum
 from markovlik.chains.runs import Runs
-from markovlik.chains.scores import Scores, inner
 from markovlik.common import Array, Progress, silent
+from markovlik.composite import by_lag
+from markovlik.composite.pieces import ML, Factor, Method
+from markovlik.composite.scores import Scores, inner
+from markovlik.composite.short_runs import sample_moments
 from markovlik.engine.objective import Blocks, Covariances, Moments, Objective
 from markovlik.engine.region import Region
 from markovlik.engine.search import Maxima, best_of, known_maxima
 from markovlik.models import Model
-from markovlik.numerics.linalg import complex_step, divide, packed
+from markovlik.numerics import chain
+from markovlik.numerics.linalg import complex_step, diagonal, divide, packed, row_shares
 
 SHORT = 199
 """Under this many pairs default intervals start from r* for ML, and from t for the others."""
+STEPS_EACH = 10
+"""The steps for each parameter that a default profile interval needs, if moves can vanish."""
 FEW_STATES = 4
 """With more, counts of 0 are common: a short sequence has no r*, and PL is slow to climb in P."""
 TRIES = 2
 """The candidates that a stack climbs from. A single fit can afford three times as many."""
+ENDLESS = 10**15
+"""The symbols in a run whose ends are lost in rounding."""
 
-_SURVEYED: WeakKeyDictionary[Model, dict[Method, Array]] = WeakKeyDictionary()
+_SURVEYED: WeakKeyDictionary[Model, dict[int, Array]] = WeakKeyDictionary()
 
 
 class ModelRegion(Region):
@@ -45,21 +52,36 @@ class ModelRegion(Region):
 
 @dataclass(eq=False)
 class ChainObjective(Objective):
-    """The samples `rows` of `counts`. The weights are per window, and `n` counts the windows."""
+    """The samples `rows` of `counts`.
+
+    `n` counts the windows of the narrowest piece. `weights` has the tables of by_lag.py, per window
+    and with the method's largest weight taken as 1. `first` counts the windows' first states, by
+    width, in all the samples of `counts`.
+    """
 
     region: ModelRegion
     method: Method
     counts: Counts
+    first: dict[int, Array]
     rows: Array
     n: Array
-    step: Array
-    penalty: Array
+    weights: dict[int, Array]
 
     @classmethod
     def of(cls, model: Model, method: Method, counts: Counts) -> "ChainObjective":
-        n, (step, penalty) = counts.table.sum(axis=1) * 1.0, method.weights(counts)
-        weights = step / n[:, None, None], penalty / n[:, None]
-        return cls(ModelRegion(model), method, counts, np.arange(len(n)), n, *weights)
+        k, rows, first = len(model.states), np.arange(len(counts.pairs)), {}
+        tables = {1: np.zeros((len(rows), k * k))}
+        for pattern, factors in by_lag.patterns(method, k).items():
+            words, table, _ = counts.tally(pattern)
+            symbols = pattern.symbols(words, k)
+            if 0 in symbols:
+                first[pattern.width] = by_lag.summed(table, symbols, Factor(0, 0), k)
+            for factor, weight in factors.items():
+                counted = by_lag.summed(table, symbols, factor, k)
+                tables[factor.lag] = tables.get(factor.lag, 0.0) + weight * counted
+        n = first[min(first)].sum(axis=1)
+        weights = {lag: tables[lag] / n[:, None] for lag in sorted(tables)}
+        return cls(ModelRegion(model), method, counts, first, rows, n, weights)
 
     @property
     def model(self) -> Model:
@@ -67,7 +89,8 @@ class ChainObjective(Objective):
 
     @property
     def cells(self) -> int:
-        return len(self.model.parameters) * len(self.model.states) ** 2
+        longest = max(2, max(self.weights))
+        return len(self.model.parameters) * len(self.model.states) ** 2 * (longest // 2)
 
     @property
     def df(self) -> float:  # type: ignore[override]
@@ -85,21 +108,20 @@ class ChainObjective(Objective):
         return self.counts.runs.take(self.rows)
 
     def take(self, index: Array | slice) -> "ChainObjective":
-        rest = self.rows[index], self.n[index], self.step[index], self.penalty[index]
-        return ChainObjective(self.region, self.method, self.counts, *rest)
+        weights = {lag: table[index] for lag, table in self.weights.items()}
+        rest = self.rows[index], self.n[index], weights
+        return ChainObjective(self.region, self.method, self.counts, self.first, *rest)
 
     def value(self, theta: Array) -> Array:
-        P = self.model.values(theta)
-        steps = np.einsum("sc,sc->s", self.step.reshape(len(self.step), -1), logs(P))
-        return steps + np.einsum("sc,sc->s", self.penalty, self.method.penalty(P))
+        return by_lag.value(self.model.values(theta), self.weights)
 
     def survey(self) -> Array:
         """Every objective at each of the model's candidate points."""
         known = _SURVEYED.setdefault(self.model, {})
-        if self.method not in known:
+        if new := [lag for lag in self.weights if lag not in known]:
             P = self.model.values(self.model.candidates)
-            known[self.method] = np.hstack([logs(P), self.method.penalty(P)]).T
-        return np.hstack([self.step.reshape(len(self.n), -1), self.penalty]) @ known[self.method]
+            known.update(zip(new, by_lag.log_laws(P, new), strict=True))
+        return np.add.reduce([table @ known[lag].T for lag, table in self.weights.items()])
 
     def scores(self, theta: Array) -> Scores:
         P = self.model.values(theta)
@@ -109,28 +131,28 @@ class ChainObjective(Objective):
         return self.lagrangian(theta, None)
 
     def lagrangian(self, theta: Array, multipliers: Array | None) -> tuple[Array, Array]:
-        s, step = self.scores(theta), packed(self.step)
-        slope = divide(step, s.P)
+        s = self.scores(theta)
+        slope = divide(packed(self.weights[1].reshape(s.P.shape)), s.P)
         hessian = -self.model.gram(s.dP, divide(slope, s.P))
-        self.method.add_penalty(s, self.penalty, slope, hessian)
+        by_lag.add_other_lags(s, self.weights, slope, hessian)
         gradient = np.einsum("siab,sab->si", s.dP, slope)
         if multipliers is not None and not self.model.linear:
             a, b = np.divmod(self.region.cells, len(self.model.states))
             slope[:, a, b] += multipliers[:, : len(a)]
         return gradient, hessian + self.model.curvature(theta, slope)
 
-    def window_scores(self, theta: Array, windows: Array) -> Array:
-        """The score of each of the numbered windows, of shape (samples, d, windows)."""
-        shape = (len(self.model.states),) * self.method.width
-        return self.method.window_scores(self.scores(theta), np.unravel_index(windows, shape))
-
     def block_scores(self, theta: Array) -> Blocks | None:
-        if (blocks := self.counts.blocks()) is None:
-            return None
-        scores = self.window_scores(theta, self.counts.windows).mT
-        if blocks.sums.ndim == 3:
-            return blocks._replace(sums=blocks.sums[self.rows] @ scores)
-        return blocks._replace(sums=blocks.sums @ scores[0])
+        s, k, parts = self.scores(theta), len(self.model.states), []
+        for pattern, factors in sorted(by_lag.patterns(self.method, k).items()):
+            if (blocks := self.counts.blocks(pattern)) is None:
+                return None
+            if factors:
+                symbols = pattern.symbols(self.counts.tally(pattern).words, k)
+                scores = by_lag.word_scores(s, symbols, factors).mT
+                stacked = blocks.sums.ndim == 3
+                sums = blocks.sums[self.rows] @ scores if stacked else blocks.sums @ scores[0]
+                parts.append(blocks._replace(sums=sums))
+        return parts[0]._replace(sums=sum(part.sums for part in parts))  # the narrowest one's sizes
 
     def moments(self, theta: Array) -> Moments:
         """At the observed frequencies and lengths of run, so they hold out of equilibrium."""
@@ -138,17 +160,62 @@ class ChainObjective(Objective):
         ml, seen = self.model.gram(s.dP, divide(left[..., None], s.P)), None
         if not left.all():  # whatever π or an edge suggests, a row never left is unknown
             seen = self.model.gram(s.dP, (left > 0)[..., None] + 0 * s.P)
-        J, K = self.method.moments(s, ml, self.n[:, None] * self.penalty, self.runs)
+        if self.method.is_likelihood:
+            return Moments(ml, ml, ml, seen)
+        if (runs := self.runs).known:
+            return Moments(*self._moments(s, runs.lengths + 1, runs.count), ml, seen)
+        J, K = self._moments(s, np.array([ENDLESS]), np.ones(1))
+        if self.method.needs_equilibrium:  # take the worse of separate windows and one endless run
+            apart = self._moments(s, np.array([self.method.in_chain.width]), np.ones(1))[1]
+            bread = np.linalg.pinv(J, hermitian=True)
+            K = max(apart, K, key=lambda K: diagonal(bread @ K @ bread).sum())
         return Moments(J, K, ml, seen)
 
+    def _moments(self, s: Scores, symbols: Array, count: Array) -> tuple[Array, Array]:
+        first = {width: states[self.rows] for width, states in self.first.items()}
+        return sample_moments(s, self.method, first, symbols, count)
+
     def between_blocks(self, theta: Array, K: Array, count: int) -> Array | float:
-        return self.method.between_blocks(self.scores(theta), K, self.runs, count)
+        """Through π the stretches of a run are correlated, and the fitted chain says how much."""
+        runs = self.runs
+        if not self.method.needs_equilibrium or runs.count.sum() >= count:
+            return 0.0
+        windows = max(1, round(runs.count @ runs.lengths / count))
+        runs = runs.cut(windows + max(self.method.in_chain.width - 2, 0))
+        within = self._moments(self.scores(theta), runs.lengths + 1, runs.count)[1]
+        values, vectors = np.linalg.eigh(K - within)
+        return vectors * np.maximum(values, 0)[:, None] @ vectors.mT
 
     def lost(self, theta: Array) -> Array:
-        return self.method.lost(self.model.values(theta), self.pairs)
+        """Where an observed transition is all but ruled out."""
+        if self.method.keeps_moves:
+            return np.zeros(len(theta), bool)
+        expected = self.model.values(theta) * self.pairs.sum(axis=(1, 2), keepdims=True)
+        return np.asarray(((self.pairs > 0) & (expected < 1e-5)).any(axis=(1, 2)))
 
     def degenerate(self, theta: Array) -> Array:
-        return self.method.degenerate(self.model.values(theta), self.pairs)
+        return self.reducible(theta) | self.vanishing(theta).any(axis=(1, 2))
+
+    def reducible(self, theta: Array) -> Array:
+        """Where the chain has several equilibria, and the method needs one."""
+        if not self.method.needs_equilibrium:
+            return np.zeros(len(theta), bool)
+        P = self.model.values(theta)
+        several = np.asarray((P <= 1e-15).any(axis=(1, 2)))
+        several[several] = ~chain.reachable(P[several] > 1e-15).all(axis=-2).any(axis=-1)
+        return several
+
+    def vanishing(self, theta: Array) -> Array:
+        """The observed transitions that the chain all but rules out, of shape (samples, k, k).
+
+        Under 0.01 of them are expected in the sample. Or, since the barrier holds them up when only
+        their product tends to 0, they are tiny and a thousand times rarer than observed.
+        """
+        if self.method.keeps_moves:
+            return np.zeros(self.pairs.shape, bool)
+        n, shares = self.pairs.sum(axis=(1, 2), keepdims=True), row_shares(self.pairs)
+        least = np.maximum(0.01 / n, np.minimum(1e-5, shares / 1e3))
+        return (self.pairs > 0) & (least > self.model.values(theta))
 
     def covariances(self, theta: Array) -> Covariances | None:
         """Exact: the score's covariance with the counts is the derivative D of their mean.
@@ -174,6 +241,11 @@ class ChainObjective(Objective):
         return at
 
 
+def has_one_maximum(model: Model, method: Method) -> bool:
+    """Longer lags bring other maxima, such as other roots of a power of P."""
+    return model.proportions and (method.keeps_moves or is_log_linear(method))
+
+
 def estimate(
     model: Model,
     method: Method,
@@ -186,12 +258,12 @@ def estimate(
     """The global maximum for each sample: a fit, a study's replicates or a row of truths.
 
     Each objective is surveyed on the model's candidate points and climbed from the best `tries`.
-    PL and QL are climbed from ML's estimate too, which may be given as `ml`.
+    A composite is climbed from ML's estimate too, which may be given as `ml`.
     """
     objective, k = ChainObjective.of(model, method, counts), len(model.states)
     starts = np.empty((len(counts.pairs), 0, len(model.parameters)))
-    if model.free_rows and k > FEW_STATES and len(starts) == 1 and method.width > 2:
-        P = pseudo_maximum(method, objective.step, objective.penalty)
+    if model.free_rows and k > FEW_STATES and len(starts) == 1 and is_log_linear(method):
+        P = pseudo_maximum(objective.weights, k)
         if P is not None:
             return known_maxima(objective, P[None, ~np.eye(k, dtype=bool)])
     if model.free_rows:
@@ -201,7 +273,7 @@ def estimate(
         if ml is None:
             ml = estimate(model, ML, Counts.of_tables(counts.pairs), tries=tries).theta
         starts = ml[:, None]
-    if not (starts.size and model.proportions):  # those have one maximum
+    if not (starts.size and has_one_maximum(model, method)):
         concave = method.is_likelihood and model.linear
         best = np.argsort(-objective.survey(), axis=1)[:, : 1 if concave else tries]
         starts = np.hstack([starts, model.candidates[best]])

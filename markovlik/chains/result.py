@@ -9,10 +9,10 @@ import pandas as pd
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import chain_interest, entries, lone_call
-from markovlik.chains.methods import Method
-from markovlik.chains.objectives import FEW_STATES, SHORT
+from markovlik.chains.objectives import FEW_STATES, SHORT, STEPS_EACH
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, cutoff
+from markovlik.composite.pieces import Method
 from markovlik.data import Data
 from markovlik.engine import intervals
 from markovlik.engine.fit import LikelihoodFit
@@ -57,7 +57,7 @@ class Fit(LikelihoodFit):
 
     def __post_init__(self) -> None:
         self.method, self.theta = self.estimator.name, self.solution.theta
-        self.parameters = self.model.parameters
+        self.parameters, self.scale = self.model.parameters, self.estimator.scale
 
     @property
     def sandwich(self) -> Sandwich:  # type: ignore[override]
@@ -72,7 +72,7 @@ class Fit(LikelihoodFit):
         if not self.estimator.is_likelihood:
             raise NoEstimateError(
                 f"{self.method} maximises no likelihood. Its `objective` is the maximum, and "
-                "mk.compare_models has its own AIC and BIC."
+                "mk.compare_models has its CLIC and BIC."
             )
         return self.objective
 
@@ -83,7 +83,7 @@ class Fit(LikelihoodFit):
 
     @property
     def sample_size(self) -> float:
-        return self.data.n_pairs if self.estimator.width == 2 else super().sample_size
+        return self.data.n_pairs if self.estimator.is_likelihood else super().sample_size
 
     @property
     def n_blocks(self) -> int:
@@ -132,8 +132,8 @@ class Fit(LikelihoodFit):
         notes = [*self.matching, *super().notes, self._about_blocks()]
         if self.estimator.needs_equilibrium and not self.sandwich.objective.runs.known:
             notes.append(
-                "The table comes from many runs of unknown lengths, so QL's SE is the larger of "
-                "those for one long run and for separate pairs."
+                f"The table comes from many runs of unknown lengths, so {self.method}'s SE is the "
+                "larger of those for one long run and for separate windows."
             )
         return notes
 
@@ -246,13 +246,12 @@ class Fit(LikelihoodFit):
         if kind == "wilson":
             return f"{self.method} cannot identify it from these data."
         if kind == "robust" and self._too_short:
-            each = self.estimator.steps_each
-            return f"{self.method}'s needs {each} steps for each parameter. Use ML's."
+            return f"{self.method}'s needs {STEPS_EACH} steps for each parameter. Use ML's."
         return super()._no_interval(kind)
 
     @property
     def _too_short(self) -> bool:
-        needed = self.estimator.steps_each * len(self.theta)
+        needed = 0 if self.estimator.keeps_moves else STEPS_EACH * len(self.theta)
         return self.data.n_pairs < min(needed, SHORT) and not self.model.proportions
 
     def _about_blocks(self) -> str:

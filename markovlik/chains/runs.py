@@ -28,14 +28,14 @@ class Runs:
         return cls(np.array([pairs]), np.eye(k)[np.asarray(first)][None])
 
     @classmethod
-    def of(cls, data: Data) -> "Runs":
-        """The runs of the data, as a stack of one.
+    def of(cls, data: Data, shortest: int = 2) -> "Runs":
+        """The runs of at least `shortest` symbols, as a stack of one.
 
         A table shows only how often each state is left more than it is entered. A small surplus
         is read as the starts of a few long runs, and a large one as separate pairs.
         """
         if data.runs is not None:
-            first, symbols = (part[data.runs[1] > 1] for part in data.runs)
+            first, symbols = (part[data.runs[1] >= shortest] for part in data.runs)
             lengths, index = np.unique(symbols - 1, return_inverse=True)
             starts = np.zeros((len(lengths), 1, len(data.states)))
             np.add.at(starts.reshape(-1), index * len(data.states) + first, 1)
@@ -59,10 +59,13 @@ class Runs:
     def cut(self, longest: int) -> "Runs":
         """The runs in pieces of at most `longest` pairs. Only their lengths are meaningful."""
         lengths = np.minimum(self.lengths, longest)
-        return replace(
-            self, lengths=lengths, starts=self.starts * (self.lengths / lengths)[:, None, None]
-        )
+        pieces = np.maximum(self.lengths, 1) / np.maximum(lengths, 1)
+        return replace(self, lengths=lengths, starts=self.starts * pieces[:, None, None])
 
-    def expected_rows(self, P: Array) -> Array:
-        """How often each state is expected to be left, for P of shape (samples, ..., k, k)."""
-        return np.einsum("lsa,ls...ab->s...b", self.starts, chain.visits(P, self.lengths))
+    def expected_rows(self, P: Array, width: int = 2) -> Array:
+        """How often each state is expected to be left, for P of shape (samples, ..., k, k).
+
+        More generally, how often a window of this width is expected to begin in it.
+        """
+        windows = np.maximum(self.lengths + 2 - width, 0)
+        return np.einsum("lsa,ls...ab->s...b", self.starts, chain.visits(P, windows))

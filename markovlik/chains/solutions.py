@@ -10,18 +10,18 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from markovlik.chains.counts import Counts, blocks_of
+from markovlik.chains.counts import DataCounts, blocks_of
 from markovlik.chains.equilibrium import check_communication, check_starts
-from markovlik.chains.methods import ML, Method, vanishing
 from markovlik.chains.objectives import TRIES, ChainObjective, estimate
 from markovlik.common import Array, Progress, silent, stage
+from markovlik.composite.information import cells
+from markovlik.composite.pieces import ML, Method
 from markovlik.data import Data
-from markovlik.data.counting import widest_window
 from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
 from markovlik.engine.shares import Shares
-from markovlik.errors import LimitError, NoEstimateError
+from markovlik.errors import NoEstimateError
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
 
@@ -30,12 +30,13 @@ class Numerical:
     def __init__(
         self, data: Data, model: Model, method: Method = ML, progress: Progress = silent
     ) -> None:
-        _check_windows(data, method)
-        counts, ml = Counts.of_data(data, method.width), None
+        check_windows(data, method.in_chain)
+        cells(model, [method])
+        counts, ml = DataCounts.of(data, method), None
         if method.needs_equilibrium:
             check_irreducible(model, method.name)
             ml = estimate(model, ML, counts, tries=3 * TRIES, progress=stage(progress, 0, 0.3))
-            check_communication(Sandwich(ml), data.states)
+            check_communication(Sandwich(ml), data.states, method)
         report = stage(progress, 0.3 if ml else 0, 0.8)
         start = ml.theta if ml else None
         best = estimate(model, method, counts, ml=start, tries=3 * TRIES, progress=report)
@@ -57,7 +58,7 @@ class Numerical:
         P = best.objective.scores(best.theta).P[0]
         self.theta = np.where(blank, np.nan, best.theta[0])
         self.P = np.where(sandwich.unidentified(self._entries).reshape(P.shape), np.nan, P)
-        self.value = float(best.value[0] * best.objective.n[0])
+        self.value = float(best.value[0] * best.objective.n[0] * method.scale)
         self.df = best.objective.df
 
     @property
@@ -121,43 +122,52 @@ class RowShares:
     @cached_property
     def _shares(self) -> Shares:
         pairs = sparse.csr_array(self._data.counts(2))
-        return Shares(pairs, partial(blocks_of, self._data, 2))
+        return Shares(pairs, partial(blocks_of, self._data))
 
 
-def _check_windows(data: Data, method: Method) -> None:
-    if method.width == 3 and not data.has_triples:
+def check_windows(data: Data, method: Method) -> None:
+    """Raise the reason why some piece fits nowhere in the data, if one does not."""
+    widest, pseudo = max(method.terms, key=lambda term: term[0].width)[0], method.name == "PL"
+    if widest.width <= 2 or (widest.width == 3 and data.has_triples):
+        return
+    if pseudo and widest.width == 3:
         raise NoEstimateError(
             "PL judges each symbol given both its neighbours, and these data hold no three "
             "symbols in a row. Give longer sequences, or the counts of triples, or use ML."
         )
-    if method.width <= 3:
-        return
-    if data.runs is None:
+    if pseudo and data.runs is None:
         raise NoEstimateError(
             "A table of counts gives PL of order 1 at most, from its triples. For a higher order, "
             "give the sequence itself."
         )
-    if data.runs[1].max() < method.width:
+    needs = method.label if method.order else f"The piece {widest.text}"
+    needs += f" needs {widest.width} symbols in a row"
+    if data.runs is None:
         raise NoEstimateError(
-            f"{method.label} needs {method.width} symbols in a row, and the longest run has "
-            f"{data.runs[1].max():,}. Lower pl_order."
+            f"{needs}, and this table counts only {'triples' if data.has_triples else 'pairs'}. "
+            "Give the sequence itself."
         )
-    if method.width > (widest := widest_window(len(data.states))):
-        raise LimitError(f"On these states PL can be fitted up to order {widest - 2}.")
+    if (longest := data.runs[1].max()) < widest.width:
+        remedy = f"Lower {method.name.lower()}_order" if method.order else "Use shorter lags"
+        raise NoEstimateError(f"{needs}, and the longest run has {longest:,}. {remedy}.")
 
 
 def _reason(best: Maxima[ChainObjective], states: list[str]) -> str:
     method, pairs = best.objective.method, best.objective.pairs
     if best.outcome[0] == Outcome.UNCONVERGED:
         return f"{method.name} did not converge to a maximum for these data. Try a simpler model."
-    if method.needs_equilibrium:
+    lost = np.argwhere(best.objective.vanishing(best.theta)[0])
+    if not len(lost):
         return (
-            "QL needs one equilibrium, but in these data some groups of states never lead to one "
-            "another, so the chain is reducible. Use ML, or fit each group apart."
+            f"{method.name} needs one equilibrium, but in these data some groups of states never "
+            "lead to one another, so the chain is reducible. Use ML, or fit each group apart."
         )
-    a, b = np.argwhere(vanishing(best.objective.model.values(best.theta), pairs)[0])[0]
+    a, b = lost[0]
+    remedy = "This is common where a state is never visited for just one step. Use ML."
+    if not method.order:
+        remedy = "Give adjacent pairs more weight, or use ML."
     return (
-        f"PL has no proper maximum here: it keeps rising as the chance of going from "
+        f"{method.name} has no proper maximum here: it keeps rising as the chance of going from "
         f"{states[a]!r} to {states[b]!r} falls to 0, although the data hold {pairs[0, a, b]:,} of "
-        "those steps. This is common where a state is never visited for just one step. Use ML."
+        f"those steps. {remedy}"
     )

@@ -10,6 +10,8 @@ from markovlik.analysis.result import KINDS, analyse
 from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
+from markovlik.composite.names import as_methods
+from markovlik.composite.pieces import METHODS
 from markovlik.io import ProbabilitiesError, ending_question
 from markovlik.models.registry import REGISTRY
 from markovlik.models.typed import parameters_in
@@ -31,6 +33,13 @@ from markovlik.models.typed import parameters_in
 )
 @click.option("--ql-order", default=2, show_default=True, help="Symbols in each of QL's windows.")
 @click.option("--pl-order", default=1, show_default=True, help="Symbols that PL judges together.")
+@click.option(
+    "--method",
+    "further",
+    multiple=True,
+    metavar="PIECES",
+    help="A further composite likelihood, such as 'p(0,1) + 0.5 p(1|0,3)'.",
+)
 @click.option("--interval", type=click.Choice(KINDS), help="In place of the default intervals.")
 @click.option("--confidence-level", default=0.95, show_default=True)
 @listing("--absorbing", help="States that were never left because they cannot be.")
@@ -43,8 +52,10 @@ def fit(
     name, matrix, ranges = (options.pop(key) for key in ("model", "matrix", "ranges"))
     if (name and matrix) or (ranges and not matrix):
         raise click.ClickException("Give either --model, or --matrix with any --range.")
-    settings = take(options, "ql_order", "pl_order", "confidence_level")
+    orders = take(options, "ql_order", "pl_order")
+    settings = orders | take(options, "confidence_level")
     settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
+    settings["methods"] = as_methods([*METHODS, *options.pop("further")], **orders).values()
     try:
         data = read_sequences(files, options)
     except ProbabilitiesError as error:

@@ -28,9 +28,9 @@ def parse(text: str) -> Method:
     return as_method(str(text))
 
 
-def as_method(given: object, ql_order: int = 2, pl_order: int = 1) -> Method:
+def as_method(given: object, ql_order: int | None = None, pl_order: int = 1) -> Method:
     """A method, from itself, its name or its formula. The orders are for a bare PL or QL."""
-    standard = {"ML": ML, "PL": pseudo(pl_order), "QL": quasi(ql_order)}
+    standard = {"ML": ML, "PL": pseudo(pl_order), "QL": quasi(2 if ql_order is None else ql_order)}
     if isinstance(given, str) and (found := _STANDARD.fullmatch(given.strip())):
         name, order = found[1].upper(), found[2]
         return standard[name] if order is None else (pseudo if name == "PL" else quasi)(int(order))
@@ -46,7 +46,9 @@ def as_method(given: object, ql_order: int = 2, pl_order: int = 1) -> Method:
 
 
 def as_methods(
-    given: Iterable[MethodLike] | MethodLike = METHODS, ql_order: int = 2, pl_order: int = 1
+    given: Iterable[MethodLike] | MethodLike = METHODS,
+    ql_order: int | None = None,
+    pl_order: int = 1,
 ) -> dict[str, Method]:
     """Methods by name: ML, PL and QL in that order, and then the others as they were given.
 

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from markovlik.common import whole
 from markovlik.errors import LimitError, MarkovlikError
-from markovlik.limits import MAX_LAG, MAX_PIECES, MAX_PL_ORDER, MAX_QL_ORDER, MAX_WEIGHT
+from markovlik.limits import MAX_LAG, MAX_PL_ORDER, MAX_QL_ORDER, MAX_SITES, MAX_WEIGHT
 
 Sites = tuple[int, ...]
 Key = TypeVar("Key")
@@ -152,6 +152,12 @@ class Method:
     def needs_equilibrium(self) -> bool:
         """Whether, in a chain, any of its pieces has π as a factor."""
         return any(factor.lag == 0 for piece, _ in self.terms for factor in piece.factors)
+
+    @cached_property
+    def keeps_moves(self) -> bool:
+        """Whether, in a chain, it has only π and steps, so that it never rules out a seen move."""
+        lags = {factor.lag for piece, _ in self.terms for factor in piece.factors}
+        return lags <= {0, 1} and self.lags.get(1, 0) > 0
 
     @cached_property
     def in_chain(self) -> "Method":
@@ -303,8 +309,8 @@ def _totals(signed: Iterable[tuple[Key, float]]) -> dict[Key, float]:
 
 def _sum(terms: Iterable[tuple[Piece, float]]) -> Method:
     totals = _totals(terms)
-    if len(totals) > MAX_PIECES:
-        raise LimitError(f"A method can have {MAX_PIECES} pieces, not {len(totals):,}.")
+    if (sites := sum(len(piece.sites) for piece in totals)) > MAX_SITES:
+        raise LimitError(f"A method's pieces can have {MAX_SITES} sites in all, not {sites:,}.")
     return Method(tuple((piece, _weight(weight)) for piece, weight in totals.items()))
 
 

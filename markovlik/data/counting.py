@@ -115,6 +115,34 @@ def scattered(codes: Array, k: int, width: int, edges: Array) -> sparse.csr_arra
     return sparse.csr_array((counts[whole], (block, cells)), shape=(blocks, k**width))
 
 
+def spaced(
+    codes: Array, k: int, sites: tuple[int, ...], width: int, edges: Array
+) -> sparse.csr_array:
+    """As `scattered`, but a window is known only by its symbols at `sites`.
+
+    >>> codes = np.array([0, 1, 1, 2, 0, 0, 0, 2], np.uint8)
+    >>> spaced(codes, 2, (0, 2), 3, np.array([0, 8])).toarray().tolist()
+    [[1, 1, 0, 0]]
+    """
+    cells, last, found = k ** len(sites), len(codes) - width + 1, []
+    for at in range(0, last, CHUNK):
+        n = min(CHUNK, last - at)
+        part = codes[at : at + n + width - 1]
+        lengths = np.diff(edges.clip(at, at + n))
+        first = int(np.argmax(lengths > 0))
+        keys = np.repeat(np.arange(len(lengths)) - first, lengths)
+        for site in sites:
+            keys *= k
+            keys += part[site : site + n]
+        if (part == k).any():
+            breaks = np.concatenate([[0], np.cumsum(part == k)])
+            keys = keys[breaks[width:] == breaks[:n]]
+        seen, place = rank(keys)
+        found.append((np.bincount(place), first + seen // cells, seen % cells))
+    counts, block, cell = map(np.concatenate, zip(*found, strict=True))
+    return sparse.csr_array((counts, (block, cell)), shape=(len(edges) - 1, cells))
+
+
 def add_up(keys: Array, counts: Array) -> tuple[Array, Array]:
     """Sum the counts of equal neighbours in sorted `keys`."""
     first = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))

@@ -78,6 +78,8 @@ class BaseFit(Result):
     """The scale on which the parameters' intervals of the kind "normal" are symmetric."""
     rstar_may_lapse = True
     """Whether r may take the place of r* at a limit, as where the fit there is on an edge."""
+    scale = 1.0
+    """What the objective was divided by, for the search and the sandwich."""
     shown: Interest | None = None
     """The parameters as functions of θ, where the objective works on a scale of its own."""
     closed_kind: str | None = None
@@ -393,7 +395,7 @@ class BaseFit(Result):
             RStar(profile).parts(points)[0, 0] if self.has_rstar else np.full((len(r), 2), np.nan)
         )
         wald = (profile.estimate[0, 0] - psi) / intervals.wald_error(profile)[0, 0]
-        columns = {"value": psi, "objective": -(r**2) / 2, "Wald": wald}
+        columns = {"value": psi, "objective": -self.scale * r**2 / 2, "Wald": wald}
         columns |= {"r": r / np.sqrt(profile.inflation[0, 0]), "r*": r + parts.sum(axis=1)}
         return pd.DataFrame(columns | {"NP": parts[:, 0], "INF": parts[:, 1]})
 

@@ -5,8 +5,8 @@ from itertools import cycle
 
 import numpy as np
 
-from markovlik.chains.methods import METHODS
 from markovlik.common import Array
+from markovlik.composite.pieces import METHODS
 from markovlik.models.base import symbol
 from markovlik.plots import labels, style
 from markovlik.plots.dispatch import figure_of

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from markovlik.chains.methods import METHODS
 from markovlik.chains.result import Fit
 from markovlik.common import Array
+from markovlik.composite.pieces import METHODS
 from markovlik.plots import style
 from markovlik.plots.style import COLOURS, Figure, axis, on, text
 

@@ -1,6 +1,6 @@
 """Simulate, count and fit many replicates at once, in chunks of bounded memory and time.
 
-A chunk of paths becomes counts of its possible windows, by the blocks that `fit` would use. No
+A chunk of paths becomes counts of its possible words, by the blocks that `fit` would use. No
 path is kept, so memory does not grow with n. The chunks are the same wherever they are run, and so
 are the numbers.
 """
@@ -11,12 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markovlik.chains.counts import Counts
+from markovlik.chains.counts import Counts, Tally
 from markovlik.chains.equilibrium import cut_off
-from markovlik.chains.methods import Method
-from markovlik.chains.objectives import TRIES, ChainObjective, estimate
+from markovlik.chains.objectives import TRIES, ChainObjective, estimate, has_one_maximum
 from markovlik.chains.runs import Runs
 from markovlik.common import Array, Progress, Seed, silent, stage, stages
+from markovlik.composite.by_lag import PAIRS, Pattern, patterns
+from markovlik.composite.information import cells
+from markovlik.composite.pieces import Method
 from markovlik.data.counting import stretches
 from markovlik.data.store import FEWEST_STRETCHES, stretch_trust
 from markovlik.engine.objective import Blocks
@@ -42,7 +44,10 @@ LONG = 200
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """One method's fits. The estimates and errors are (replicates, d), with NaN for no estimate."""
+    """One method's fits. The estimates and errors are (replicates, d), with NaN for no estimate.
+
+    `reducible` marks the degenerate fits whose fault is that there is no one equilibrium.
+    """
 
     method: Method
     estimate: Array
@@ -50,24 +55,26 @@ class Replicates:
     robust_se: Array
     outcome: Array
     boundary: Array
+    reducible: Array
 
     @classmethod
     def empty(cls, method: Method, count: int, d: int) -> "Replicates":
         estimate, se, robust_se = np.full((3, count, d), np.nan)
-        return cls(method, estimate, se, robust_se, np.zeros(count, np.int8), np.zeros(count, bool))
+        boundary, reducible = np.zeros((2, count), bool)
+        return cls(method, estimate, se, robust_se, np.zeros(count, np.int8), boundary, reducible)
 
     @classmethod
     def joined(cls, method: Method, parts: Sequence["Replicates"]) -> "Replicates":
-        names = ("estimate", "se", "robust_se", "outcome", "boundary")
+        names = ("estimate", "se", "robust_se", "outcome", "boundary", "reducible")
         return cls(method, *(np.concatenate([getattr(x, name) for x in parts]) for name in names))
 
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """A chunk of paths: their first states, and for each width the counts by block and window."""
+    """A chunk of paths: their first states, and each pattern's counts by block and word."""
 
     first: Array
-    blocks: dict[int, Array]
+    blocks: dict[Pattern, Array]
 
 
 def work(model: Model, n: int) -> float:
@@ -93,27 +100,22 @@ class Runner:
         record[-1] = 1
         self.edges = stretches(record, 1)
         self.n_blocks = len(self.edges) - 1
-        widths = sorted({2, *(method.width for method in methods)})
-        if n < widths[-1]:
-            raise MarkovlikError(f"PL of this order needs n of at least {widths[-1]}, not {n}.")
-        truth.check_width(widths[-1])
-        self.windows = {w: np.unique(truth.scored(w)) for w in widths}
-        d, windows = len(self.model.parameters), len(self.windows[widths[-1]])
-        self.cells = max(self.n_blocks, d) * windows
+        cells(self.model, methods)
+        widest = max(methods, key=lambda method: method.in_chain.width)
+        if n < (width := widest.in_chain.width):
+            raise MarkovlikError(f"{widest.label} needs n of at least {width}, not {n}.")
+        counted = {PAIRS, *(x for method in methods for x in patterns(method, truth.k))}
+        possible = {pattern: truth.words_at(pattern.sites) > 0 for pattern in counted}
+        self.words = {pattern: np.flatnonzero(occurs) for pattern, occurs in possible.items()}
+        self.columns = {pattern: np.cumsum(occurs) - 1 for pattern, occurs in possible.items()}
+        each, words = max(self.n_blocks, len(self.model.parameters)), self.words.values()
+        self.cells = each * sum(map(len, words))
         if self.cells > MAX_WINDOW_SCORES:
             raise LimitError(
-                f"This chain has {windows:,} possible windows, but at this n a study of this model "
-                f"can count {MAX_WINDOW_SCORES // max(self.n_blocks, d):,}. Merge states, leave "
-                "out PL, or lower its order."
+                f"These methods count {self.cells // each:,} possible words of this chain, but at "
+                f"this n a study of this model can count {MAX_WINDOW_SCORES // each:,}. Merge "
+                "states, or leave out the widest method."
             )
-        # A window's column, by that of its first symbols among the shorter windows, and its last.
-        self.columns, shorter = {}, np.arange(truth.k)
-        for w in range(2, widths[-1] + 1):
-            own = np.unique(truth.scored(w))
-            self.columns[w] = np.zeros(len(shorter) * truth.k, np.int32)
-            before, last = np.divmod(own, truth.k)
-            self.columns[w][shorter.searchsorted(before) * truth.k + last] = np.arange(len(own))
-            shorter = own
 
     def run(
         self, replicates: int, rng: Seed, progress: Progress, executor: Executor | None = None
@@ -153,38 +155,41 @@ class Runner:
 
     def count(self, paths: Paths, part: slice, progress: Progress = silent) -> Chunk:
         k, count = self.truth.k, part.stop - part.start
-        blocks = {w: np.zeros((count, self.n_blocks, len(x))) for w, x in self.windows.items()}
-        tail, at = np.empty((count, 0), int), 0
+        blocks = {x: np.zeros((count, self.n_blocks, len(self.words[x]))) for x in self.words}
+        tail, at, widest = np.empty((count, 0), int), 0, max(blocks).width
         for piece in paths.pieces(part, self.n):
             if at == 0:
                 first = piece[:, 0].copy()
-            for w, table in blocks.items():
-                before = tail[:, 1 - w :]
-                symbols = np.hstack([before, piece])
-                size = symbols.shape[1] - w + 1
-                column = symbols[:, :size]
-                for lag in range(1, w):
-                    column = self.columns[lag + 1][column * k + symbols[:, lag : lag + size]]
-                block = self.edges.searchsorted(at - before.shape[1] + np.arange(size), "right") - 1
+            known = np.hstack([tail, piece])
+            for pattern, table in blocks.items():
+                before = min(pattern.width - 1, tail.shape[1])
+                symbols = known[:, tail.shape[1] - before :]
+                size = symbols.shape[1] - pattern.width + 1
+                word, *rest = (symbols[:, site : site + size] for site in pattern.sites)
+                for symbol in rest:
+                    word = word * k + symbol
+                column = self.columns[pattern][word]
+                block = self.edges.searchsorted(at - before + np.arange(size), "right") - 1
                 touched = table[:, block[0] : block[-1] + 1]
                 place = np.arange(count)[:, None] * touched.shape[1] + (block - block[0])
                 place = place * table.shape[2] + column
                 touched += np.bincount(place.ravel(), minlength=touched.size).reshape(touched.shape)
-            tail, at = symbols[:, 1 - w :], at + piece.shape[1]
+            tail, at = known[:, 1 - widest :], at + piece.shape[1]
             progress(at / self.n)
         return Chunk(first, blocks)
 
-    def counts(self, chunk: Chunk, width: int, index: Array) -> Counts:
+    def counts(self, chunk: Chunk, method: Method, index: Array) -> Counts:
         """Some of a chunk's paths, as `fit` would count them."""
-        k, by_block = self.truth.k, chunk.blocks[width][index]
+        k, tallies = self.truth.k, {}
+        for pattern in {PAIRS, *patterns(method, k)}:
+            by_block, blocks = chunk.blocks[pattern][index], None
+            if self.n_blocks >= FEWEST_STRETCHES:
+                blocks = Blocks(by_block, np.ones(self.n_blocks), stretch_trust(self.n - 1))
+            tallies[pattern] = Tally(self.words[pattern], by_block.sum(axis=1), blocks)
         pairs = np.zeros((len(index), k * k))
-        pairs[:, self.windows[2]] = chunk.blocks[2][index].sum(axis=1)
-        blocks = None
-        if self.n_blocks >= FEWEST_STRETCHES:
-            sizes, trust = np.ones(self.n_blocks), stretch_trust(self.n - 1)
-            blocks = Blocks(by_block, sizes, trust)
-        runs, table = Runs.single(self.n - 1, chunk.first[index], k), by_block.sum(axis=1)
-        return Counts(pairs.reshape(-1, k, k), self.windows[width], table, runs, lambda: blocks)
+        pairs[:, self.words[PAIRS]] = tallies[PAIRS].table
+        runs = Runs.single(self.n - 1, chunk.first[index], k)
+        return Counts(pairs.reshape(-1, k, k), runs, tallies)
 
     def _fit(self, chunk: Chunk, results: dict[str, Replicates], progress: Progress) -> None:
         """What a short search does not find inside the region is searched for as `fit` would."""
@@ -193,18 +198,21 @@ class Runner:
         for out, report in stages(progress, results.values()):
             method = out.method
             rounds = [1, 3 * TRIES] if model.linear and self.n >= LONG else [3 * TRIES]
-            if model.proportions or (method.is_likelihood and model.linear):
+            if has_one_maximum(model, method) or (method.is_likelihood and model.linear):
                 rounds = [3 * TRIES]  # one maximum, and so one climb
             doubtful, done = np.ones(count, bool), 0.0
             for tries in rounds:
                 left = np.flatnonzero(doubtful)
                 for part in chunks(len(left), int(_search_work(model) * tries / 6), CHUNK_WORK):
                     index = left[part]
-                    counts = self.counts(chunk, method.width, index)
+                    counts = self.counts(chunk, method, index)
                     found = estimate(model, method, counts, ml=ml[index], tries=tries)
                     doubtful[index] = ~found.found | found.boundary | found.tied.any(axis=1)
                     if method.needs_equilibrium:
                         found.outcome[reducible[index]] = Outcome.DEGENERATE
+                        vanishing = found.objective.vanishing(found.theta).any(axis=(1, 2))
+                        apart = reducible[index] | ~vanishing
+                        out.reducible[index] = apart & (found.outcome == Outcome.DEGENERATE)
                     sandwich = _record(found, out, index)
                     if method.is_likelihood:
                         ml[index] = found.theta

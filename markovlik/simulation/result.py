@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from markovlik.chains.methods import ML
 from markovlik.common import Array, cutoff
+from markovlik.composite.pieces import ML
 from markovlik.data.store import FEWEST_STRETCHES
 from markovlik.engine.search import Outcome
 from markovlik.models import Model
@@ -216,7 +216,8 @@ class Study(Result):
         """Each replicate's key of `OUTCOMES`."""
         fits = self.fits[method]
         cases = {
-            fits.method.degeneracy: fits.outcome == Outcome.DEGENERATE,
+            "reducible": fits.reducible,
+            "degenerate": fits.outcome == Outcome.DEGENERATE,
             "unconverged": fits.outcome == Outcome.UNCONVERGED,
             "unidentified": np.isnan(fits.estimate[:, i]),
             "boundary": fits.boundary,

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.chains.methods import METHODS, ML, Method, methods_named
 from markovlik.common import Array, Progress, Seed, generator, silent, stages, tail, whole
+from markovlik.composite.names import MethodLike, as_methods
+from markovlik.composite.pieces import METHODS, ML, Method
 from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
@@ -43,8 +44,8 @@ def study(
     *,
     rng: Seed = None,
     truth: ArrayLike | None = None,
-    methods: Iterable[str] = METHODS,
-    ql_order: int = 2,
+    methods: Iterable[MethodLike] = METHODS,
+    ql_order: int | None = None,
     pl_order: int = 1,
     confidence_level: float = 0.95,
     executor: Executor | None = None,
@@ -60,7 +61,7 @@ def study(
         A chain to simulate in place of the model's, as for `least_false`. `theta` is not read.
         Coverage is then of each method's least-false value. Bias and RMSE are from the θ nearest
         the truth, as in `robustness`.
-    methods : names among "ML", "PL" and "QL"
+    methods : names among "ML", "PL" and "QL", or composite likelihoods
         ML is always fitted, since efficiency is measured against it.
     executor : concurrent.futures.Executor, optional
         Shares out the replicates, as a process pool or Dask's `client.get_executor()` does. A seed
@@ -82,7 +83,7 @@ def study(
             "executor must be one such as concurrent.futures.ProcessPoolExecutor(), not "
             f"{executor!r:.60}."
         )
-    chosen = methods_named([ML.name, *methods_named(methods)], ql_order, pl_order)
+    chosen = {ML.name: ML} | as_methods(methods, ql_order, pl_order)
     source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
     point = one_theta(model, theta) if truth is None else targets([source])[0]
     runner = Runner(source, n, list(chosen.values()))

@@ -18,7 +18,6 @@ from numpy.typing import ArrayLike
 
 from markovlik.chains.counts import Counts
 from markovlik.chains.interest import chain_interest
-from markovlik.chains.methods import ML
 from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
 from markovlik.common import (
@@ -32,6 +31,7 @@ from markovlik.common import (
     tail,
     whole,
 )
+from markovlik.composite.pieces import ML
 from markovlik.engine import intervals
 from markovlik.engine.interest import Interest
 from markovlik.engine.profile import Profile

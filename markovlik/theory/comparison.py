@@ -1,4 +1,4 @@
-"""ML, PL and QL side by side at one θ, from their limit laws.
+"""Methods side by side at one θ, from their limit laws.
 
 With limiting covariance Σ, a run of n steps has standard errors √(Σ_ii/n), an interval of
 half-width h needs n = z²Σ_ii/h², and the confidence ellipse of two parameters is
@@ -6,7 +6,7 @@ n(θ̂ − θ)ᵀΣ⁻¹(θ̂ − θ) = χ²₂.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -14,19 +14,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.chains.methods import METHODS, ML, methods_named
 from markovlik.common import Array, cutoff, tail, whole
+from markovlik.composite.information import why_no_limit
+from markovlik.composite.names import MethodLike, as_methods
+from markovlik.composite.pieces import METHODS, ML
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.models import Model
 from markovlik.models.checks import check_model
 from markovlik.summary import Result, Section
+from markovlik.text import joined
 from markovlik.theory.laws import covariances
-from markovlik.theory.surface import RIVALS, ROUNDING
+from markovlik.theory.surface import ROUNDING
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """What each method can do with n steps. `covariance` is that of √n (θ̂ − θ), by method."""
+    """What each method can do with n steps. `covariance` is that of √n (θ̂ − θ), by method.
+
+    `reasons` says why it is NaN for any of them.
+    """
 
     model: Model
     theta: Array
@@ -34,6 +40,7 @@ class Comparison(Result):
     n: int
     margin: float
     confidence_level: float
+    reasons: dict[str, str]
 
     def se(self, method: str) -> Array:
         """Each parameter's standard error from n steps."""
@@ -63,7 +70,7 @@ class Comparison(Result):
         """The comparison in plain words, for these parameters or for all."""
         chosen = self._indices(parameters)
         said, compared = [], False
-        for method in RIVALS:
+        for method in list(self.covariance)[1:]:
             ratios = 1 / self.efficiency(method)[chosen]
             first, *others = (self.model.symbols[i] for i in chosen)
             if np.isnan(ratios).any():
@@ -85,25 +92,26 @@ class Comparison(Result):
 
     def table(self, parameters: Sequence[str] | None = None) -> pd.DataFrame:
         """One row for each parameter and method."""
-        numbers = {m: np.array([self.se(m), self.efficiency(m), self.needed(m)]) for m in METHODS}
+        numbers = {
+            m: np.array([self.se(m), self.efficiency(m), self.needed(m)]) for m in self.covariance
+        }
         rows = [
             [self.model.symbols[i], method, *numbers[method][:, i]]
             for i in self._indices(parameters)
-            for method in METHODS
+            for method in numbers
         ]
         names = [f"SE at n = {self.n:,}", "Efficiency", f"n for ± {self.margin:g}"]
         return pd.DataFrame(rows, columns=["Parameter", "Method", *names])
 
     def notes(self) -> list[str]:
-        lost = [m for m in RIVALS if np.isnan(self.covariance[m]).any()]
         return [
             f"The last column is the n at which a {self.confidence_level * 100:g}% interval is "
             "that narrow. All are large-sample values: a short run can be far from them.",
-            *(f"{method} cannot tell the parameters apart at this point." for method in lost),
+            *self.reasons.values(),
         ]
 
     def sections(self) -> list[Section]:
-        title = f"ML, PL and QL in the {self.model.name} model"
+        title = f"{joined(self.covariance)} in the {self.model.name} model"
         return [Section(title, self.sentence(), self.table(), self.notes())]
 
     def _indices(self, parameters: Sequence[str] | None) -> list[int]:
@@ -121,11 +129,14 @@ def compare_methods(
     n: int = 1000,
     *,
     margin: float = 0.01,
-    ql_order: int = 2,
+    methods: Iterable[MethodLike] = METHODS,
+    ql_order: int | None = None,
     pl_order: int = 1,
     confidence_level: float = 0.95,
 ) -> Comparison:
     """Each method's standard errors at n, its efficiency, and the n it needs for ± `margin`.
+
+    `methods` may hold any composite likelihoods. ML is always among them.
 
     Examples
     --------
@@ -140,11 +151,13 @@ def compare_methods(
     point = model.as_theta(theta)
     if point.ndim != 1:
         raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
-    chosen = methods_named(METHODS, ql_order, pl_order).values()
+    chosen = ({ML.name: ML} | as_methods(methods, ql_order, pl_order)).values()
     found = {m: c[0] for m, c in covariances(model, point[None], chosen).items()}
     if np.isnan(found[ML.name]).any():
         covariances(model, point, [ML])  # for one θ, this raises with the reason
-    return Comparison(model, point, found, whole("n", n, 1), margin, confidence_level)
+    lost = [method for method in chosen if np.isnan(found[method.name]).any()]
+    reasons = {method.name: why_no_limit(model, point, method) for method in lost}
+    return Comparison(model, point, found, whole("n", n, 1), margin, confidence_level, reasons)
 
 
 def _times(ratio: float) -> str:

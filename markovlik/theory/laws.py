@@ -5,36 +5,19 @@ point that is no valid chain, or where a method cannot identify θ, gives NaN. F
 error with the reason.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik.chains.methods import ML, Method, method_named, methods_named
-from markovlik.chains.scores import Scores
 from markovlik.common import Array
+from markovlik.composite.information import in_chunks, limit, why_no_limit
+from markovlik.composite.names import MethodLike, as_method, as_methods
+from markovlik.composite.pieces import ML, Method
 from markovlik.errors import NoEstimateError
 from markovlik.models import Model
-from markovlik.models.checks import check_irreducible, check_model
-from markovlik.numerics.linalg import chunks, diagonal
-
-
-class Piece(NamedTuple):
-    """Each method's `limit_terms` at some valid points of a stack."""
-
-    where: Array
-    terms: dict[Method, tuple[Array, ...]]
-
-
-def pieces(model: Model, points: Array, methods: Collection[Method]) -> Iterator[Piece]:
-    """The costly part of the limit laws for a flat stack of θ, a chunk at a time."""
-    check_irreducible(model, "A limit law")
-    for part in chunks(len(points), check_model(model)):
-        keep = part.start + np.flatnonzero(model.valid(points[part], interior=True))
-        if len(keep):
-            scores = Scores(model.values(points[keep]), model.derivative(points[keep]))
-            yield Piece(keep, {method: method.limit_terms(scores) for method in methods})
+from markovlik.models.checks import check_model
+from markovlik.numerics.linalg import diagonal
 
 
 def relative(ml: Array, other: Array) -> Array:
@@ -51,20 +34,22 @@ def covariances(model: Model, theta: ArrayLike, methods: Collection[Method]) -> 
     d = theta.shape[-1]
     points = theta.reshape(-1, d)
     result = {method.name: np.full((len(points), d, d), np.nan) for method in methods}
-    for piece in pieces(model, points, methods):
+    for where, known in in_chunks(model, points, list(methods)):
         for method in methods:
-            result[method.name][piece.where] = method.limit(piece.terms[method])
-    for name, covariance in result.items():
-        if theta.ndim == 1 and np.isnan(covariance).any():
-            raise NoEstimateError(
-                f"{name} cannot tell the parameters apart at this point: its information is "
-                "singular. Choose other values."
-            )
+            result[method.name][where] = limit(known, method)
+    for method in methods:
+        if theta.ndim == 1 and np.isnan(result[method.name]).any():
+            raise NoEstimateError(why_no_limit(model, theta, method))
     return {name: value.reshape(*theta.shape, d) for name, value in result.items()}
 
 
 def limit_covariance(
-    model: Model, theta: ArrayLike, method: str = "ML", *, ql_order: int = 2, pl_order: int = 1
+    model: Model,
+    theta: ArrayLike,
+    method: MethodLike = "ML",
+    *,
+    ql_order: int | None = None,
+    pl_order: int = 1,
 ) -> Array:
     """The covariance of the limit of √n (θ̂ − θ), from shape (..., d) to (..., d, d).
 
@@ -74,7 +59,7 @@ def limit_covariance(
     >>> mk.limit_covariance(mk.models.two_state(), [0.05, 0.1], "PL").round(3).tolist()
     [[0.114, 0.163], [0.163, 0.889]]
     """
-    chosen = method_named(method, ql_order, pl_order)
+    chosen = as_method(method, ql_order, pl_order)
     return covariances(model, theta, [chosen])[chosen.name]
 
 
@@ -82,19 +67,23 @@ def efficiencies(
     model: Model,
     theta: ArrayLike,
     *,
-    ql_order: int = 2,
+    ql_order: int | None = None,
     pl_order: int = 1,
-    methods: Sequence[str] = ("PL", "QL"),
+    methods: Iterable[MethodLike] = ("PL", "QL"),
 ) -> dict[str, Array]:
-    """`efficiency` for several methods in one pass."""
-    limit = covariances(
-        model, theta, methods_named([ML.name, *methods], ql_order, pl_order).values()
-    )
-    return {m: relative(limit[ML.name], limit[m.upper()]) for m in methods}
+    """`efficiency` for several methods in one pass, by name."""
+    chosen = as_methods(methods, ql_order, pl_order)
+    found = covariances(model, theta, ({ML.name: ML} | chosen).values())
+    return {name: relative(found[ML.name], found[name]) for name in chosen}
 
 
 def efficiency(
-    model: Model, theta: ArrayLike, method: str, *, ql_order: int = 2, pl_order: int = 1
+    model: Model,
+    theta: ArrayLike,
+    method: MethodLike,
+    *,
+    ql_order: int | None = None,
+    pl_order: int = 1,
 ) -> Array:
     """ML's limiting variance over the method's for each parameter, from (..., d) to (..., d).
 
@@ -104,6 +93,5 @@ def efficiency(
     >>> mk.efficiency(mk.models.two_state(), [0.05, 0.1], "PL").round(3).tolist()
     [0.623, 0.304]
     """
-    return efficiencies(model, theta, ql_order=ql_order, pl_order=pl_order, methods=[method])[
-        method
-    ]
+    found = efficiencies(model, theta, ql_order=ql_order, pl_order=pl_order, methods=[method])
+    return next(iter(found.values()))

@@ -12,18 +12,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
 from scipy.special import ndtr, ndtri
 
-from markovlik.chains.counts import Counts
-from markovlik.chains.methods import Method, method_named
+from markovlik.chains.counts import Counts, Tally
 from markovlik.chains.objectives import ChainObjective, estimate
 from markovlik.chains.runs import Runs
 from markovlik.common import Array, Progress, silent
+from markovlik.composite.by_lag import patterns
+from markovlik.composite.information import cells
+from markovlik.composite.names import MethodLike, as_method
+from markovlik.composite.pieces import Method
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome, best_of
-from markovlik.errors import LimitError, NoEstimateError
-from markovlik.limits import MAX_WINDOW_SCORES
+from markovlik.errors import NoEstimateError
 from markovlik.models import Model
 from markovlik.models.checks import check_irreducible, check_model
 from markovlik.numerics import chain
@@ -34,10 +35,8 @@ from markovlik.theory.truth import Truth
 STARTS = 8
 
 _MILLION = 1_000_000
-_REASONS = {
-    "degenerate": "its objective is highest where a move that does happen has probability 0",
-    "reducible": "its objective is highest at a chain with several equilibria",
-}
+_VANISHING = "its objective is highest where a move that does happen has probability 0"
+_REDUCIBLE = "its objective is highest at a chain with several equilibria"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +106,12 @@ class LeastFalse(Result):
 
 
 def least_false(
-    model: Model, truth: ArrayLike, method: str = "ML", *, ql_order: int = 2, pl_order: int = 1
+    model: Model,
+    truth: ArrayLike,
+    method: MethodLike = "ML",
+    *,
+    ql_order: int | None = None,
+    pl_order: int = 1,
 ) -> LeastFalse:
     """The exact limit of a method's estimate, and its sandwich covariance, under any true chain.
 
@@ -116,7 +120,7 @@ def least_false(
     model : Model
     truth : array of shape (k, k), (k, k, k), ... or a labelled DataFrame
         `truth[a, b, c]` is the probability of c after a and b, in the order of `model.states`.
-    method : "ML", "PL" or "QL"
+    method : "ML", "PL", "QL" or a composite likelihood
 
     Examples
     --------
@@ -127,7 +131,7 @@ def least_false(
     """
     check_model(model)
     check_irreducible(model, "A least-false value")
-    [limit] = least_false_along([Truth(model, truth)], method_named(method, ql_order, pl_order))
+    [limit] = least_false_along([Truth(model, truth)], as_method(method, ql_order, pl_order))
     if isinstance(limit, str):
         raise NoEstimateError(limit)
     return limit
@@ -141,16 +145,11 @@ def least_false_along(
     Each is climbed to from several of the model's candidates, and from its neighbours' optima.
     """
     model = truths[0].model
-    d, k = len(model.parameters), len(model.states)
-    truths[-1].check_width(method.width)
-    if d * (windows := len(truths[-1].scored(method.width))) > MAX_WINDOW_SCORES:
-        raise LimitError(
-            f"{d:,} parameters times {windows:,} possible windows is over the limit of "
-            f"{MAX_WINDOW_SCORES:,} for a least-false value. Merge states, or lower pl_order "
-            "or the truth's order."
-        )
+    size = (
+        (cells(model, [method]) + len(model.states) ** 3 // 16) * (method.in_chain.width + 1) // 3
+    )
     limits: list[LeastFalse | str] = []
-    for part in chunks(len(truths), STARTS * (d + k // 16) * k * k + windows // 16, 1 << 18):
+    for part in chunks(len(truths), STARTS * size, 1 << 18):
         found = _search(truths[part], method)
         limits += _judge(truths[part], found)
         progress(part.stop / len(truths))
@@ -160,13 +159,12 @@ def least_false_along(
 def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
     model = truths[0].model
     pairs = _MILLION * np.stack([truth.shares(2) for truth in truths])
-    numbers, chances = zip(*(truth.windows(method.width) for truth in truths), strict=True)
-    cells = np.concatenate(numbers) % len(model.states) ** method.width
-    windows, column = np.unique(cells, return_inverse=True)
-    row = np.repeat(range(len(truths)), list(map(len, numbers)))
-    table = coo_array((_MILLION * np.concatenate(chances), (row, column))).toarray()
+    tallies = {
+        pattern: Tally.of_table(_MILLION * np.stack([x.words_at(pattern.sites) for x in truths]))
+        for pattern in patterns(method, len(model.states))
+    }
     runs = Runs.single(_MILLION, pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
-    found = estimate(model, method, Counts(pairs, windows, table, runs), tries=STARTS)
+    found = estimate(model, method, Counts(pairs, runs, tallies), tries=STARTS)
     beside = np.add.outer(range(len(truths)), [0, -1, 1]).clip(0, len(truths) - 1)
     for _ in range(len(truths) - 1):
         again = best_of(found.objective, found.theta[beside])
@@ -181,11 +179,12 @@ def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
 def _judge(truths: Sequence[Truth], found: Maxima[ChainObjective]) -> list[LeastFalse | str]:
     model, method = truths[0].model, found.objective.method
     none = f"{method.name} has no least-false value here: "
+    vanishing = found.objective.vanishing(found.theta).any(axis=(1, 2))
     limits: list[LeastFalse | str] = [
-        f"{none}{_REASONS[method.degeneracy]}."
+        f"{none}{_VANISHING if lost else _REDUCIBLE}."
         if outcome == Outcome.DEGENERATE
         else f"{none}the search found no maximum of its objective."
-        for outcome in found.outcome
+        for outcome, lost in zip(found.outcome, vanishing, strict=True)
     ]
     if not len(index := np.flatnonzero(found.found)):
         return limits
@@ -197,10 +196,9 @@ def _judge(truths: Sequence[Truth], found: Maxima[ChainObjective]) -> list[Least
             signs = ", ".join(np.array(model.symbols)[lost[j]][:8])
             limits[i] = f"{none}several values of {signs} fit the true chain equally well."
             continue
-        windows, at = truths[i].scored(method.width), slice(j, j + 1)
-        scores = found.objective.take(at).window_scores(found.theta[at], windows)[0].T
+        scores = found.objective.scores(found.theta[j : j + 1])
         bread = _MILLION * sandwich.observed[0][j]
-        covariance = bread @ truths[i].long_run_variance(scores, method.width) @ bread
+        covariance = bread @ truths[i].score_variance(scores, method) @ bread
         notes = []
         if found.boundary[j]:
             notes.append(f"{method.name} tends to the edge of the valid region.")

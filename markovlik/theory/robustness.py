@@ -5,7 +5,7 @@ of n symbols the root mean squared error is taken from the limit law, as √(bia
 `study` shows how well that holds at a given n.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.chains.methods import METHODS, methods_named
-from markovlik.common import Array, Progress, silent, stage
+from markovlik.common import Array, Progress, silent, stage, stages
+from markovlik.composite.names import MethodLike, as_methods
+from markovlik.composite.pieces import METHODS
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_EPSILONS
 from markovlik.models import Model
@@ -37,7 +38,7 @@ NO_BIAS = 1e-7
 class Robustness(Result):
     """`limits[method][i]` is the `LeastFalse` at `epsilons[i]`, or the reason why there is none.
 
-    Arrays have the methods ML, PL and QL on their first axis, and NaN where there is no limit.
+    Arrays have the methods of `limits` on their first axis, and NaN where there is no limit.
     `target`, of shape (ε, parameters), is the θ nearest each truth, from which bias is measured.
     """
 
@@ -78,8 +79,10 @@ class Robustness(Result):
 
     def winners(self, n: ArrayLike) -> Array:
         """The method of least RMSE as text, "ML = QL" for a tie and "" where none has a limit."""
-        names = [" = ".join(compress(METHODS, tied)) for tied in np.ndindex(2, 2, 2)]
-        return np.array(names)[np.tensordot([4, 2, 1], _least(self.rmse(n)), 1)]
+        least = _least(self.rmse(n))
+        ties, which = np.unique(least.reshape(len(least), -1), axis=1, return_inverse=True)
+        names = np.array([" = ".join(compress(self.limits, tied)) for tied in ties.T])
+        return names[which].reshape(least.shape[1:])
 
     def table(self, n: int = 1000) -> pd.DataFrame:
         """A row for each method, ε and parameter. `sd` and `rmse` are for n symbols."""
@@ -94,7 +97,7 @@ class Robustness(Result):
             "law_error": np.broadcast_to(self.law_error[..., None], rmse.shape),
         }
         index = pd.MultiIndex.from_product(
-            [METHODS, self.epsilons, self.model.parameters],
+            [list(self.limits), self.epsilons, self.model.parameters],
             names=["method", "epsilon", "parameter"],
         )
         return pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index)
@@ -148,7 +151,7 @@ class Robustness(Result):
         i = self.nearest(epsilon)
         size, opening = np.abs(self.bias[:, i]), f"At ε = {self.epsilons[i]:g}"
         if not size.any():
-            return f"{opening} all three methods tend to {self.target_name(epsilon)}."
+            return f"{opening} {self._all} methods tend to {self.target_name(epsilon)}."
         if np.isnan(size).all():
             return f"{opening} no method has a limit."
         return (
@@ -172,17 +175,22 @@ class Robustness(Result):
         key = "The bias is the least-false value minus the target. sd and rmse are for n = 1,000."
         return [Section("Robustness", text, self.table(), [key, *self.notes])]
 
+    @property
+    def _all(self) -> str:
+        return {2: "both", 3: "all three", 4: "all four"}.get(len(self.limits), "all")
+
     def _by_method(self, winners: Array) -> str:
         groups: dict[str, list[str]] = {}
         for least, sign in zip(winners.T, self.model.symbols, strict=True):
-            name = "all three" if least.all() else " and ".join(compress(METHODS, least))
+            every = least.all() and len(least) > 1
+            name = self._all if every else " and ".join(compress(self.limits, least))
             groups.setdefault(f"{name} alike" if least.sum() > 1 else name, []).append(sign)
         if len(groups) == 1:
             return next(iter(groups))
         return "; ".join(f"{name} for {', '.join(signs)}" for name, signs in groups.items())
 
     def _gather(self, read: Callable[[LeastFalse], ArrayLike]) -> Array:
-        values = np.full((len(METHODS), len(self.epsilons), len(self.theta)), np.nan)
+        values = np.full((len(self.limits), len(self.epsilons), len(self.theta)), np.nan)
         for row, limits in zip(values, self.limits.values(), strict=True):
             for i, limit in enumerate(limits):
                 if not isinstance(limit, str):
@@ -196,17 +204,19 @@ def robustness(
     departure: Departure,
     epsilons: ArrayLike,
     *,
-    ql_order: int = 2,
+    methods: Iterable[MethodLike] = METHODS,
+    ql_order: int | None = None,
     pl_order: int = 1,
     progress: Progress = silent,
 ) -> Robustness:
-    """Exact least-false values and variances of ML, PL and QL as the truth leaves the model.
+    """Exact least-false values and variances of some methods as the truth leaves the model.
 
     Parameters
     ----------
     departure : function (model, theta, epsilon) -> true chain
         One of `mk.departures`, or your own.
     epsilons : numbers
+    methods : names or composite likelihoods
 
     Examples
     --------
@@ -217,7 +227,7 @@ def robustness(
     >>> result.bias_sentence(0.1)
     'At ε = 0.1 the bias is least under QL for α, β; PL for γ, δ. The target is θ itself.'
     """
-    theta, methods = one_theta(model, theta), methods_named(METHODS, ql_order, pl_order)
+    theta, chosen = one_theta(model, theta), as_methods(methods, ql_order, pl_order)
     check_irreducible(model, "A least-false value")
     try:
         grid = np.unique(np.asarray(epsilons, float))
@@ -229,15 +239,15 @@ def robustness(
         )
     if len(grid) > MAX_EPSILONS:
         raise LimitError(f"Give at most {MAX_EPSILONS:,} values of ε, not {len(grid):,}.")
-    limits: dict[str, list[LeastFalse | str]] = {method: [] for method in METHODS}
+    limits: dict[str, list[LeastFalse | str]] = {method: [] for method in chosen}
     words = len(Truth(model, departure(model, theta, float(grid[-1]))).words)
     parts = list(chunks(len(grid), max(len(model.states) ** 3, words**2), 1 << 22))
     target = np.empty((len(grid), len(theta)))
     for i, part in enumerate(parts):
         truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
         target[part] = theta + _cleared(targets(truths) - theta)
-        for j, method in enumerate(methods.values()):
-            report = stage(progress, (i + j / 3) / len(parts), (i + (j + 1) / 3) / len(parts))
+        share = stage(progress, i / len(parts), (i + 1) / len(parts))
+        for method, report in stages(share, chosen.values()):
             limits[method.name] += least_false_along(truths, method, report)
     return Robustness(model, theta, grid, target, limits)
 

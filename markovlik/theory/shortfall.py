@@ -10,8 +10,9 @@ from markovlik.errors import MarkovlikError
 from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.summary import Result, Section
+from markovlik.text import joined
 from markovlik.theory.laws import limit_covariance
-from markovlik.theory.surface import ORDERS, RIVALS, Surface
+from markovlik.theory.surface import ORDERS, Surface
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,8 +35,9 @@ def shortfall(surface: Surface, method: str = "QL", *, level: float = 0.9) -> Sh
     >>> shortfall(mk.efficiency_surface(mk.models.reflecting_walk(k=10), [0.5], axes)).point
     {'p': 0.3}
     """
-    if method not in RIVALS:
-        raise MarkovlikError(f"The method must be 'PL' or 'QL', not {method!r}.")
+    if method not in surface.efficiency:
+        known = joined(map(repr, surface.efficiency), "or")
+        raise MarkovlikError(f"The method must be {known}, not {method!r}.")
     values = surface.efficiency[method]
     least = np.fmin.reduce(values, axis=-1)
     count, under = np.isfinite(least).sum(), (least < level).sum()

@@ -5,7 +5,7 @@ QL is ML plus the term Σ N_a log π_a(θ). That term changes nothing in the lim
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,20 +13,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.chains.methods import ML, Method, method_named, methods_named
 from markovlik.common import Array, Progress, silent
+from markovlik.composite.information import Basis, in_chunks, limit, ml_covariance
+from markovlik.composite.names import MethodLike, as_method, as_methods
+from markovlik.composite.pieces import Method, conditional, joint, pseudo, quasi
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SURFACE_CELLS
 from markovlik.models import Model
 from markovlik.models.checks import check_model
 from markovlik.numerics import chain
 from markovlik.summary import Result, Section
-from markovlik.theory.laws import Piece, pieces, relative
+from markovlik.theory.laws import relative
 
 RIVALS = ("PL", "QL")
 ORDERS = {"ql_order": "order of QL", "pl_order": "order of PL"}
 ROUNDING = 1e-9
 """An efficiency this close to 1 is 1."""
+QUASI_PIECES = joint(0, 1), conditional(1, given=0)
+"""In a chain, QL of order m gives these the weights 1 and m − 2."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +44,7 @@ class Surface(Result):
     axes : dict
         The values on each axis, by name.
     efficiency : dict
-        For "PL" and "QL", an array with the grid's axes and then one for the parameter estimated.
+        By method, an array with the grid's axes and then one for the parameter estimated.
     """
 
     model: Model
@@ -70,7 +74,7 @@ class Surface(Result):
         """Why the efficiency is 1 all over the grid; empty if it is not."""
         if not self.is_one(method, parameter):
             return ""
-        model, of_states = self.model, method_named(method).needs_equilibrium
+        model, of_states = self.model, method == "QL"
         if of_states and np.ptp(chain.stationary(model.values(model.probes)), 0).max() < 1e-13:
             return (
                 "QL's efficiency is exactly 1: the stationary law does not depend on the "
@@ -89,7 +93,7 @@ class Surface(Result):
 
     def reasons(self, parameters: Sequence[str]) -> list[str]:
         """Each distinct answer of `why_one` for these parameters."""
-        said = (self.why_one(method, name) for method in RIVALS for name in parameters)
+        said = (self.why_one(method, name) for method in self.efficiency for name in parameters)
         return list(dict.fromkeys(filter(None, said)))
 
     def table(self, *, ratio: bool = False) -> pd.DataFrame:
@@ -97,7 +101,7 @@ class Surface(Result):
         mesh = np.meshgrid(*self.axes.values(), indexing="ij")
         columns = {name: values.ravel() for name, values in zip(self.axes, mesh, strict=True)}
         measure = "variance ratio" if ratio else "efficiency"
-        for method in RIVALS:
+        for method in self.efficiency:
             for name in self.model.parameters:
                 values = self.values(method, name, ratio=ratio)
                 columns[f"{method} {measure}, {name}"] = values.ravel()
@@ -115,11 +119,12 @@ def efficiency_surface(
     theta: ArrayLike,
     axes: Mapping[str, ArrayLike],
     *,
-    ql_order: int = 2,
+    methods: Iterable[MethodLike] = RIVALS,
+    ql_order: int | None = None,
     pl_order: int = 1,
     progress: Progress = silent,
 ) -> Surface:
-    """The efficiencies of PL and QL as one or two settings vary and the others stay at `theta`.
+    """The efficiencies of some methods as one or two settings vary and the others stay at `theta`.
 
     Parameters
     ----------
@@ -128,6 +133,8 @@ def efficiency_surface(
     axes : dict
         The values on each axis. The first is a parameter. A second is another parameter,
         "ql_order", "pl_order", or the keyword of `model`.
+    methods : names or composite likelihoods
+        By default PL and QL.
 
     Examples
     --------
@@ -136,8 +143,9 @@ def efficiency_surface(
     >>> walks.values("PL", "p").round(3).tolist()
     [[0.083, 0.026]]
     """
-    methods_named(ql_order=ql_order)
-    return surfaces_by_order(model, theta, axes, pl_order=pl_order, progress=progress)(ql_order)
+    chosen = as_methods(methods, ql_order, pl_order)
+    order = chosen.get("QL", as_method("QL", ql_order)).order
+    return surfaces_by_order(model, theta, axes, methods=chosen.values(), progress=progress)(order)
 
 
 def surfaces_by_order(
@@ -145,11 +153,12 @@ def surfaces_by_order(
     theta: ArrayLike,
     axes: Mapping[str, ArrayLike],
     *,
+    methods: Iterable[MethodLike] = RIVALS,
     pl_order: int = 1,
     progress: Progress = silent,
 ) -> Callable[[int], Surface]:
     """`efficiency_surface` as a function of the order of QL, which then costs almost nothing."""
-    grid = _grid(axes)
+    grid, chosen = as_grid(axes), as_methods(methods, pl_order=pl_order)
     *_, last = grid
     models: list[Any] = [model]
     if callable(model) and len(grid) == 2:
@@ -157,55 +166,80 @@ def surfaces_by_order(
     family, shown = callable(model), models[-1]
     check_model(shown)
     d = len(shown.parameters)
-    if math.prod(map(len, grid.values())) * d * d > MAX_SURFACE_CELLS:
-        raise LimitError(
-            f"A surface of this model can have {MAX_SURFACE_CELLS // d**2:,} points. Use a coarser "
-            "grid."
-        )
+    check_size(shown, grid)
     by_order = len(grid) == 2 and last in ORDERS and last not in shown.parameters
     varied = list(grid)[: len(grid) - (family or by_order)]
-    for name in varied:
-        if name not in shown.parameters:
-            known = ", ".join(shown.parameters)
-            raise ModelError(f"The axis {name!r} is none of the parameters {known}.")
-    if shown.as_theta(theta).ndim != 1:
-        raise ModelError("theta must be one point: the axes make the grid.")
-    mesh = np.meshgrid(*(grid[name] for name in varied), indexing="ij")
-    points = np.tile(shown.as_theta(theta), (*mesh[0].shape, 1))
-    for name, values in zip(varied, mesh, strict=True):
-        points[..., shown.parameters.index(name)] = values
+    points = grid_points(shown, theta, {name: grid[name] for name in varied})
+    flat = points.reshape(-1, d)
 
-    def orders(name: str, fixed: int) -> list[int]:
-        return grid[last].tolist() if by_order and last == name else [fixed]
+    def along(method: Method) -> list[Method]:
+        """The method at each order on the last axis, if that is its own."""
+        if by_order and last == f"{method.name.lower()}_order" and method.order:
+            return [(pseudo if method.name == "PL" else quasi)(m) for m in grid[last].tolist()]
+        return [method]
 
-    flat, quasi = points.reshape(-1, d), method_named("QL")  # its terms serve at every order
-    pseudo = [method_named("PL", pl_order=m) for m in orders("pl_order", pl_order)]
-    found: list[list[Piece]] = [[] for _ in models]
+    fixed = [one for name, method in chosen.items() if name != "QL" for one in along(method)]
+    values = {method: np.full((len(models), *flat.shape), np.nan) for method in fixed}
+    quasi_parts = []
     for i, each in enumerate(models):
-        for piece in pieces(each, flat, [ML, quasi, *pseudo]):
-            found[i].append(piece)
-            progress((i + piece.where[-1] / len(flat)) / len(models))
+        for where, known in in_chunks(each, flat, [*fixed, *chosen.values()]):
+            ml = ml_covariance(known)
+            for method, layers in values.items():
+                layers[i, where] = relative(ml, limit(known, method))
+            if "QL" in chosen:
+                quasi_parts.append((i, where, ml, Basis(known, QUASI_PIECES)))
+            progress((i + where[-1] / len(flat)) / len(models))
 
-    def layer(found: list[Piece], rival: Method, source: Method) -> Array:
-        values = np.full(flat.shape, np.nan)
-        for where, terms in found:
-            values[where] = relative(ML.limit(terms[ML]), rival.limit(terms[source]))
-        return np.where(values > 1 - ROUNDING, 1, values).reshape(points.shape)
+    def layers_of(method: Method) -> Array:
+        if method.name != "QL":
+            return values[method]
+        layers = np.full((len(models), *flat.shape), np.nan)
+        for i, where, ml, basis in quasi_parts:
+            layers[i, where] = relative(ml, basis.covariance([1, method.order - 2]))
+        return layers
 
     def surface(ql_order: int) -> Surface:
-        rivals = [method_named("QL", m) for m in orders("ql_order", ql_order)]
-        layers = {
-            "PL": [layer(f, rival, rival) for f in found for rival in pseudo],
-            "QL": [layer(f, rival, quasi) for f in found for rival in rivals],
-        }
-        level = np.zeros((*map(len, grid.values()), d))  # as a method is along the other's order
-        joined = {m: np.stack(x, axis=1) if family or by_order else x[0] for m, x in layers.items()}
-        return Surface(shown, grid, {m: level + values for m, values in joined.items()})
+        found, level = {}, np.zeros((*map(len, grid.values()), d))
+        for name, method in chosen.items():
+            rivals = along(quasi(ql_order) if name == "QL" else method)
+            layers = rounded(np.concatenate([layers_of(rival) for rival in rivals]))
+            layers = layers.reshape(-1, *points.shape)
+            # A method is level along another's order.
+            found[name] = level + (layers.swapaxes(0, 1) if family or by_order else layers[0])
+        return Surface(shown, grid, found)
 
     return surface
 
 
-def _grid(axes: Mapping[str, ArrayLike]) -> dict[str, Array]:
+def rounded(efficiency: Array) -> Array:
+    return np.where(efficiency > 1 - ROUNDING, 1, efficiency)
+
+
+def check_size(model: Model, grid: Mapping[str, Array], pieces: int = 1) -> None:
+    each = (pieces * len(model.parameters)) ** 2
+    if math.prod(map(len, grid.values())) * each > MAX_SURFACE_CELLS:
+        raise LimitError(
+            f"A surface of this model can have {MAX_SURFACE_CELLS // each:,} points. Use a coarser "
+            "grid."
+        )
+
+
+def grid_points(model: Model, theta: ArrayLike, grid: Mapping[str, Array]) -> Array:
+    """θ at each point of a grid of parameters, where the others stay at `theta`."""
+    for name in grid:
+        if name not in model.parameters:
+            known = ", ".join(model.parameters)
+            raise ModelError(f"The axis {name!r} is none of the parameters {known}.")
+    if model.as_theta(theta).ndim != 1:
+        raise ModelError("theta must be one point: the axes make the grid.")
+    mesh = np.meshgrid(*grid.values(), indexing="ij")
+    points = np.tile(model.as_theta(theta), (*mesh[0].shape, 1))
+    for name, values in zip(grid, mesh, strict=True):
+        points[..., model.parameters.index(name)] = values
+    return points
+
+
+def as_grid(axes: Mapping[str, ArrayLike]) -> dict[str, Array]:
     grid = {name: np.asarray(v) for name, v in axes.items()} if isinstance(axes, Mapping) else {}
     usable = (v.ndim == 1 and v.size and v.dtype.kind in "iuf" for v in grid.values())
     if len(grid) not in (1, 2) or not all(usable):

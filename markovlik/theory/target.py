@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from markovlik.chains.objectives import TRIES, ModelRegion
-from markovlik.chains.scores import each, inner
 from markovlik.common import Array
+from markovlik.composite.scores import each, inner
 from markovlik.engine.objective import Objective
 from markovlik.engine.search import best_of
 from markovlik.theory.truth import Truth

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.chains.counts import Counts
+from markovlik.chains.counts import DataCounts
 from markovlik.chains.matching import match
-from markovlik.chains.methods import methods_named
 from markovlik.chains.objectives import ChainObjective
+from markovlik.composite.names import as_methods
 from markovlik.data import Data
 from markovlik.errors import DataError, MarkovlikError, ModelError
 from markovlik.io import as_data, counts
@@ -88,8 +88,8 @@ def penalties(data: Any, model: Model, thetas: ArrayLike) -> pd.DataFrame:
         raise DataError("PL needs three symbols in a row, and these data hold none.")
     check_irreducible(model, "QL")
     table = pd.DataFrame()
-    for name, method in methods_named().items():
-        objective = ChainObjective.of(model, method, Counts.of_data(data, method.width))
+    for name, method in as_methods().items():
+        objective = ChainObjective.of(model, method, DataCounts.of(data, method))
         table[name] = objective.n * objective.take(np.zeros(len(points), int)).value(points)
     table["PL"] /= 2
     table -= table.iloc[table["ML"].argmax()]

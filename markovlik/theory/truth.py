@@ -8,7 +8,9 @@ a score f, summed over all windows, is E D Dᵀ with the martingale difference
 where a window is its context and one more symbol. h comes from Q's fundamental matrix.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from markovlik.common import Array
+from markovlik.composite.by_lag import Pattern, patterns, word_scores
+from markovlik.composite.long_run import innovations, long_run_variance
+from markovlik.composite.pieces import Method
+from markovlik.composite.scores import Scores
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_TRUTH_HISTORIES, MAX_TRUTH_STATES, MAX_WINDOW_SCORES
 from markovlik.models import Model
@@ -73,16 +79,57 @@ class Truth:
         self.words, self.Q = words[keep], Q[np.ix_(keep, keep)]
         self.law = chain.stationary(self.Q)
 
-    def check_width(self, width: int) -> None:
-        """Refuse windows so wide that a list of the possible ones would not fit."""
-        paths = np.ones(len(self.Q))
-        for _ in range(width - self.order):
-            paths = (self.Q > 0) @ paths
-        if paths.sum() > MAX_WINDOW_SCORES or self.k**width > np.iinfo(int).max:
+    def words_at(self, sites: Sequence[int]) -> Array:
+        """The stationary law of the symbols at some rising sites, flattened."""
+        shows = np.eye(self.k)[self.words % self.k]
+        joint = self.law[None]  # of the symbols so far, and the word at the latest site
+        for site, following in pairwise(sites):
+            joint = (joint[:, None] * shows.T).reshape(-1, len(self.Q))
+            for _ in range(following - site):
+                joint = joint @ self.Q
+        return (joint @ shows).ravel()
+
+    def score_variance(self, s: Scores, method: Method) -> Array:
+        """K under this truth, for the scores of one chain, with the largest weight taken as 1.
+
+        It works on the list of whole windows, or on pairs of words, whichever are fewer.
+        """
+        width, windows = method.in_chain.width, self._count(method.in_chain.width)
+        by_lag = len(self.Q) ** 2 * width
+        if (d := s.dP.shape[1]) * min(windows, by_lag) > MAX_WINDOW_SCORES:
             raise LimitError(
-                f"Under a true chain on {self.k} states, windows of {width} symbols are too many "
-                f"to list: the limit is {MAX_WINDOW_SCORES:,}. Lower pl_order, or merge states."
+                f"{d:,} parameters times {min(windows, by_lag):,.0f} windows or pairs of pasts is "
+                f"over the limit of {MAX_WINDOW_SCORES:,} for a least-false value. Merge states, "
+                "or lower the method's lags or the truth's order."
             )
+        if by_lag < windows:
+            return self._variance_by_lag(s, method)
+        symbols = Pattern.whole(width).symbols(self.scored(width), self.k)
+        parts = [word_scores(s, symbols, x) for x in patterns(method, self.k).values() if x]
+        return self.long_run_variance(np.add.reduce(parts)[0].T, width)
+
+    def _variance_by_lag(self, s: Scores, method: Method) -> Array:
+        last, powers = self.words % self.k, [np.eye(len(self.Q)), self.Q]
+        while len(powers) <= max(method.lags, default=1):
+            powers.append(powers[-1] @ self.Q)
+        expected, terms = np.zeros((s.dP.shape[1], len(last))), {}
+        for lag, c in method.lags.items():
+            if lag == 0:
+                expected += c / method.scale * s.v[0][:, last]
+                continue
+            score = c / method.scale * s.w(lag)[0][:, last[:, None], last]
+            mean = (score * powers[lag]).sum(axis=-1)
+            expected, terms[lag] = expected + mean, score - mean[..., None]
+        centred = expected - (expected @ self.law)[:, None]
+        terms[1] = terms.get(1, 0.0) + innovations(self.Q, self._fundamental, centred)
+        return long_run_variance(powers.__getitem__, self.law, terms)
+
+    def _count(self, width: int) -> float:
+        """The number of windows that `scored` lists; infinite if they cannot be numbered."""
+        paths = np.ones(len(self.Q))
+        for _ in range(max(width - self.order, 1)):
+            paths = (self.Q > 0) @ paths
+        return paths.sum() if self.k**width <= np.iinfo(int).max else np.inf
 
     def windows(self, width: int) -> tuple[Array, Array]:
         """The possible windows of at least r symbols, numbered in order, and their chances."""

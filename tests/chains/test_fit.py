@@ -6,9 +6,10 @@ from scipy.optimize import minimize
 from support import reference
 
 import markovlik as mk
-from markovlik.chains.counts import Counts
-from markovlik.chains.methods import method_named
+from markovlik.chains.counts import Counts, Tally
 from markovlik.chains.objectives import ChainObjective, estimate
+from markovlik.composite.by_lag import patterns
+from markovlik.composite.names import as_method
 from markovlik.engine.search import best_of
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.models import Model
@@ -63,14 +64,15 @@ def test_bases_are_matched_by_label():
     np.testing.assert_allclose(dna.estimate, rna.estimate)
 
 
-@pytest.mark.parametrize("method", ["ML", "PL", "QL"])
+@pytest.mark.parametrize("method", ["ML", "PL", "QL", "p(0,2|1) - 0.2 p(0,2)"])
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_derivatives_match_differences(model, method):
     k, theta = len(model.states), model.candidates[1:2]
     counts = np.random.default_rng(0).integers(1, 30, (1, k, k, k))
     counts = counts * model.possible[:, :, None] * model.possible
-    counts = Counts.of_tables(counts.sum(axis=3), counts if method == "PL" else None)
-    objective = ChainObjective.of(model, method_named(method, 3), counts)
+    method = as_method(method, 3)
+    tallies = {x: Tally.of_windows(counts, x) for x in patterns(method, k) if x.width == 3}
+    objective = ChainObjective.of(model, method, Counts(counts.sum(axis=3), None, tallies))
     gradient, hessian = objective.derivatives(theta)
     for i, step in enumerate(1e-7 * np.eye(theta.size)):
         slope = (objective.value(theta + step) - objective.value(theta - step)) / 2e-7
@@ -234,7 +236,7 @@ def test_ql_error_for_separate_pairs_matches_simulation():
     tables = np.random.default_rng(1).multinomial(1000, cells, 4000).reshape(-1, 10, 10)
     error = mk.fit(simulated(walk, [0.5], 2, 1000), walk, "QL").se["p"]
     assert error == pytest.approx(
-        estimate(walk, method_named("QL"), Counts.of_tables(tables), tries=1).theta.std(), rel=0.04
+        estimate(walk, as_method("QL"), Counts.of_tables(tables), tries=1).theta.std(), rel=0.04
     )
     assert error < 0.2 * np.sqrt(mk.limit_covariance(walk, [0.5], "QL")[0, 0] / 1000)
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import markovlik as mk
-from markovlik.chains.methods import methods_named
+from markovlik.composite.names import as_methods
 from markovlik.errors import LimitError, ModelError
 from markovlik.models import custom
 from markovlik.models.typed import parameters_in
@@ -45,7 +45,7 @@ def test_built_in_models_typed_by_hand_give_the_same_limit_laws(model, matrix):
     theta = np.random.default_rng(1).uniform(*model.bounds.T, (200, len(model.parameters)))
     assert mine.linear == model.linear
     assert (mine.possible == model.possible).all()
-    expected, found = (covariances(x, theta, methods_named().values()) for x in (model, mine))
+    expected, found = (covariances(x, theta, as_methods().values()) for x in (model, mine))
     assert np.isfinite(expected["PL"]).any()
     for method in expected:
         np.testing.assert_allclose(found[method], expected[method], rtol=1e-7, atol=1e-10)

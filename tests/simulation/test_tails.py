@@ -9,9 +9,9 @@ import markovlik as mk
 from benchmarks import small_samples as exact
 from markovlik.chains.counts import Counts
 from markovlik.chains.interest import chain_interest
-from markovlik.chains.methods import ML
 from markovlik.chains.objectives import estimate
 from markovlik.chains.runs import Runs
+from markovlik.composite.pieces import ML
 from markovlik.engine import intervals
 from markovlik.engine.profile import Profile
 from markovlik.engine.sandwich import Sandwich

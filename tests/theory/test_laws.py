@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +5,6 @@ from hypothesis import strategies as st
 from support import reference
 
 import markovlik as mk
-from markovlik.chains.runs import Runs
-from markovlik.chains.scores import Scores
 
 MODELS = [
     mk.models.two_state(),
@@ -96,20 +92,6 @@ def test_invalid_points_are_blank_in_a_grid_and_named_alone():
 def test_bad_arguments_raise_the_project_error(call):
     with pytest.raises(mk.MarkovlikError):
         call()
-
-
-@pytest.mark.parametrize("order", [2, 4])
-def test_short_runs_against_every_path(order):
-    model, theta = mk.models.equicorrelation(k=3), np.array([0.6, 0.2, 0.5])
-    s = Scores(model.matrix(theta), model.derivative(theta))
-    paths = np.array(list(itertools.product(range(3), repeat=5)))
-    a, b = paths[:, :-1], paths[:, 1:]
-    chance = s.pi[paths[:, 0]] * s.P[a, b].prod(axis=1)
-    ql = (s.v[:, a] + (order - 1) * s.u[:, a, b]).sum(axis=-1)
-    np.testing.assert_allclose(4 * s.ql(order, Runs.single(4, [0], 3))[1], (ql * chance) @ ql.T)
-    a, b, c = paths[:, :-2], paths[:, 1:-1], paths[:, 2:]
-    pl = (s.u[:, a, b] + s.u[:, b, c] - s.w(2)[:, a, c]).sum(axis=-1)
-    np.testing.assert_allclose(s.pl(1, 3 * s.pi, [2 / 3])[1], (pl * chance) @ pl.T)
 
 
 @pytest.mark.parametrize("method", ["ML", "PL", "QL"])

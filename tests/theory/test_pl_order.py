@@ -11,10 +11,7 @@ from scipy.optimize import minimize
 from support import reference
 
 import markovlik as mk
-from markovlik.chains.scores import Scores
-from markovlik.errors import LimitError
 from markovlik.numerics import chain
-from markovlik.theory.truth import Truth
 
 TWO, KIMURA, WALK = mk.models.two_state(), mk.models.kimura4(), mk.models.reflecting_walk(5)
 MODELS = {"two_state": TWO, "kimura4": KIMURA, "reflecting_walk(5)": WALK}
@@ -88,17 +85,6 @@ def test_no_order_beats_ml(model, pick, order):
     assert np.linalg.eigvalsh(excess).min() > -1e-8 * np.abs(best).max()
 
 
-@pytest.mark.parametrize(("order", "length"), [(2, 4), (2, 5), (2, 8), (3, 7)])
-def test_short_runs_against_every_path(order, length):
-    model, theta = mk.models.equicorrelation(k=3), np.array([0.6, 0.2, 0.5])
-    s, paths = Scores(model.matrix(theta), model.derivative(theta)), words(3, length)
-    chance = s.pi[paths[:, 0]] * s.P[paths[:, :-1], paths[:, 1:]].prod(axis=1)
-    windows = np.lib.stride_tricks.sliding_window_view(paths, order + 2, axis=1)
-    total, count = scores(model, theta, windows).sum(axis=-1), windows.shape[1]
-    linked = np.maximum(count - np.arange(1, order + 1), 0) / count
-    assert_allclose(s.pl(order, count * s.pi, linked)[1], (total * chance) @ total.T)
-
-
 @pytest.mark.parametrize("order", [1, 2, 4])
 @pytest.mark.parametrize("memory", [1, 2])
 def test_a_wrong_model_against_the_sum_of_autocovariances(order, memory):
@@ -145,9 +131,10 @@ def test_a_table_of_triples_gives_only_the_first_order():
         mk.fit(mk.examples.onegin(), None, "PL", pl_order=2)
 
 
-def test_only_possible_windows_count_toward_the_limit():
+def test_a_least_false_value_needs_no_list_of_windows():
     walk = mk.models.reflecting_walk(10)
     limit = mk.least_false(walk, walk.matrix([0.3]), "PL", pl_order=10)
     assert_allclose(limit.sandwich, mk.limit_covariance(walk, [0.3], "PL", pl_order=10), rtol=1e-5)
-    with pytest.raises(LimitError, match="Lower pl_order"):
-        Truth(KIMURA, KIMURA.matrix(KIMURA.example)).check_width(40)
+    limit = mk.least_false(KIMURA, KIMURA.matrix(KIMURA.example), "PL", pl_order=40)
+    exact = mk.limit_covariance(KIMURA, KIMURA.example, "PL", pl_order=40)
+    assert_allclose(limit.sandwich, exact, rtol=1e-5, atol=1e-8)

@@ -8,7 +8,7 @@ import pytest
 from browser import app_test, errors, figures, plot, settle, slider, words
 
 import markovlik as mk
-from markovlik.chains.scores import Scores
+from markovlik.composite.scores import Scores
 from markovlik.exercises import EXERCISES
 from markovlik.theory import teaching
 from markovlik.ui.lessons import LESSONS, experiments, objectives

@@ -9,8 +9,8 @@ from markovlik.analysis.brief import largest
 from markovlik.analysis.distance import Distance
 from markovlik.analysis.ranking import suitable_models
 from markovlik.analysis.result import Analysis, default_model
-from markovlik.chains.methods import ML
 from markovlik.chains.result import SHORT
+from markovlik.composite.pieces import ML
 from markovlik.data import Data
 from markovlik.limits import MAX_MODEL_PARAMETERS, MAX_PROFILED_PARAMETERS
 from markovlik.models import Model

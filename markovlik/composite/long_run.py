@@ -1,0 +1,102 @@
+"""J and K in one long run of an observed chain, from a method's weights by lag.
+
+With I_h = E u⁽ʰ⁾u⁽ʰ⁾ᵀ and I₀ = E vvᵀ, the sensitivity is J = Σ c_h I_h. K is the long-run variance
+of Σ c_h u⁽ʰ⁾. Lag 1 is the likelihood's score, whose covariance with any other score is that
+score's J, so only the other lags need work. Up to end effects, Σ v(x_t) is a sum of lag-1 terms
+g_b − (Pg)_a, where g = Zv.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, reduce
+
+import numpy as np
+
+from markovlik.common import Array
+from markovlik.composite.pieces import Method
+from markovlik.composite.scores import Scores, each, inner
+from markovlik.numerics.linalg import packed, product, symmetric
+
+
+class ChainInformation:
+    """The information in a stack of observed chains, per step."""
+
+    def __init__(self, scores: Scores) -> None:
+        self.scores = scores
+        self._by_lag = {1: scores.steps}
+
+    @property
+    def ml(self) -> Array:
+        return self.scores.steps
+
+    def moments(self, methods: Sequence[Method]) -> tuple[Array, Array]:
+        """J of shape (points, methods, d, d), and K of shape (points, methods, d, methods, d)."""
+        lags = sorted({1, *(lag for method in methods for lag in method.lags)})
+        c = {lag: np.array([method.lags.get(lag, 0.0) for method in methods]) for lag in lags}
+        J = reduce(np.add, (c[lag][:, None, None] * self._at(lag)[:, None] for lag in lags))
+        shared = J - c[1][:, None, None] / 2 * self.ml[:, None]
+        K = shared[..., None, :] * c[1][:, None]
+        K = K + K.transpose(0, 3, 4, 1, 2)
+        if lags[-1] > 1:
+            K += self._variance({lag: c[lag] for lag in lags if lag != 1}).reshape(K.shape)
+        elif 0 in c:
+            K += np.outer(c[0], c[0])[:, None, :, None] * self._of_states[:, None, :, None, :]
+        return J, K
+
+    def _at(self, lag: int) -> Array:
+        if lag not in self._by_lag:
+            self._by_lag[lag] = self.scores.information(lag, self.scores.pi)
+        return self._by_lag[lag]
+
+    @cached_property
+    def _of_states(self) -> Array:
+        """The long-run variance of v alone, which needs only the Z that v came from."""
+        s = self.scores
+        earlier = product(s.v, s.Z.mT)
+        return symmetric(product(earlier, (s.v * s.pi[:, None]).mT)) - self._at(0)
+
+    def _variance(self, weights: dict[int, Array]) -> Array:
+        """That of these lags, with the methods laid end to end along the parameters."""
+        s, terms = self.scores, {}
+        for lag, c in weights.items():
+            score = s.w(lag) if lag else innovations(s.P, s.forward_Z, s.v)
+            stacked = c[:, None, None, None] * score[:, None]
+            terms[max(lag, 1)] = packed(stacked.reshape(len(score), -1, *score.shape[2:]))
+        return long_run_variance(s.power, s.pi, terms)
+
+
+def innovations(P: Array, Z: Array, values: Array) -> Array:
+    """Lag-1 terms of mean 0 given their first state, whose sum is that of centred `values`."""
+    g = product(values, Z.mT)
+    return g[..., None, :] - product(g, P.mT)[..., None]
+
+
+def long_run_variance(
+    power: Callable[[int], Array], pi: Array, terms: Mapping[int, Array]
+) -> Array:
+    """lim Var(Σ_t F_t)/n for F_t = Σ_h f_h(x_{t−h}, x_t), if each f_h has mean 0 given x_{t−h}.
+
+    `terms` holds f_h, of shape (..., d, k, k), and `power(h)` is Pʰ. The limit is E F_t R_tᵀ plus
+    its transpose, where R_t is half of F_t and what is expected at t of all later F. Only the
+    pairs that have begun count in that, so R_t = Σ_j R_j(x_{t−j}, x_t). One sweep down the lags
+    finds each R_j and gathers the longer ones for each f_h, and one sweep up gathers the shorter.
+    """
+    P, start = each(power(1)), pi[..., None, :, None]
+    shortest, longest = min(terms), max(terms)
+    R, partner = {longest: terms[longest] / 2}, {}
+    longer = partner[longest] = start * R[longest]
+    whole = terms[longest]
+    for j in range(longest - 1, 0, -1):
+        R[j] = whole = product(whole, P.mT)
+        if j in terms:
+            R[j], whole = whole + terms[j] / 2, whole + terms[j]
+        if j >= shortest:
+            longer = partner[j] = product(P.mT, longer) + start * R[j]
+    total, shorter = np.zeros(1), None
+    for j in range(1, longest + 1):
+        if j in terms:
+            met = each(power(j)) * partner[j]
+            total = total + inner(terms[j], met if shorter is None else met + start * shorter)
+        if j < longest:
+            own = each(power(j)) * R.pop(j)
+            shorter = product(P, own if shorter is None else own + shorter)
+    return symmetric(total)
