@@ -23,7 +23,7 @@ from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse,
 
 FLAT = 1e-10
 """Information below this share of ML's is rounding error."""
-NOISE = 1e-14
+NOISE = 1e-12
 """A variance must stand above what this share of the terms of K would make of it."""
 
 

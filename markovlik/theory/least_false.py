@@ -179,7 +179,7 @@ def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
 def _judge(truths: Sequence[Truth], found: Maxima[ChainObjective]) -> list[LeastFalse | str]:
     model, method = truths[0].model, found.objective.method
     none = f"{method.name} has no least-false value here: "
-    vanishing = found.objective.vanishing(found.theta).any(axis=(1, 2))
+    vanishing = found.objective.vanishing(found.theta).sum(axis=(1, 2)) > 0
     limits: list[LeastFalse | str] = [
         f"{none}{_VANISHING if lost else _REDUCIBLE}."
         if outcome == Outcome.DEGENERATE

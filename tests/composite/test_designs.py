@@ -153,7 +153,8 @@ def test_results_take_further_methods_by_name():
 def test_the_command_line_takes_a_design():
     arguments = ["fit", str(DATA / "lambda_phage.fasta"), "--model", "kimura4", "--method"]
     done = CliRunner().invoke(cli.main, [*arguments, f"mine: {published('mixed').text}", "--json"])
-    found = [row["mine"] for row in json.loads(done.stdout)["Estimates"].values()]
+    table = json.loads(done.stdout)["Estimates"]
+    found = [row[table["columns"].index("mine")] for row in table["rows"]]
     assert_allclose(found, REFERENCE["kimura4 fitted to lambda_phage.fasta"]["mixed"], rtol=1e-6)
     refused = CliRunner().invoke(cli.main, [*arguments, "x p(0,1)"])
     assert refused.exit_code and "A weight must be a number" in refused.output
@@ -174,8 +175,8 @@ def test_near_a_singular_design_a_variance_is_right_or_refused(weight):
     """With free rows, any mix of single sites and steps is ML in the limit."""
     method = joint(0) + weight * conditional(1, given=0)
     found = mk.limit_covariance(TWO, [[0.2, 0.3]], method)[0]
-    if weight > 1e-5 or not np.isnan(found).all():
-        assert_allclose(found, mk.limit_covariance(TWO, [0.2, 0.3]), atol=2e-3)
+    if weight > 5e-5 or not np.isnan(found).all():
+        assert_allclose(found, mk.limit_covariance(TWO, [0.2, 0.3]), atol=1e-4)
 
 
 PERIODIC = mk.models.custom("0,0,a,rest\n0,0,b,rest\n1,0,0,0\n0,1,0,0", {"a": (0, 1), "b": (0, 1)})

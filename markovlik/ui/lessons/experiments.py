@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 import markovlik as mk
-from markovlik.composite.pieces import METHODS
+from markovlik.chains.methods import METHODS
 from markovlik.plots import efficiency, study, style, wrong_model
 from markovlik.simulation.result import Study
 from markovlik.theory.robustness import Robustness

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import markovlik as mk
-from markovlik.composite.pieces import METHODS
+from markovlik.chains.methods import METHODS
 from markovlik.plots import lessons as plots
 from markovlik.theory import teaching
 from markovlik.ui import kit, live, own_model
