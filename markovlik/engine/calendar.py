@@ -53,11 +53,12 @@ class Calendar:
     Attributes
     ----------
     block : the block of each row, from 0 in order of time.
-    leverage : of each block.
+    starts, leverage : the first time and the leverage of each block.
     df : for each column, its degrees of freedom; NaN if it does not depend on time alone.
     """
 
     block: Array
+    starts: Array
     leverage: Array
     df: Array
 
@@ -78,10 +79,13 @@ class Calendar:
         leverage, own = _regression(design, sizes, block)
         df = np.full(len(timed), np.nan)
         df[timed] = own
-        return cls(block[moment], leverage, df)
+        return cls(block[moment], times[np.diff(block, prepend=-1) > 0], leverage, df)
 
     def __len__(self) -> int:
         return len(self.leverage)
+
+    def block_at(self, time: Array) -> Array:
+        return np.searchsorted(self.starts[1:], time, side="right")
 
     @property
     def enough(self) -> bool:
@@ -116,9 +120,10 @@ def _blocks(times: Array, design: Array, span: float) -> Array:
     """The block of each distinct time: its stretch, or its spell of the slowest column."""
     changes = np.diff(design, axis=0) != 0
     ends = np.diff((times - times[0]) // span if span else times) != 0
+    most = 2 * ends.sum()
     for own in changes.T:
-        if FEWEST_SPELLS <= own.sum() + 1 <= ends.sum():
-            ends = own
+        if FEWEST_SPELLS <= own.sum() + 1 <= most:
+            ends, most = own, own.sum()
     return np.append(0, np.cumsum(ends))
 
 

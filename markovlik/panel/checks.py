@@ -14,7 +14,7 @@ from markovlik.limits import MAX_PREVALENCE_TIMES
 from markovlik.panel.estimates import Estimator
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import Visits, row_codes
-from markovlik.panel.paths import USUAL_TERMS, carry, so_far
+from markovlik.panel.paths import USUAL_TERMS, carry, so_far, stays
 from markovlik.panel.transition import totals
 from markovlik.summary import Table
 from markovlik.text import listed
@@ -36,17 +36,12 @@ Cell = tuple[int, Array, Array, Array, Array]
 
 def end_states(visits: Visits, theta: Array, groups: int) -> Table:
     """Intervals by starting state, length and end state."""
-    model, panel, rows = visits.model, visits.panel, []
-    cells = (_by_length_of_stay if panel.exact_times else _by_gap)(visits, theta, groups)
-    for a, gaps, seen, expected, variance in cells:
-        span = " to ".join(dict.fromkeys(f"{x:.4g}" for x in (gaps.min(), gaps.max())))
-        for b in np.flatnonzero(expected):
-            sparse = bool(expected[b] < SPARSE)
-            usable = not sparse and variance[b] > 1e-6
-            residual = (seen[b] - expected[b]) / np.sqrt(variance[b]) if usable else np.nan
-            where = panel.states[a], span, model.states[b]
-            rows.append((*where, seen[b], expected[b], residual, sparse))
-    columns = ["from", "gap", "to", "observed", "expected", "residual", "sparse"]
+    model, panel, table = visits.model, visits.panel, end_counts(visits, theta, groups)
+    variance, sparse = table.pop("variance"), table["expected"] < SPARSE
+    table["residual"] = (table["observed"] - table["expected"]) / variance.where(
+        ~sparse & (variance > 1e-6)
+    ) ** 0.5
+    table["sparse"] = sparse
     notes = [
         "A residual is observed minus expected, in standard deviations: look at those beyond ±2. "
         f"Sparse cells expect fewer than {SPARSE} and have none. The residuals' squares do not sum "
@@ -62,32 +57,70 @@ def end_states(visits: Visits, theta: Array, groups: int) -> Table:
         )
     if len(model.codes) > len(model.states):
         notes.append("Intervals that end in a censored visit are left out.")
-    table = pd.DataFrame(rows, columns=columns).set_index(columns[:3])
     return Table("End states", _finding(model, panel, table), table, notes)
 
 
-def _by_gap(visits: Visits, theta: Array, groups: int) -> Iterator[Cell]:
-    """What each visit records, beside its law given the subject's earlier visits.
+def end_counts(visits: Visits, theta: Array, groups: int) -> pd.DataFrame:
+    """The `observed` and `expected` counts of `end_states`, with their `variance`."""
+    model, panel, rows = visits.model, visits.panel, []
+    cells = (_by_length_of_stay if panel.exact_times else _by_gap)(visits, theta, groups)
+    for a, gaps, seen, expected, variance in cells:
+        span = " to ".join(dict.fromkeys(f"{x:.4g}" for x in (gaps.min(), gaps.max())))
+        for b in np.flatnonzero(expected):
+            rows.append((panel.states[a], span, model.states[b], seen[b], expected[b], variance[b]))
+    columns = ["from", "gap", "to", "observed", "expected", "variance"]
+    return pd.DataFrame(rows, columns=columns).set_index(columns[:3])
 
-    An exactly timed entry sets the length of its own interval, so it cannot be grouped by length
-    as a visit can. Such intervals are left out, and the rest are expected given no such entry.
+
+def _outcomes(visits: Visits, theta: Array) -> tuple[Array, Array, Array]:
+    """Some intervals, with what is expected of each and its variance, by the state at its end.
+
+    A visit's law is given the subject's earlier visits. An exactly timed entry sets the length of
+    its own interval, so it cannot be grouped by length as a visit can. Such intervals are left
+    out, and the rest are expected given no such entry. In a log, moves are counted.
     """
     model, panel, k = visits.model, visits.panel, len(visits.model.states)
+    if panel.exact_times:
+        expected = stays(visits, theta, visits.opening)[0]
+        return visits.opening, expected, expected
     ends = panel.state[visits.opening + 1]
     used = visits.opening[~model.timed[ends] & (ends < k)]
-    starts, ends = panel.state[used], panel.state[used + 1]
-    gaps = panel.time[used + 1] - panel.time[used]
+    gaps = visits.stretches(used)[1]
     law = carry(visits, theta, used, gaps, so_far(visits, theta)[used, None, None])[:, 0, 0]
     law = law @ model.confusion(theta) * ~model.exact
     law /= law.sum(axis=1, keepdims=True)
+    return used, law, law * (1 - law)
+
+
+def after_states(visits: Visits, theta: Array) -> pd.DataFrame:
+    """Observed and expected end states, by the two records before. Only the later should tell."""
+    panel, k = visits.panel, len(visits.model.states)
+    used, expected, variance = _outcomes(visits, theta)
+    start, end, labels = panel.state[used], panel.state[used + 1], len(panel.states)
+    seen = np.eye(k)[end] * ((start != end) | (not panel.exact_times))[:, None]
+    earlier = np.where(visits.first[used], labels, panel.state[used - 1])
+    columns = {"observed": seen, "expected": expected, "variance": variance}
+    sums = {
+        name: totals(earlier * labels + start, x, labels * (labels + 1))[: labels**2].ravel()
+        for name, x in columns.items()
+    }
+    levels = [panel.states, panel.states, visits.model.states]
+    return pd.DataFrame(sums, pd.MultiIndex.from_product(levels, names=["before", "from", "to"]))
+
+
+def _by_gap(visits: Visits, theta: Array, groups: int) -> Iterator[Cell]:
+    """What each visit records, beside its law."""
+    panel, k = visits.panel, len(visits.model.states)
+    used, law, variance = _outcomes(visits, theta)
+    starts, ends, gaps = panel.state[used], panel.state[used + 1], visits.stretches(used)[1]
     rounded = np.log(gaps).round(6)  # Equal gaps that differ by rounding stay together.
     for a in np.unique(starts):
         own = np.flatnonzero(starts == a)
         edges = np.quantile(rounded[own], np.arange(1, groups) / groups, method="lower")
         group = np.searchsorted(edges, rounded[own])
         for cell in (own[group == g] for g in np.unique(group)):
-            seen, p = np.bincount(ends[cell], minlength=k), law[cell]
-            yield a, gaps[cell], seen, p.sum(axis=0), (p * (1 - p)).sum(axis=0)
+            seen = np.bincount(ends[cell], minlength=k)
+            yield a, gaps[cell], seen, law[cell].sum(axis=0), variance[cell].sum(axis=0)
 
 
 def _by_length_of_stay(visits: Visits, theta: Array, groups: int) -> Iterator[Cell]:
@@ -98,10 +131,9 @@ def _by_length_of_stay(visits: Visits, theta: Array, groups: int) -> Iterator[Ce
         gaps, into = panel.time[own + 1] - panel.time[own], model.E[:, a].clip(0)
         edges = np.quantile(gaps, np.arange(1, groups + 1) / groups, method="lower")
         for low, high in pairwise(np.unique([0, *edges])):
-            spans = model.spans(panel.time[own] + low, gaps.clip(low, high) - low)
-            stay, period = spans.nonzero()
-            z, which = visits.generators(own[stay], period)
-            exposure = np.bincount(which, spans[stay, period]) / model.unit
+            pieces = model.periods.pieces(panel.time[own] + low, gaps.clip(low, high) - low)
+            z, which = visits.generators(own[pieces.owner], pieces.period)
+            exposure = np.bincount(which, pieces.length) / model.unit
             expected = exposure @ model.rates(z, theta) @ into
             seen = np.bincount(panel.state[own[(low < gaps) & (gaps <= high)] + 1], minlength=k)
             yield a, np.array([low, high]), seen, expected, expected
@@ -150,7 +182,7 @@ def prevalence(visits: Visits, estimator: Estimator, points: int, times: Array |
             model.absorbing
         ),
         "An entry not exactly timed is put mid-interval.": unseen,
-        "Expected shares hold covariates at their first values.": bool(model.columns),
+        "Expected shares hold covariates at their first values.": bool(model.covariates),
         "Expected shares are of true states, and observed ones as recorded.": len(model.errors),
     }
     text = "The share of subjects in each state, by time since their first visit."
@@ -209,7 +241,7 @@ def _expected(visits: Visits, theta: Array, times: Array, most: int, derive: boo
     state = panel.state[cohort]
     # Weights give the cohort's first states exactly, where only a part of it is used.
     weights = np.bincount(starts)[state] / np.bincount(state)[state] / len(starts)
-    entered = panel.time[cohort] if len(model.cuts) else 0 * state
+    entered = panel.time[cohort] if model.periods.vary else 0 * state
     kind = row_codes(state, visits.pattern[cohort], entered)
     rows = cohort[np.unique(kind, return_index=True)[1]].repeat(len(times))
     when, shares = np.arange(len(rows)) % len(times), np.bincount(kind, weights).repeat(len(times))

@@ -8,6 +8,7 @@ where effects act on the forbidden move they vanish with it; then no p-value is 
 
 Subjects who differ inflate the gain. So the p-value is the larger of that one and the robust one,
 and the robust criteria count tr(J⁻¹K) parameters where that is more, with K from subjects' scores.
+For a term that depends on time alone, both also allow for shocks that the subjects share.
 """
 
 from collections.abc import Mapping, Sequence
@@ -139,9 +140,15 @@ def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelCo
 
 
 def _effective(fit: PanelFit) -> float:
+    """The count of parameters. An effect of time alone may count for more under shared shocks."""
     sandwich = fit.sandwich
-    excess = np.sum(sandwich.information * (sandwich.robust - sandwich.covariance))
-    return fit.n_parameters + float(np.fmax(excess, 0))
+    excess = np.fmax(np.sum(sandwich.information * (sandwich.robust - sandwich.covariance)), 0)
+    if sandwich.times is not None:
+        timed = ~np.isnan(sandwich.times.df) & fit.model.loading[1:].any(axis=(0, 1))
+        own = np.ix_(timed, timed)
+        more = sandwich.robust_by_time[0][own] - np.nan_to_num(sandwich.robust[0][own])
+        excess += max(np.sum(np.linalg.pinv(sandwich.covariance[0][own]) * more), 0)
+    return fit.n_parameters + float(excess)
 
 
 def difference(one: PanelFit, other: PanelFit) -> str:
@@ -235,19 +242,20 @@ def _tangent(small: PanelFit, large: PanelFit) -> Array | None:
     vanishing = np.delete(large.model.loading, kept, axis=1).any(axis=(0, 1))
     if large.model.loading[0, kept][:, vanishing].any():
         return None
-    fits = large, small
-    x = [fit.model.encode(fit.panel.covariates.iloc[fit.panel.opening]) for fit in fits]
-    # Both z are linear in these columns, so a triangular factor stands for all the intervals.
-    R = np.linalg.qr(np.hstack([np.ones((len(x[0]), 1)), *x]) / np.sqrt(len(x[0])), mode="r")
-    one, *own = np.split(R, [1, 1 + x[0].shape[1]], axis=1)
-    times = np.append(-np.inf, np.union1d(large.model.cuts, small.model.cuts))
-    designs = []
-    for fit, part, moves in zip(fits, own, (kept, range(len(kept))), strict=True):
-        periods = fit.model.period(times)[:, None] == np.arange(1, len(fit.model.cuts) + 1)
-        z = np.vstack([np.hstack([one, part, one * later]) for later in periods])
-        designs.append(
-            np.tensordot(z, fit.model.loading[:, moves], 1).reshape(-1, fit.n_parameters)
-        )
+    # Every interval's covariates, at times that visit every period.
+    opening = np.resize(large.panel.opening, max(large.panel.n_intervals, 500))
+    times = np.linspace(large.panel.time.min(), large.panel.time.max(), 97)
+    times = np.random.default_rng(0).permutation(
+        np.resize([*times, *large.model.cuts, *small.model.cuts], len(opening))
+    )
+    own = np.resize(small.panel.opening, len(opening))
+    z = [x.model.z_at(x.visits.x[at], times) for x, at in ((large, opening), (small, own))]
+    R = np.linalg.qr(np.hstack(z) / np.sqrt(len(opening)), mode="r")  # it stands for all the rows
+    loadings = large.model.loading[:, kept], small.model.loading
+    designs = [
+        np.tensordot(part, loading, 1).reshape(-1, loading.shape[-1])
+        for part, loading in zip(np.split(R, [z[0].shape[1]], axis=1), loadings, strict=True)
+    ]
     outer, inner = designs
     tangent = np.linalg.lstsq(outer, inner)[0]
     tangent[abs(tangent) < 1e-12] = 0

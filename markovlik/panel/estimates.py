@@ -17,6 +17,8 @@ from markovlik.data.visits import Panel
 from markovlik.engine.delta import Limits, Link, normal_limits
 from markovlik.engine.region import Free
 from markovlik.engine.sandwich import Sandwich
+from markovlik.errors import LimitError
+from markovlik.limits import MAX_PANEL_CHANGES
 from markovlik.numerics.chain import reachable
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition, basis
@@ -124,8 +126,6 @@ class Estimator:
         model = self.model
         terms = [*model.terms[len(model.moves) :].tolist(), *([*t, -1] for t in model.dropped)]
         column, move, parameter = np.array(sorted(terms), int).reshape(-1, 3).T
-        titles = ["", *(c.title for c in model.columns)]
-        titles += [f"from time {cut:g}, against the first period" for cut in model.cuts]
         slopes = np.eye(model.size)[parameter]
         low, high, se, robust = self._limits(self.theta[parameter], slopes, "identity")
         loose = self._loose(slopes) | (parameter < 0)
@@ -136,7 +136,7 @@ class Estimator:
         logs, ends = self.theta[parameter] * per, np.where(remarks == "", [low, high], np.nan) * per
         with np.errstate(over="ignore"):
             ratio, low, high = np.exp([logs, *ends])
-        names = model.names
+        titles, names = model.titles, model.names
         labels = [[titles[c] for c in column], [names[j] for j in move]]
         cells = {"ratio": ratio, "low": low, "high": high, "log ratio": logs, "SE": se * per}
         cells |= {"robust SE": robust * per, "remark": remarks}
@@ -217,11 +217,18 @@ class Estimator:
         sinks = np.arange(k if leak else 0)
         E = basis(np.vstack([model.moves, np.column_stack([sinks, k + sinks])]), k + len(sinks))
         P, dP, used = np.eye(E.shape[1]), np.zeros((*E.shape[1:], model.size)), []
-        spans = model.spans(np.array([start]), np.array([t]))[0]
-        for period in np.flatnonzero(spans).tolist() if t else [int(model.period(start))]:
-            rates, slopes = self.at(model.z(x[None], period)[0])
+        _, periods, _, lengths = model.periods.pieces(np.array([start]), np.array([t]))
+        if not t:
+            periods, lengths = model.periods.at(np.array([start])), np.zeros(1)
+        if len(periods) > MAX_PANEL_CHANGES:
+            raise LimitError(
+                f"The season or trend changes the rates {len(periods):,} times within that time, "
+                f"and the limit is {MAX_PANEL_CHANGES:,}. Give a shorter t."
+            )
+        for z, length in zip(model.z(np.tile(x, (len(periods), 1)), periods), lengths, strict=True):
+            rates, slopes = self.at(z)
             scaled = np.append(rates, np.full(len(sinks), leak))[None] * model.unit
-            jet = Transition(E, scaled, np.zeros(1, int), spans[[period]] / model.unit).jet[0]
+            jet = Transition(E, scaled, np.zeros(1, int), np.array([length / model.unit])).jet[0]
             own = np.einsum("ac,cjb->abj", P, jet[:, 1 : 1 + m]) @ slopes
             P, dP = P @ jet[:, 0], jet[:, 0].T @ dP + own
             used.append(rates > 0)

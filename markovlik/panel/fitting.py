@@ -5,18 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from markovlik.common import Array, Progress, reports_progress, silent
 from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError, ModelError
 from markovlik.io.questions import ChoiceError
 from markovlik.limits import MAX_CHANGE_TIMES, MAX_PANEL_MOVES, MAX_PANEL_TERMS
-from markovlik.panel.model import Column, RateModel, many, move_index, state_index
+from markovlik.panel.model import RateModel, many, move_index, state_index
+from markovlik.panel.parts import from_known_state
 from markovlik.panel.paths import unexplained
 from markovlik.panel.result import PanelFit
 from markovlik.panel.search import search
-from markovlik.text import listed, several
+from markovlik.panel.terms import complete, design_of, epoch, is_column
+from markovlik.text import several
+from markovlik.transitions.design import Design
+from markovlik.transitions.specification import Specification
 
 Moves = Iterable[Any]
 NO_CHANGE = (
@@ -34,6 +37,10 @@ def fit_panel(
     exact: Iterable[object] = (),
     equal: Iterable[Moves] = (),
     covariates: Iterable[str] | Mapping[str, Moves | None] = (),
+    categorical: Iterable[str] = (),
+    season: int | Iterable[int] = 0,
+    period: float | Iterable[float | None] | None = None,
+    trend: bool = False,
     equal_effects: Mapping[str, Iterable[Moves]] | None = None,
     change_times: Iterable[Any] = (),
     changing: Moves | None = None,
@@ -62,7 +69,10 @@ def fit_panel(
         The moves of each list share one rate, and the effects that act on them.
     covariates : names, or {name: moves}
         Columns with a log-linear effect on each rate, or on the given ones (None for all). An
-        interval takes the values at its start; see `Panel.complete` for missing ones.
+        interval takes the values at its start; see `Panel.complete` for missing ones. "a:b" is
+        an interaction. The keys "season" and "trend" choose the moves of those terms.
+    categorical, season, period, trend : optional
+        As in `fit_covariates`. The rates follow a season or a trend within each interval too.
     equal_effects : {name: lists of moves}, optional
         The moves of each list share one effect of that covariate.
     change_times : numbers or ISO dates
@@ -108,25 +118,25 @@ def fit_panel(
         np.arange(len(states)), [state_index(states, x) for x in many(absorbing)]
     )
     moves = _moves(panel, states, allowed, final)
-    if not isinstance(covariates, Mapping):
-        covariates = dict.fromkeys(map(str, many(covariates)))
-    acting = {str(name): chosen for name, chosen in covariates.items()}
+    acting = _acting(panel, covariates)
+    clocks = _clock_names(panel, Specification.of(season=season, period=period, trend=trend))
+    names = [name for name in acting if name not in clocks]
+    wanted = Specification.of(
+        names, categorical=categorical, season=season, period=period, trend=trend
+    )
+    panel = from_known_state(complete(panel, wanted), len(states))
+    design = design_of(panel, wanted)
     equal_effects = _mapping("equal_effects", equal_effects, "{'age': [['1-2', '2-3']]}")
-    panel = _from_known_state(panel.complete(list(acting)), len(states))
-    if not panel.n_intervals:
-        raise DataError(f"No interval has values of {listed(list(acting))}. Leave one out.")
-    for name in equal_effects:
-        if name not in acting:
-            raise ModelError(f"equal_effects names '{name}', which is not among the covariates.")
+    equal_effects = {_term_name(panel, name): sets for name, sets in equal_effects.items()}
+    for name in set(equal_effects) - {term.name for term in design.terms}:
+        raise ModelError(f"equal_effects names '{name}', which is not among the covariates.")
 
     tied = _groups(states, moves, equal, np.arange(len(moves)))
     blocks = [(np.arange(len(moves)), tied)]
-    columns: list[Column] = []
-    for name, chosen in acting.items():
-        own = _columns(panel, name)
-        shared = _groups(states, moves, equal_effects.get(name, ()), tied)
-        columns += own
-        blocks += [(_chosen(states, moves, chosen), shared)] * len(own)
+    chosen = {name: _chosen(states, moves, own) for name, own in acting.items()}
+    for term in design.terms:
+        shared = _groups(states, moves, equal_effects.get(term.name, ()), tied)
+        blocks += [(_moves_of(term.name, design, chosen, len(moves)), shared)] * len(term.labels)
     cuts = _cuts(panel, change_times)
     blocks += [(_chosen(states, moves, changing), tied)] * len(cuts)
     terms = [(c, j, (c, group[j])) for c, (chosen, group) in enumerate(blocks) for j in chosen]
@@ -140,9 +150,11 @@ def fit_panel(
     errors = _errors(states, misclassified, timed)
     unit = float(panel.gaps.mean())
     entries = _entries(panel, errors, first_true)
-    model = RateModel(states, moves, timed, columns, cuts, table, unit, codes, errors, entries)
+    model = RateModel(
+        states, moves, timed, design, cuts, table, unit, codes, errors, entries, epoch(panel)
+    )
     _check_explained(model, panel)
-    return PanelFit(panel, search(model, panel, progress))
+    return PanelFit(panel, search(model, panel, progress), until)
 
 
 def _mapping(name: str, given: Any, example: str) -> Mapping[Any, Any]:
@@ -189,23 +201,6 @@ def _coded(panel: Panel, censored: Mapping[Any, Any]) -> tuple[Panel, Array]:
         labels = [panel.states[i] for i in order]
         panel = replace(panel, states=labels, state=np.argsort(order)[panel.state])
     return panel, codes
-
-
-def _from_known_state(panel: Panel, k: int) -> Panel:
-    """The panel less the censored visits that come before a subject's first known state."""
-    if len(panel.states) == k:
-        return panel
-    seen = pd.Series(panel.state < k).groupby(panel.subject).cummax().to_numpy()
-    if seen.all():
-        return panel
-    note = (
-        f"Left out, as censored before any known state: {several((~seen).sum(), 'visit')}, the "
-        f"first on line {panel.line[~seen].min()}."
-    )
-    panel = panel.take(np.flatnonzero(seen), note)
-    if not panel.n_intervals:
-        raise DataError("No subject has a visit after one whose state is known.")
-    return panel
 
 
 def _errors(states: list[str], misclassified: Moves, timed: Array) -> Array:
@@ -301,24 +296,34 @@ def _groups(states: list[str], moves: Array, equal: Iterable[Moves], group: Arra
     return group
 
 
-def _columns(panel: Panel, name: str) -> list[Column]:
-    """A covariate's columns. The reference is its first level, lower of two values, or mean."""
-    values = panel.covariate(name).iloc[panel.opening]
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        first, *others = values.cat.remove_unused_categories().cat.categories
-        columns = [Column(name, first, level=level) for level in others]
-    else:
-        x = values.to_numpy(float)
-        low, high = float(x.min()), float(x.max())
-        if not ((x == low) | (x == high)).all():
-            away = abs(x - np.median(x))
-            typical = 1.5 * float(np.median(away[away > 0]))
-            scale = min(float(x.std()), 10 * typical)
-            return [Column(name, float(x.mean()), scale, typical=typical)]
-        columns = [Column(name, low, high - low)] if high > low else []
-    if not columns:
-        raise DataError(f"'{name}' is the same in every interval, so leave it out of the model.")
-    return columns
+def _acting(panel: Panel, covariates: Any) -> dict[str, Moves | None]:
+    """The moves on which each term that was named acts; None for all."""
+    if not isinstance(covariates, Mapping):
+        covariates = dict.fromkeys(map(str, many(covariates)))
+    return {_term_name(panel, name): moves for name, moves in covariates.items()}
+
+
+def _term_name(panel: Panel, name: object) -> str:
+    text = str(name)
+    return text if is_column(panel, text) else ":".join(part.strip() for part in text.split(":"))
+
+
+def _clock_names(panel: Panel, timing: Specification) -> set[str]:
+    """The names by which `covariates` can choose the moves of the seasons and the trend."""
+    names = [f"season {i + 1}" if i else "season" for i in range(len(timing.cycles))]
+    return {name for name in names + ["trend"] * timing.trend if not is_column(panel, name)}
+
+
+def _moves_of(name: str, design: Design, chosen: dict[str, Array], count: int) -> Array:
+    """A term's moves. One that is named only within interactions takes theirs."""
+    if name in chosen:
+        return chosen[name]
+    within = [
+        chosen[term.name]
+        for term in design.terms
+        if term.name in chosen and any(part.name == name for part in term.parts)
+    ]
+    return np.unique(np.concatenate(within)) if within else np.arange(count)
 
 
 def _cuts(panel: Panel, change_times: Iterable[Any]) -> Array:

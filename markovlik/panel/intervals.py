@@ -31,7 +31,7 @@ class Intervals:
     def __init__(self, visits: Visits, opening: Array) -> None:
         self.visits, self.opening, self.model = visits, opening, visits.model
         model, panel = visits.model, visits.panel
-        self._z, which = visits.generators(opening, model.period(panel.time[opening]))
+        self._z, which = visits.generators(opening, model.periods.at(panel.time[opening]))
         t = (panel.time[opening + 1] - panel.time[opening]) / model.unit
         k = len(model.states)
         cell = (which * k + panel.state[opening]) * k + panel.state[opening + 1]
@@ -61,7 +61,13 @@ class Intervals:
                 half += model.by_terms(self._z[which[new]], bend())
         weighted = scores.T * self._repeats
         hessian = model.ties.T @ (half + half.T - weighted @ scores) @ model.ties
-        each = (self.opening, (scores @ model.ties)[self._row]) if by_subject else None
+        each = None
+        if by_subject:
+            each = (
+                self.opening,
+                self.visits.panel.time[self.opening],
+                (scores @ model.ties)[self._row],
+            )
         yield Share(value, weighted.sum(axis=1) @ model.ties, hessian, each)
 
     def _chunks(self, rows: Array, jumps: Array) -> Iterator[tuple[Array, int]]:
@@ -125,13 +131,13 @@ class Stays:
 
     def __init__(self, visits: Visits, opening: Array) -> None:
         self.model, state = visits.model, visits.panel.state
-        interval, period, t = visits.pieces(opening)
+        interval, period, self._start, t = visits.pieces(opening)
         self.visit = visit = opening[interval]
         self._z, self._which = visits.generators(visit, period)
         leaving = self.model.moves[:, 0] == state[visit, None]
         ending = np.where(np.diff(interval, append=-1), state[visit + 1], -1)
         self._moved = 1.0 * (leaving & (self.model.moves[:, 1] == ending[:, None]))
-        self._exposed = leaving * t[:, None]
+        self._exposed = leaving * t[:, None] / self.model.unit
         self._moves, self._exposure = (
             totals(self._which, x, len(self._z)) for x in (self._moved, self._exposed)
         )
@@ -146,7 +152,7 @@ class Stays:
         each = None
         if by_subject:
             residuals = self._moved - rates[self._which] * self._exposed
-            each = self.visit, (residuals[:, move] * z[self._which]) @ model.ties
+            each = self.visit, self._start, (residuals[:, move] * z[self._which]) @ model.ties
         yield Share(value, gradient, -model.ties.T @ bend @ model.ties, each)
 
 

@@ -1,7 +1,7 @@
 """A continuous-time model: which moves are allowed, and what their rates depend on.
 
-The rate of move j is log-linear in a row z of columns: 1, the covariates, and an indicator for
-each period after the first,
+The rate of move j is log-linear in a row z of columns: 1, those of the design, and an
+indicator for each period after the first cut,
 
     log qⱼ = Σ z[c] θ[p] over the terms (c, j, p).
 
@@ -25,44 +25,20 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.data.labels import label
 from markovlik.errors import ModelError
+from markovlik.panel.periods import Periods
 from markovlik.panel.recording import Choices
+from markovlik.panel.terms import CLOCKS, names, titles, typical_size
 from markovlik.panel.transition import basis
 from markovlik.text import listed
+from markovlik.transitions.design import Design
+from markovlik.transitions.terms import Category, Season, Term, Trend
 
 INSTANT = 23.0
 """The log of 10¹⁰ moves per mean gap. A faster rate is held at this, which visits cannot tell."""
 RUNAWAY = 8.0
 """A log hazard ratio, per typical spread of a covariate, taken to be growing without end."""
-
-
-@dataclass(frozen=True)
-class Column:
-    """A numeric covariate, or the indicator of one `level` of a categorical one.
-
-    `typical` is a spread that ignores outliers, for a covariate with more than two values.
-    """
-
-    name: str
-    reference: float | str
-    scale: float = 1.0
-    level: str | None = None
-    typical: float = 0.0
-
-    @property
-    def step(self) -> float:
-        """The change that a hazard ratio refers to: 1, unless that is far from the spread."""
-        return 1.0 if 0.05 <= self.scale <= 500 else 10.0 ** round(np.log10(self.scale))
-
-    @property
-    def title(self) -> str:
-        if self.level is None:
-            return f"{self.name}, per {self.step:g}"
-        return f"{self.name}: {self.level} against {self.reference}"
-
-    def encode(self, values: pd.Series) -> Array:
-        if self.level is None:
-            return (values.to_numpy(float) - float(self.reference)) / self.scale
-        return (values == self.level).to_numpy(float)
+WAVE_CELLS, TREND_CELLS = 12, 24
+"""The steps in which rates follow a season's shortest wave, and a trend over the whole span."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +62,8 @@ class RateModel:
         A true state, and another as which it may be recorded.
     entries : int array
         The labels of first visits that may be wrong, the commonest first; none if all are true.
+    epoch : float
+        What is added to a time for a season or a trend.
     dropped : (n, 2) int array
         Column and move of effects that were asked for but have no finite estimate.
     """
@@ -93,13 +71,14 @@ class RateModel:
     states: list[str]
     moves: Array
     exact: Array
-    columns: list[Column]
+    design: Design
     cuts: Array
     terms: Array
     unit: float
     codes: Array
     errors: Array
-    entries: Array = field(default_factory=lambda: np.zeros(0, int))
+    entries: Array
+    epoch: float
     dropped: Array = field(default_factory=lambda: np.zeros((0, 2), int))
 
     @cached_property
@@ -114,7 +93,7 @@ class RateModel:
     @cached_property
     def loading(self) -> Array:
         """(columns of z, moves, parameters): the derivative of the log rates in z and θ."""
-        out = np.zeros((1 + len(self.columns) + len(self.cuts), len(self.moves), self.size))
+        out = np.zeros((len(self.design.kept) + len(self.cuts), len(self.moves), self.size))
         out[tuple(self.terms.T)] = 1
         return out
 
@@ -135,7 +114,7 @@ class RateModel:
     @property
     def parameters(self) -> list[str]:
         """Names for exp(θ). What is constrained equal goes by its first move."""
-        effects = [c.name if c.level is None else f"{c.name}={c.level}" for c in self.columns]
+        effects = [name for term in self.design.terms for name in names(term)]
         heads = ["", *(f"{x}: " for x in effects), *(f"from {cut:g}: " for cut in self.cuts)]
         moves, states = self.names, self.states
         odds = [f"odds of {states[true]} as {states[seen]}" for true, seen in self.errors]
@@ -144,8 +123,33 @@ class RateModel:
         return [heads[c] + moves[j] for c, j in self.leading] + odds
 
     @property
-    def covariates(self) -> list[str]:
-        return list(dict.fromkeys(column.name for column in self.columns))
+    def titles(self) -> list[str]:
+        """For each column of z, what its hazard ratio compares."""
+        effects = [title for term in self.design.terms for title in titles(term)]
+        return [
+            "",
+            *effects,
+            *(f"from time {cut:g}, against the first period" for cut in self.cuts),
+        ]
+
+    @cached_property
+    def covariates(self) -> dict[str, Term]:
+        """The columns of the data that the rates depend on. A row x has a value for each."""
+        return {name: x for name, x in self.design.variables.items() if name not in self.clocks}
+
+    @cached_property
+    def clocks(self) -> dict[str, Season | Trend]:
+        return {name: x for name, x in self.design.variables.items() if isinstance(x, CLOCKS)}
+
+    @cached_property
+    def periods(self) -> Periods:
+        cells = [
+            x.period / x.harmonics / WAVE_CELLS
+            if isinstance(x, Season)
+            else np.ptp(x.values) / TREND_CELLS
+            for x in self.clocks.values()
+        ]
+        return Periods(self.cuts, min(cells, default=0.0))
 
     @cached_property
     def possible(self) -> Array:
@@ -219,8 +223,8 @@ class RateModel:
     @cached_property
     def leverage(self) -> Array:
         """For each parameter, the typical spread of its column of z, or 0 if not continuous."""
-        spreads = [0, *(c.typical / c.scale for c in self.columns), *[0] * len(self.cuts)]
-        return np.array(spreads) @ self.loading.max(axis=1)
+        sizes = np.array([*map(typical_size, self.design.terms), 0])[self.design.owner]
+        return np.pad(sizes, (0, len(self.cuts))) @ self.loading.max(axis=1)
 
     def runs_away(self, theta: Array) -> bool:
         return bool(abs(theta * self.leverage).max() > RUNAWAY)
@@ -228,7 +232,7 @@ class RateModel:
     @property
     def scales(self) -> Array:
         """For each column of z, the change in it that a hazard ratio refers to."""
-        return np.array([1.0, *(c.step / c.scale for c in self.columns), *[1.0] * len(self.cuts)])
+        return np.append(self.design.shown.diagonal(), np.ones(len(self.cuts)))
 
     def without(self, parameter: int) -> "RateModel":
         """The model with an effect held at 0."""
@@ -237,41 +241,42 @@ class RateModel:
         terms[:, 2] -= terms[:, 2] > parameter
         return replace(self, terms=terms, dropped=np.vstack([self.dropped, self.terms[gone, :2]]))
 
-    def encode(self, covariates: pd.DataFrame) -> Array:
-        """The covariates' part of z, with a row for each of theirs."""
-        x = np.empty((len(covariates), len(self.columns)))
-        for c, column in enumerate(self.columns):
-            x[:, c] = column.encode(covariates[column.name])
-        return x
-
     def setting(self, at: Mapping[str, Any] | None) -> Array:
-        """The covariates' part of z at given values, and at the reference for the rest."""
+        """The row x with given values, and with the reference's for the rest."""
         if not isinstance(at, Mapping | None):
             raise ModelError(
                 f"at takes covariates' values by name, such as {{'age': 60}}, not {at!r}. To "
                 "choose the period where rates change, give time."
             )
-        x = np.zeros(len(self.columns))
+        terms = self.covariates
+        x = {name: 0 if isinstance(term, Category) else term.usual for name, term in terms.items()}
         for name, value in (at or {}).items():
-            own = {c: column for c, column in enumerate(self.columns) if column.name == name}
-            if not own:
-                known = listed(self.covariates) or "none"
+            if name in self.clocks:
+                raise ModelError(f"'{name}' follows the time, so give time and not at.")
+            if name not in terms:
+                known = listed(list(terms)) or "none"
                 raise ModelError(f"'{name}' is not one of this model's covariates: {known}.")
-            levels = [column.level for column in own.values() if column.level is not None]
-            if levels:
-                levels.insert(0, str(self.columns[min(own)].reference))
-                value = label(str(value))
-                if value not in levels:
-                    raise ModelError(f"'{name}' takes the values {listed(levels)}, not '{value}'.")
-            elif not np.isfinite(value := pd.to_numeric(str(value), errors="coerce")):
-                raise ModelError(f"'{name}' is numeric, so give it a finite number.")
-            x[list(own)] = [column.encode(pd.Series([value]))[0] for column in own.values()]
-        return x
+            is_level = isinstance(terms[name], Category)
+            x[name] = terms[name].read(label(str(value)) if is_level else value)
+        return np.array(list(x.values()), float)
 
-    def z(self, x: Array, period: Array | int) -> Array:
-        """Rows of z from encoded covariates, shape (n, columns), and periods counted from 0."""
-        later = np.broadcast_to(period, len(x))[:, None] == np.arange(1, len(self.cuts) + 1)
-        return np.hstack([np.ones((len(x), 1)), x, later])
+    def z(self, x: Array, period: Array) -> Array:
+        """Rows of z for rows x, each in a period."""
+        return self._z(x, *self.periods.locate(period))
+
+    def z_at(self, x: Array, time: Array | None) -> Array:
+        """Rows of z at instants. With no time: before any cut or trend, at a season's average."""
+        passed = np.zeros(len(x)) if time is None else np.searchsorted(self.cuts, time, "right")
+        return self._z(x, time, passed)
+
+    def _z(self, x: Array, time: Array | None, passed: Array) -> Array:
+        values = dict(zip(self.covariates, x.T, strict=True))
+        for name, clock in self.clocks.items():
+            reference = clock.usual if isinstance(clock, Season) else clock.values.min()
+            values[name] = np.array([reference]) if time is None else time + self.epoch
+        z = self.design.columns(values, len(x)).T
+        z[:, 1:] -= self.design.shown[0, 1:]
+        return np.hstack([z, passed[:, None] == np.arange(1, len(self.cuts) + 1)])
 
     def rates(self, z: Array, theta: Array) -> Array:
         """The rate of each move per `unit`, for each row of z."""
@@ -282,15 +287,6 @@ class RateModel:
         column, move = self.terms[:, 0], self.terms[:, 1]
         right = (S[:, :, move] * z[:, None, column]).reshape(len(z), -1)
         return (z.T @ right).reshape(z.shape[1], -1, len(move))[column, move]
-
-    def period(self, time: Any) -> Array:
-        """The period that runs on from each time."""
-        return np.searchsorted(self.cuts, time, side="right")
-
-    def spans(self, start: Array, length: Array) -> Array:
-        """(n, periods): how much of each stretch of time lies in each period."""
-        inside = np.clip(self.cuts - start[:, None], 0, length[:, None])
-        return np.diff(inside, axis=1, prepend=0, append=length[:, None])
 
 
 def many(given: Any) -> list[Any]:

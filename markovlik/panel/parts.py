@@ -8,7 +8,11 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.data.visits import Panel
+from markovlik.errors import DataError
 from markovlik.panel.model import RateModel
+from markovlik.panel.periods import Pieces
+from markovlik.panel.terms import values_in
+from markovlik.text import several
 
 CELLS = 300_000
 """Numbers in the largest working array of one chunk of intervals."""
@@ -17,22 +21,28 @@ CELLS = 300_000
 class Share(NamedTuple):
     """A part of the log-likelihood with its derivatives in θ.
 
-    `each`, where it was asked for, holds some visits and the score of what each of them opens.
+    `each`, where it was asked for, holds some visits, and the time and score of what each opens.
     The Hessian may then be left unfinished.
     """
 
     value: float
     gradient: Array
     hessian: Array
-    each: tuple[Array, Array] | None
+    each: tuple[Array, Array, Array] | None
 
 
 class Visits:
-    """A panel as a model sees it."""
+    """A panel as a model sees it. `x` has each visit's values of the covariates."""
 
-    def __init__(self, model: RateModel, panel: Panel) -> None:
+    def __init__(self, model: RateModel, panel: Panel, x: Array | None = None) -> None:
         self.model, self.panel = model, panel
-        self.x = model.encode(panel.covariates)
+        self.x = self._values() if x is None else x
+
+    def _values(self) -> Array:
+        x = np.empty((len(self.panel.time), len(self.model.covariates)))
+        for column, term in zip(x.T, self.model.covariates.values(), strict=True):
+            column[:] = values_in(self.panel, term)
+        return x
 
     @cached_property
     def pattern(self) -> Array:
@@ -64,16 +74,36 @@ class Visits:
 
     def generators(self, visits: Array, period: Array) -> tuple[Array, Array]:
         """The distinct rows of z for these visits in these periods, and which is each one's."""
-        codes = self.pattern[visits] * (len(self.model.cuts) + 1) + period
+        count = np.ptp(period) + 1 if len(period) else 1
+        codes = self.pattern[visits] * count + period
         _, heads, which = np.unique(codes, return_index=True, return_inverse=True)
         return self.model.z(self.x[visits[heads]], period[heads]), which
 
-    def pieces(self, opening: Array) -> tuple[Array, Array, Array]:
-        """Intervals cut where the rates change: each piece's interval, period and length."""
-        time = self.panel.time
-        spans = self.model.spans(time[opening], time[opening + 1] - time[opening])
-        interval, period = spans.nonzero()
-        return interval, period, spans[interval, period] / self.model.unit
+    def pieces(self, opening: Array) -> Pieces:
+        """Intervals cut where the rates change."""
+        return self.model.periods.pieces(*self.stretches(opening))
+
+    def stretches(self, opening: Array) -> tuple[Array, Array]:
+        """The start and the length of some intervals."""
+        start = self.panel.time[opening]
+        return start, self.panel.time[opening + 1] - start
+
+
+def from_known_state(panel: Panel, k: int) -> Panel:
+    """The panel less the censored visits that come before a subject's first known state."""
+    if len(panel.states) == k:
+        return panel
+    seen = pd.Series(panel.state < k).groupby(panel.subject).cummax().to_numpy()
+    if seen.all():
+        return panel
+    note = (
+        f"Left out, as censored before any known state: {several((~seen).sum(), 'visit')}, the "
+        f"first on line {panel.line[~seen].min()}."
+    )
+    panel = panel.take(np.flatnonzero(seen), note)
+    if not panel.n_intervals:
+        raise DataError("No subject has a visit after one whose state is known.")
+    return panel
 
 
 def row_codes(first: Array, *others: Array) -> Array:

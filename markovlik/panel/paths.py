@@ -8,10 +8,11 @@ from markovlik.common import Array
 from markovlik.data.visits import Panel
 from markovlik.numerics.chain import reachable
 from markovlik.numerics.forward import Forward
-from markovlik.numerics.linalg import chunks
+from markovlik.numerics.linalg import chunks, divide
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import CELLS, Visits
-from markovlik.panel.transition import Transition
+from markovlik.panel.periods import in_turn
+from markovlik.panel.transition import Transition, totals
 
 USUAL_TERMS = 30
 """The usual length of the series for P(t), for sizing the work."""
@@ -26,12 +27,11 @@ def carry(visits: Visits, theta: Array, rows: Array, lengths: Array, laws: Array
     out, derive = laws.astype(float), laws.shape[2] > 1
     for part in chunks(len(rows), k * k * (USUAL_TERMS + m if derive else 8), CELLS):
         own, jets = rows[part], out[part]
-        spans = model.spans(visits.panel.time[own], lengths[part]) / model.unit
-        for period, t in enumerate(spans.T):
-            if not len(on := np.flatnonzero(t)):
-                continue
-            z, which = visits.generators(own[on], np.full(len(on), period))
-            P = Transition(model.E, model.rates(z, theta), which, t[on], derive=derive).jet
+        pieces = model.periods.pieces(visits.panel.time[own], lengths[part])
+        for turn in in_turn(pieces.owner):
+            on, t = pieces.owner[turn], pieces.length[turn] / model.unit
+            z, which = visits.generators(own[on], pieces.period[turn])
+            P = Transition(model.E, model.rates(z, theta), which, t, derive=derive).jet
             before, jets[on] = jets[on, :, 0], jets[on] @ P[:, None, :, 0]
             if derive:
                 loads = np.tensordot(z, model.loading, 1)[which, None]
@@ -53,21 +53,52 @@ def products(visits: Visits, theta: Array) -> Iterator[tuple[Array, Forward, Arr
         gaps, end = panel.time[later] - panel.time[later - 1], panel.state[later]
         P = carry(visits, theta, later - 1, gaps, eyes)[:, :, 0]
         if len(timed := np.flatnonzero(model.timed[end] & (end != panel.state[later - 1]))):
-            ending = np.searchsorted(model.cuts, panel.time[later[timed]])
-            z, which = visits.generators(later[timed] - 1, ending)
+            pieces = visits.pieces(later[timed] - 1)
+            z, which = visits.generators(later[timed] - 1, pieces.period[pieces.last])
             P[timed] @= np.tensordot(model.rates(z, theta), model.E.clip(0), 1)[which]
         matrices[~first[rows]] = P * records[end, None]
         forward = Forward(np.arange(len(rows)), len(rows), np.flatnonzero(first[rows]))
         yield rows, forward, matrices.transpose(1, 2, 0)
 
 
+def filtered(visits: Visits, theta: Array) -> Iterator[tuple[Array, Array]]:
+    """Groups of visits, with the chance of each true state and the record, given earlier visits.
+
+    It is 0 from a subject's first impossible visit on.
+    """
+    for rows, forward, matrices in products(visits, theta):
+        before = forward.filtered(matrices)
+        if np.isnan(before).any():  # one impossible visit spoils a whole product
+            before = _step_by_step(visits.panel.subject[rows], matrices)
+        yield rows, np.einsum("an,abn->nb", before, matrices)
+
+
+def _step_by_step(subject: Array, matrices: Array) -> Array:
+    before = np.full(matrices.shape[1:], 1 / len(matrices))
+    for turn in in_turn(subject)[1:]:
+        after = np.einsum("an,abn->bn", before[:, turn - 1], matrices[..., turn - 1])
+        before[:, turn] = divide(after, after.sum(axis=0))
+    return before
+
+
 def so_far(visits: Visits, theta: Array) -> Array:
     """(visits, k): the law of the true state at each visit, given its subject's visits so far."""
     laws = visits.model.codes[visits.panel.state] * 1.0
     if not visits.known.all():
-        for rows, forward, matrices in products(visits, theta):
-            laws[rows] = np.einsum("an,abn->nb", forward.filtered(matrices), matrices)
-    return laws / laws.sum(axis=1, keepdims=True)
+        for rows, joint in filtered(visits, theta):
+            laws[rows] = joint
+    return laws / np.where(laws.any(axis=1), laws.sum(axis=1), np.nan)[:, None]
+
+
+def stays(visits: Visits, theta: Array, opening: Array) -> tuple[Array, Array]:
+    """For stays in a log, by state entered: the moves expected, and the rates at the end."""
+    model, pieces = visits.model, visits.pieces(opening)
+    visit = opening[pieces.owner]
+    z, which = visits.generators(visit, pieces.period)
+    leaving = model.moves[:, 0] == visits.panel.state[visit, None]
+    entered = np.eye(len(model.states))[model.moves[:, 1]]
+    rates = (model.rates(z, theta)[which] * leaving / model.unit) @ entered
+    return totals(pieces.owner, rates * pieces.length[:, None], len(opening)), rates[pieces.last]
 
 
 def likeliest(visits: Visits, theta: Array) -> tuple[Array, Array]:

@@ -1,28 +1,36 @@
 """A continuous-time chain fitted to irregular visits, and the tables that it gives."""
 
+import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, cutoff, whole
+from markovlik.common import Array, Seed, cutoff, generator, whole
 from markovlik.data.visits import UNITS, Panel
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.intervals import edge_cutoff
 from markovlik.engine.sandwich import Sandwich
-from markovlik.errors import ModelError
+from markovlik.errors import LimitError, ModelError
+from markovlik.limits import MAX_PREVALENCE_TIMES
 from markovlik.numerics.chain import reachable
-from markovlik.panel import checks, paths
+from markovlik.panel import checks, paths, prediction
 from markovlik.panel.edge import upper_end
 from markovlik.panel.estimates import FOREVER, Estimator, explained
-from markovlik.panel.model import RateModel, many
+from markovlik.panel.model import RateModel, many, state_index
 from markovlik.panel.parts import Visits
+from markovlik.panel.prediction import PanelScore
+from markovlik.panel.replica import replica
 from markovlik.summary import Section, Table, number
-from markovlik.text import listed, several
+from markovlik.text import joined, listed, several
+from markovlik.transitions.terms import Category, Season
+
+if TYPE_CHECKING:
+    from markovlik.analysis.verdict import Verdict
 
 At = Mapping[str, Any] | None
 ALL = "(all that can be left)"
@@ -47,12 +55,12 @@ class PanelFit(LikelihoodFit):
     public = (
         "generator rates hazard_ratios misclassification first_states "
         "sojourn_times next_states probabilities matrix time_in_states prevalence end_states "
-        "true_states"
+        "true_states score predict forecast simulate check"
     )
     link = "log"
 
-    def __init__(self, panel: Panel, sandwich: Sandwich) -> None:
-        self.panel, self.sandwich = panel, sandwich
+    def __init__(self, panel: Panel, sandwich: Sandwich, until: Any = None) -> None:
+        self.panel, self.sandwich, self.until = panel, sandwich, until
         self.model: RateModel = sandwich.maxima.objective.model
         model, self.parameters = self.model, self.model.parameters
         column, odds = model.leading[:, 0], np.ones(model.size - len(model.leading))
@@ -113,7 +121,10 @@ class PanelFit(LikelihoodFit):
     @property
     def reference(self) -> dict[str, float | str]:
         """Each covariate's first level, lower of two values, or mean over the intervals."""
-        return {column.name: column.reference for column in self.model.columns}
+        return {
+            name: term.levels[0] if isinstance(term, Category) else term.usual
+            for name, term in self.model.covariates.items()
+        }
 
     @property
     def generator(self) -> pd.DataFrame:
@@ -157,7 +168,7 @@ class PanelFit(LikelihoodFit):
         estimator = self._estimator(confidence_level, robust)
         cells = estimator.sojourns(self._z(at, time))
         text = f"The mean length of one stay{self._setting(at)}"
-        text += f", were the rates{self._period(time)} to last." if len(self.model.cuts) else "."
+        text += f", were the rates{self._period(time)} to last." if self.model.periods.vary else "."
         index = pd.Index(self.model.states, name="state")[~self.model.absorbing]
         return estimator.table("Sojourn times", text, cells, index)
 
@@ -173,7 +184,7 @@ class PanelFit(LikelihoodFit):
         estimator = self._estimator(confidence_level, robust)
         cells = estimator.next_states(self._z(at, time))
         text = f"Where a stay ends{self._setting(at)}"
-        text += f", if it ends{self._period(time)}." if len(self.model.cuts) else "."
+        text += f", if it ends{self._period(time)}." if self.model.periods.vary else "."
         return estimator.table(
             "Next states", text, cells, self._pairs(self.model.moves, "from", "to")
         )
@@ -239,6 +250,8 @@ class PanelFit(LikelihoodFit):
         """
         estimator, model = self._estimator(confidence_level, robust), self.model
         ever = t is None or (isinstance(t, Real) and t == np.inf)
+        if ever and model.clocks:
+            raise ModelError("With a season or a trend the rates never settle, so give a time t.")
         span = np.inf if ever else self._length(t)
         cells = estimator.time_in_states(model.setting(at), self._time(time), span)
         within = "in all" if ever else f"within a time of {span:g}"
@@ -280,16 +293,16 @@ class PanelFit(LikelihoodFit):
         """
         own = None if times is None else np.unique([self._length(t) for t in many(times)])
         estimator = self._estimator(confidence_level, robust)
-        return checks.prevalence(self._visits, estimator, whole("points", points, 1), own)
+        return checks.prevalence(self.visits, estimator, whole("points", points, 1), own)
 
     def end_states(self, *, groups: int = 3) -> Table:
         """Observed and expected end states, by starting state and by groups of gap length."""
-        return checks.end_states(self._visits, self.sandwich.theta[0], whole("groups", groups, 1))
+        return checks.end_states(self.visits, self.sandwich.theta[0], whole("groups", groups, 1))
 
     def true_states(self) -> Table:
         """Each subject's likeliest true states, and each state's chance at each of their visits."""
         panel, states = self.panel, self.model.states
-        path, laws = paths.likeliest(self._visits, self.sandwich.theta[0])
+        path, laws = paths.likeliest(self.visits, self.sandwich.theta[0])
         cells = {"subject": panel.subjects[panel.subject], "time": panel.time}
         cells["recorded"] = np.array(panel.states, object)[panel.state]
         cells["likeliest"] = np.array(states, object)[path]
@@ -302,6 +315,56 @@ class PanelFit(LikelihoodFit):
                 f"They may change with what has no estimate: {listed(list(self.reasons))}."
             )
         return Table("True states", text, pd.DataFrame(cells), notes)
+
+    def score(self, new: Any) -> PanelScore:
+        """The log-likelihood of other visits given each subject's first, in all and by subject.
+
+        `new` is a panel, or a table or file with the fitted columns.
+        """
+        return prediction.score(self._over(new), self.sandwich.theta[0])
+
+    def predict(self, new: Any = None) -> pd.DataFrame:
+        """For each interval, the chance of each record at its end, given the visits so far.
+
+        In a log it is the chance of each state, if a move is made then. The default is the fitted
+        visits. What the fit does not determine is NaN.
+        """
+        return prediction.predict(self._over(new), self.sandwich.theta[0], self.sandwich.flat[0])
+
+    def forecast(
+        self, history: Any, t: float | Iterable[float], at: At = None, *, time: Any = None
+    ) -> pd.DataFrame:
+        """The chance of each true state, at one or more times t after a history ends.
+
+        The history is a state, held at `time`; or visits, and then each subject goes on from their
+        last one, with their last known covariates but for those in `at`.
+        """
+        times, states = np.array([self._length(x) for x in many(t)]), self.model.states
+        if not 0 < len(times) <= MAX_PREVALENCE_TIMES:
+            raise LimitError(f"Ask for a forecast at 1 to {MAX_PREVALENCE_TIMES} times.")
+        if isinstance(history, Real) or (isinstance(history, str) and not os.path.isfile(history)):
+            start = state_index(states, history)
+            laws = [self.matrix(x, at, time=time).to_numpy()[start] for x in times]
+            return pd.DataFrame(laws, pd.Index(times, name="t"), pd.Index(states, name="state"))
+        if time is not None:
+            raise ModelError("Visits have their own times, so give time only with a single state.")
+        x = self.model.setting(at)
+        chosen = {c: x[c] for c, name in enumerate(self.model.covariates) if name in (at or {})}
+        theta, flat = self.sandwich.theta[0], self.sandwich.flat[0]
+        return prediction.forecast(self._over(history), theta, flat, times, chosen)
+
+    def simulate(self, *, rng: Seed = None, like: Any = None) -> Panel:
+        """New visits with the fitted ones' subjects, times, covariates and first records.
+
+        Or with those of `like`. Each subject is followed for as long as they were there.
+        """
+        return replica(self._over(like), self.sandwich.theta[0], generator(rng))
+
+    def check(self) -> "Verdict":
+        """Whether the model holds, judged by where intervals end."""
+        from markovlik.analysis.panels import check_panel  # the checks lie above the fits
+
+        return check_panel(self)
 
     @property
     def answer(self) -> str:
@@ -339,8 +402,10 @@ class PanelFit(LikelihoodFit):
         for column, move in model.dropped:
             notes.append(
                 f"Left out of the model, having no finite estimate: the effect of "
-                f"'{model.columns[column - 1].name}' on {model.names[move]}."
+                f"'{model.design.terms[model.design.owner[column]].name}' on {model.names[move]}."
             )
+        if (calendar := self.sandwich.objective.calendar) is not None and not calendar.enough:
+            notes.append(calendar.note)
         if not self.widened:
             notes.append(
                 "With fewer than three subjects there is no robust error, and the intervals "
@@ -356,6 +421,11 @@ class PanelFit(LikelihoodFit):
                 "SE assumes the model. The robust SE allows for subjects who differ, and each "
                 "interval takes the wider of the two."
             )
+        if self.sandwich.times is not None:
+            notes.append(self.sandwich.objective.calendar.note)
+        if model.clocks:
+            terms = joined(clock.description for clock in model.clocks.values())
+            notes.append(f"Rates follow {terms}, in steps of {model.periods.cell:.3g} in time.")
         if model.exact.any():
             notes.append(f"Entry to {self._listed(model.exact)} is exactly timed.")
         for code, meaning in zip(self.panel.states[k:], model.codes[k:], strict=True):
@@ -387,13 +457,13 @@ class PanelFit(LikelihoodFit):
 
     def sections(self) -> list[Section]:
         derived = [self.sojourn_times(), self.next_states()]
-        if self.model.absorbing.any():
+        if self.model.absorbing.any() and not self.model.clocks:
             derived.append(self.time_in_states())
         summary = Section("Summary", self.answer)
         return [summary, *self.panel.sections(), self.overview(), *self.main_tables(), *derived]
 
     @cached_property
-    def _visits(self) -> Visits:
+    def visits(self) -> Visits:
         return Visits(self.model, self.panel)
 
     @cached_property
@@ -417,6 +487,11 @@ class PanelFit(LikelihoodFit):
         end = self._upper_end(slope, reach)
         return np.inf if end is None else float(np.exp(slope @ end) / self.model.unit)
 
+    def _over(self, new: Any) -> Visits:
+        if new is None or new is self.panel:
+            return self.visits
+        return prediction.conformed(new, self.panel, self.model, self.until)
+
     def _estimator(self, confidence_level: float = 0.95, robust: bool = True) -> Estimator:
         return Estimator(self.model, self.panel, self.sandwich, confidence_level, robust)
 
@@ -430,7 +505,8 @@ class PanelFit(LikelihoodFit):
         return float(self.panel.time.min()) if time is None else self.panel.as_time(time)
 
     def _z(self, at: At, time: Any) -> Array:
-        return self.model.z(self.model.setting(at)[None], self.model.period(self._time(time)))[0]
+        instant = None if time is None else np.array([self._time(time)])
+        return self.model.z_at(self.model.setting(at)[None], instant)[0]
 
     def _pairs(self, pairs: Array, *names: str) -> pd.Index:
         return pd.MultiIndex([self.model.states] * 2, pairs.T, names=names)
@@ -446,9 +522,16 @@ class PanelFit(LikelihoodFit):
         return f" at {', '.join(parts)}" if parts else ""
 
     def _since(self, time: Any) -> str:
-        return f" from time {self._time(time):g}" if len(self.model.cuts) else ""
+        return f" from time {self._time(time):g}" if self.model.periods.vary else ""
 
     def _period(self, time: Any) -> str:
-        cuts, i = self.model.cuts, int(self.model.period(self._time(time)))
+        cuts, clocks, start = self.model.cuts, self.model.clocks.values(), self._time(time)
+        seasons = [isinstance(clock, Season) for clock in clocks]
+        if clocks and time is not None:
+            return f" at time {start:g}"
+        if clocks:
+            first = "" if all(seasons) and not len(cuts) else f" at time {start:g}"
+            return first + (" at the season's average" if any(seasons) else "")
+        i = int(np.searchsorted(cuts, start, side="right"))
         since = f" from time {cuts[i - 1]:g}" if i else ""
         return since + (f" before time {cuts[i]:g}" if i < len(cuts) else "")

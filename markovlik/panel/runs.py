@@ -10,6 +10,7 @@ of steps:
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -32,24 +33,25 @@ class Runs:
             return []
         run = np.flatnonzero(visits.begins[opening])
         width = len(model.states) ** 2 * (1 + max(model.size, len(model.moves)))
-        lengths = np.diff(run, append=len(opening))
+        lengths = np.add.reduceat(model.periods.cells(*visits.stretches(opening)), run)
         if lengths.max() * width > MAX_UNCERTAIN_CELLS:
             raise LimitError(
-                f"{visits.panel.place(opening[run[lengths.argmax()]])}: {lengths.max():,} visits "
-                "in a row have an uncertain state, and with this many states and parameters the "
+                f"{visits.panel.place(opening[run[lengths.argmax()]])}: {lengths.max():,} "
+                f"{'steps of the season or trend' if model.clocks else 'visits'} in a row have an "
+                "uncertain state, and with this many states and parameters the "
                 f"limit is {MAX_UNCERTAIN_CELLS // width:,}. Simplify the model, or cut the record."
             )
-        chunk = run * width // CELLS
+        chunk = (np.cumsum(lengths) - lengths) * width // CELLS
         return [cls(visits, part) for part in np.split(opening, run[1:][np.diff(chunk) > 0])]
 
     def __init__(self, visits: Visits, opening: Array) -> None:
         self.model = model = visits.model
         state, k = visits.panel.state, len(model.states)
         begins, labels = np.flatnonzero(visits.begins[opening]), len(model.codes)
-        interval, period, t = visits.pieces(opening)
+        interval, period, _, t = visits.pieces(opening)
         self._z, which = visits.generators(opening[interval], period)
         _, one, span = np.unique(row_codes(which, t), return_index=True, return_inverse=True)
-        self._which, self._t, self._heads = which[one], t[one], opening[begins]
+        self._which, self._t = which[one], t[one] / model.unit
 
         end, last = state[opening + 1], np.flatnonzero(np.diff(interval, append=-1))
         timed = model.timed[end]
@@ -60,13 +62,21 @@ class Runs:
         fixed = len(one) + len(entries)
         closing = fixed + end
         closing[timed] = len(one) + entry
-        first, unsure = state[self._heads], ~visits.known[self._heads]
+        first, unsure = state[opening[begins]], ~visits.known[opening[begins]]
         starts = fixed + labels + k + np.where(unsure, k, first)
         steps = np.concatenate([starts, fixed + labels + first[unsure], span, closing])
         owner = np.concatenate([begins, begins[unsure], interval, np.arange(len(opening))])
         order = np.argsort(owner, kind="stable")
-        self._forward = Forward(
-            steps[order], fixed + labels + 2 * k + 1, np.flatnonzero(order < len(begins))
+        self._steps, self._kinds = steps[order], fixed + labels + 2 * k + 1
+        self._forward = Forward(self._steps, self._kinds, np.flatnonzero(order < len(begins)))
+        self._opening, self._start = opening, visits.panel.time[opening]
+        self._interval = owner[order]
+
+    @cached_property
+    def _by_interval(self) -> Forward:
+        """The plan that gives each interval's score, given the visits before it."""
+        return Forward(
+            self._steps, self._kinds, np.flatnonzero(np.diff(self._interval, prepend=-1))
         )
 
     def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
@@ -96,7 +106,8 @@ class Runs:
         slopes[recorded] = model.recording.slopes(theta) @ codes.T
         slopes[first_recorded] = model.first_recording.slopes(theta)
         slopes[..., -1] = model.starting.slopes(theta)
-        found = self._forward.derivatives(matrices.transpose(1, 2, 0), slopes)
+        forward = self._by_interval if by_subject else self._forward
+        found = forward.derivatives(matrices.transpose(1, 2, 0), slopes)
 
         weight = found.gradient.transpose(2, 0, 1)
         S = moving.curvature(weight[:spans])
@@ -107,5 +118,5 @@ class Runs:
         half += model.recording.curvature(theta, found.gradient[recorded] @ codes)
         half += model.first_recording.curvature(theta, found.gradient[first_recorded])
         half += model.starting.curvature(theta, weight[-1].sum(axis=0, keepdims=True))
-        each = (self._heads, found.scores) if by_subject else None
+        each = (self._opening, self._start, found.scores) if by_subject else None
         yield Share(found.value, found.scores.sum(axis=0), found.curvature + half + half.T, each)

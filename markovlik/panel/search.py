@@ -20,6 +20,7 @@ from markovlik.errors import NoEstimateError
 from markovlik.panel.likelihood import Likelihood
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import fastest
+from markovlik.transitions.design import Design
 
 RESTARTS = 3, 8
 FEW = 2_000
@@ -71,10 +72,10 @@ def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress
     likelihood = Likelihood(model, panel, stride)
     rates = ~model.loading[1:].any(axis=(0, 1))  # and errors
     first = start.copy()
-    if model.columns:
+    if model.design.terms:
         terms = model.terms[: len(model.moves)]
         plain = Likelihood(
-            replace(model, columns=[], cuts=model.cuts[:0], terms=terms), panel, stride
+            replace(model, design=Design.whole([]), cuts=model.cuts[:0], terms=terms), panel, stride
         )
         first[rates] = inward(best_of(plain, start[rates]), start[rates])
     best = best_of(likelihood, first, stage(progress, 0, 0.5))

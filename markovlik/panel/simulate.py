@@ -1,6 +1,6 @@
 """Simulated panels: paths are drawn move by move, then read off at the visits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -70,21 +70,39 @@ def simulate_panel(
     seen = np.full((n, visits), -1)
     seen[:, 0] = state
     for visit in range(1, visits):
-        followed = moving = np.flatnonzero(ladder[np.arange(n), state, -1] > 0)
+        followed = np.flatnonzero(ladder[np.arange(n), state, -1] > 0)
         clock = grid[:, visit - 1].copy()
-        while len(moving):
-            rungs = ladder[moving, state[moving]]
-            clock[moving] += random.exponential(size=len(moving)) / rungs[:, -1]
-            jumps = clock[moving] < grid[moving, visit]
-            moving, rungs = moving[jumps], rungs[jumps]
-            state[moving] = (rungs <= random.random((len(moving), 1)) * rungs[:, -1:]).sum(axis=1)
-            moving = moving[ladder[moving, state[moving], -1] > 0]
+        for _ in jumps(ladder, state, clock, grid[:, visit], random):
+            pass
         seen[followed, visit] = state[followed]
         ended = followed[timed[state[followed]]]
         grid[ended, visit] = clock[ended]
     kept = seen >= 0
     labels = pd.Categorical.from_codes(seen[kept], names)
     return pd.DataFrame({"subject": kept.nonzero()[0] + 1, "time": grid[kept], "state": labels})
+
+
+def jumps(
+    ladder: Array, state: Array, clock: Array, end: Array, random: np.random.Generator
+) -> Iterator[Array]:
+    """Move each `state` and `clock` on in place until the `end`, yielding those that just moved.
+
+    `ladder` is (subjects, k, k): the running sums of the rates along each row.
+    """
+    moving = np.flatnonzero(ladder[np.arange(len(state)), state, -1] > 0)
+    while len(moving):
+        rungs = ladder[moving, state[moving]]
+        clock[moving] += random.exponential(size=len(moving)) / rungs[:, -1]
+        in_time = clock[moving] < end[moving]
+        moving = moving[in_time]
+        state[moving] = draw(rungs[in_time], random)
+        yield moving
+        moving = moving[ladder[moving, state[moving], -1] > 0]
+
+
+def draw(rungs: Array, random: np.random.Generator) -> Array:
+    """An outcome for each row of running sums of weights."""
+    return (rungs <= random.random((len(rungs), 1)) * rungs[:, -1:]).sum(axis=1)
 
 
 def _checked(generator: ArrayLike, times: ArrayLike) -> tuple[Array, Array]:

@@ -75,7 +75,9 @@ def rich():
 
 
 def brute_force(model, panel, theta):
-    total, x = 0, model.encode(panel.covariates)
+    ages = panel.covariates["age"].to_numpy(float)
+    ages = (ages - ages[panel.opening].mean()) / ages[panel.opening].std()
+    total, x = 0, np.column_stack([ages, panel.covariates["arm"] == "treated"])
     for i in panel.opening:
         low, high = panel.time[i : i + 2]
         P = np.eye(4)

@@ -34,7 +34,7 @@ def path_chances(fit, rows):
     model, theta = fit.model, fit.sandwich.theta[0]
     x = model.setting({"age": rows["age"].iloc[0]})[None]
     early, late = (
-        np.tensordot(model.rates(model.z(x, period)[0], theta), model.E, 1) / model.unit
+        np.tensordot(model.rates(model.z(x, np.array([period]))[0], theta), model.E, 1) / model.unit
         for period in (0, 1)
     )
     e = model.confusion(theta)

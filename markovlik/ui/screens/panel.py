@@ -226,13 +226,12 @@ def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None, list[str]]:
         for name, reference in fit.reference.items():
             values, label = fit.panel.covariates[name], f"At {kit.literal(name)}"
             more: Options = {"key": f"at_{name}", "help": "The subject described.", "width": 160}
-            own = [column for column in fit.model.columns if column.name == name]
+            term: Any = fit.model.covariates[name]
             if isinstance(reference, str):
-                levels = [column.level for column in own]
-                value: Any = kit.choice(label, [reference, *levels], **more)
+                value: Any = kit.choice(label, term.levels, **more)
             else:
                 low, high = float(values.min()), float(values.max())
-                value = kit.number(label, low, high, reference, own[0].step, format="%.5g", **more)
+                value = kit.number(label, low, high, reference, term.step, format="%.5g", **more)
             if value != reference:
                 at[name] = value
         if len(cuts := fit.model.cuts.tolist()):
