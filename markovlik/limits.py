@@ -113,6 +113,10 @@ MAX_LEVELS = 50
 MAX_PANEL_MOVES = 150
 MAX_PANEL_TERMS = 400
 """Rates and effects, before any are constrained equal."""
+MAX_PANEL_PIECES = 2_000_000
+"""Pieces into which a season or a trend cuts a panel's intervals."""
+MAX_PANEL_CHANGES = 5_000
+"""The same, for the time t of one table."""
 MAX_CHANGE_TIMES = 20
 MAX_UNCERTAIN_CELLS = 10_000_000
 """One subject's uncertain visits in a row, times the states squared, times the parameters."""
