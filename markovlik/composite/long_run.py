@@ -7,7 +7,7 @@ g_b − (Pg)_a, where g = Zv.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -36,10 +36,12 @@ class ChainInformation:
         shared = J - c[1][:, None, None] / 2 * self.ml[:, None]
         K = shared[..., None, :] * c[1][:, None]
         K = K + K.transpose(0, 3, 4, 1, 2)
-        if lags[-1] > 1:
-            K += self._variance({lag: c[lag] for lag in lags if lag != 1}).reshape(K.shape)
-        elif 0 in c:
-            K += np.outer(c[0], c[0])[:, None, :, None] * self._of_states[:, None, :, None, :]
+        others = {lag: c[lag] for lag in lags if lag != 1}
+        if len(others) == 1:  # as in PL and QL
+            [(lag, weights)] = others.items()
+            K += np.outer(weights, weights)[:, None, :, None] * self._alone(lag)[:, None, :, None]
+        elif others:
+            K += self._together(others).reshape(K.shape)
         return J, K
 
     def _at(self, lag: int) -> Array:
@@ -47,15 +49,25 @@ class ChainInformation:
             self._by_lag[lag] = self.scores.information(lag, self.scores.pi)
         return self._by_lag[lag]
 
-    @cached_property
-    def _of_states(self) -> Array:
-        """The long-run variance of v alone, which needs only the Z that v came from."""
+    def _alone(self, lag: int) -> Array:
+        """The long-run variance at one lag, in about half the work that `_together` takes."""
         s = self.scores
-        earlier = product(s.v, s.Z.mT)
-        return symmetric(product(earlier, (s.v * s.pi[:, None]).mT)) - self._at(0)
+        if lag == 0:
+            earlier = product(s.v, s.Z.mT)
+            return symmetric(product(earlier, (s.v * s.pi[:, None]).mT)) - self._at(0)
+        P, ahead, overlapping = each(s.P), s.w(lag), None
+        expected = [ahead := product(ahead, P.mT) for _ in range(lag - 1)]
+        for j in range(1, lag):
+            own = expected.pop()
+            own *= each(s.power(j))
+            if overlapping is not None:
+                own += overlapping
+            overlapping = product(P if j < lag - 1 else P * s.pi[:, None, :, None], own)
+        assert overlapping is not None
+        return self._at(lag) + symmetric(inner(s.w(lag), overlapping))
 
-    def _variance(self, weights: dict[int, Array]) -> Array:
-        """That of these lags, with the methods laid end to end along the parameters."""
+    def _together(self, weights: dict[int, Array]) -> Array:
+        """That at several lags, with the methods laid end to end along the parameters."""
         s, terms = self.scores, {}
         for lag, c in weights.items():
             score = s.w(lag) if lag else innovations(s.P, s.forward_Z, s.v)
