@@ -14,13 +14,17 @@ DRAGS = [
     ("kimura", "gamma", "New Kimura contours"),
     ("kimura", "alpha", "The point on them"),
     ("random_walk?plot=curves", "k", "New curves for the walk"),
-    ("lessons?lesson=onegin", "keep", "Three fits in the first lesson"),
+    ("lessons?lesson=chain", "alpha", "The first lesson's path and counts"),
+    ("lessons?lesson=chain", "guess", "The first lesson's likelihood"),
+    ("lessons?lesson=chain", "days", "The first lesson's interval"),
+    ("lessons?lesson=onegin", "keep", "Three fits of Onegin"),
     ("wrong_model", "epsilon", "Least-false values, along ε"),
     ("wrong_model", "alpha", "Least-false values, along α"),
 ]
 SWEEP = """async ([key, seconds]) => {
-  const box = document.querySelector(`.st-key-${key}`).getBoundingClientRect();
-  const figure = document.querySelector('.live');
+  let [around, figure] = [document.querySelector(`.st-key-${key}`), null];
+  const box = around.getBoundingClientRect();
+  while (!figure) figure = (around = around.parentElement).querySelector('[data-draws]');
   const state = () => figure.dataset.draws + figure.querySelector('.live-point')?.style.left;
   let [before, changes, frames, start] = [state(), 0, 0, performance.now()];
   while (performance.now() < start + 1000 * seconds) {
@@ -40,7 +44,8 @@ def main():
     seconds = float(sys.argv[1]) if sys.argv[1:] else 5
     with browser.serve() as (url, _), browser.launch() as chromium:
         for path, key, what in DRAGS:
-            page = browser.open_page(chromium, f"{url}/{path}")
+            page = browser.open_page(chromium, f"{url}/{path}", reduced_motion="reduce")
+            page.locator(f".st-key-{key}").evaluate("x => x.scrollIntoView({block: 'center'})")
             browser.hold(page, key, 0.35)
             changes, frames = page.evaluate(SWEEP, [key, seconds])
             report(what, f"{changes:.1f} a second", f"the display showed {frames:.0f} frames")

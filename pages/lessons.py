@@ -6,13 +6,14 @@ from markovlik.ui import glyphs, kit
 from markovlik.ui.lessons import LESSONS, gallery, memory
 from markovlik.ui.lessons.choosing import choose
 from markovlik.ui.lessons.exercise import show_exercise
-from markovlik.ui.lessons.frame import show_step
+from markovlik.ui.lessons.frame import STYLE, show_step
 
 titles = {name: f"{i} · {lesson.title}" for i, (name, lesson) in enumerate(LESSONS.items(), 1)}
 titles["gallery"] = "Gallery"
 questions = {name: lesson.question for name, lesson in LESSONS.items()}
 questions["gallery"] = gallery.QUESTION
 
+st.html(STYLE)
 heading = st.container(horizontal=True, vertical_alignment="center")
 name = choose(titles)
 with heading:

@@ -13,6 +13,7 @@ from markovlik.limits import MAX_EXERCISE_SEED
 from markovlik.text import listed
 
 EXERCISES: dict[str, Callable[[np.random.Generator], Exercise]] = {
+    "chain": objectives.weather,
     "onegin": objectives.triples,
     "windows": objectives.pseudo_likelihood,
     "loss": efficiency.lone_symbols,

@@ -71,8 +71,8 @@ class Exercise:
     def precision(self) -> str:
         """How close an answer must be, in words."""
         if not self.tolerance:
-            return "The answer is a whole number."
-        return f"An answer within {100 * self.tolerance:g}% counts as right."
+            return "Give a whole number."
+        return f"Be right to within {100 * self.tolerance:g}%."
 
     def check(self, typed: str | float) -> Mark:
         """Mark a number, or text such as "0.25", "0,25", "25%" or "α = 1/4"."""

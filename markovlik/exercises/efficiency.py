@@ -75,7 +75,7 @@ def block_cost(rng: np.random.Generator) -> Exercise:
     answer, exact = needed * each, plants * 2**width
     return Exercise(
         f"ML is fitted to a bed of {width} rows and {plants:,} plants, at a cost of 2ʷ operations "
-        f"for each plant in w rows. PL on blocks of m = {columns} costs m × 2ᵐ for each plant, and "
+        f"for each plant in w rows. PL on blocks of b = {columns} costs b × 2ᵇ for each plant, and "
         f"at β = {beta:g} its efficiency is {kept:g}. So it needs a longer bed to be as precise.",
         "How many operations does block PL take on that longer bed?",
         answer,

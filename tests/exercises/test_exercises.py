@@ -18,6 +18,7 @@ from markovlik.exercises.base import Exercise
 TWO = mk.models.two_state()
 SEEDS = [0, 1, 2, 3, 4711, 10**12]
 KEPT = {
+    "chain": 0.1671258,
     "onegin": 132.0,
     "windows": -7.475569,
     "loss": 43.6576,
@@ -31,6 +32,15 @@ each_seed = pytest.mark.parametrize("seed", SEEDS)
 
 def decimals(text):
     return [float(number) for number in re.findall(r"\d+\.\d+", text)]
+
+
+@each_seed
+def test_chain(seed):
+    task = mk.exercise("chain", seed)
+    days = task.scene.split("\n")[1].split()
+    P = mk.fit(days).matrix
+    assert len(days) == 30
+    assert task.answer == pytest.approx(P.loc["S", "S"] * P.loc["S", "R"] * P.loc["R", "R"])
 
 
 @each_seed
@@ -101,7 +111,7 @@ def test_enough(seed):
 @each_seed
 def test_lattice(seed):
     task = mk.exercise("lattice", seed)
-    found = re.search(r"(\d) rows and ([\d,]+) plants.*m = (\d)", task.scene)
+    found = re.search(r"(\d) rows and ([\d,]+) plants.*b = (\d)", task.scene)
     width, plants, columns = (int(x.replace(",", "")) for x in found.groups())
     beta, kept = decimals(task.scene)
     row = mk.lattice.tradeoff([0, beta], width, [columns]).table.iloc[0]

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
-from browser import app_test, errors, figures, plot, settle, slider, words
+from browser import app_test, components, errors, figures, plot, settle, slider, words
 
 import markovlik as mk
 from markovlik.composite.scores import Scores
@@ -177,7 +177,8 @@ def follow(link):
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_explains_after_a_prediction_and_its_links_and_python_work(name):
     steps, app = LESSONS[name].steps, app_test("lessons", lesson=name)
-    assert list(figures(app)) == [step.key for step in steps]
+    drawn = [*(data["name"] for data in components(app, "hop")), *figures(app)]
+    assert drawn == [step.key for step in steps]
     assert not errors(app) and "Pseudo-likelihood predicts" in words(app)
     assert not any(step.explanation in words(app) for step in steps)
     step = steps[-1]

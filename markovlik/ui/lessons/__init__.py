@@ -1,8 +1,9 @@
 """The guided lessons, by their name in the URL. The tests check every claim in their texts."""
 
-from markovlik.ui.lessons import efficiency, experiments, lattice, objectives
+from markovlik.ui.lessons import efficiency, experiments, lattice, objectives, weather
 
 LESSONS = {
+    "chain": weather.FIRST,
     "onegin": objectives.ONEGIN,
     "windows": objectives.WINDOWS,
     "loss": efficiency.LOSS,

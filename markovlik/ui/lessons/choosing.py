@@ -30,7 +30,7 @@ def choose(titles: Mapping[str, str]) -> str | None:
         kit.go({"lesson": UNNAMED})
 
     options = {"options": list(titles), "format_func": titles.get, "required": True}
-    options["label_visibility"] = "collapsed"
+    options |= {"label_visibility": "collapsed", "wrap": False}
     name = controls.bound(st.segmented_control, "Lesson", "", str, "lesson", options)
     visit.views.add("lesson")
     memory.mark_place(name)

@@ -1,4 +1,4 @@
-"""Lessons 3 and 4: what PL and QL lose when the model is right."""
+"""Two lessons: what PL and QL lose when the model is right."""
 
 from markovlik.ui import kit, live
 from markovlik.ui.explorer import views

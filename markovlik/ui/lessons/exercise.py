@@ -26,7 +26,8 @@ def show_exercise(lesson: str) -> None:
             task = mk.exercise(lesson, seed)
             kit.show(Section("", glued(task.scene), task.data))
         with stage, kit.guard():
-            label = f"**{kit.literal(glued(task.question))}** {task.precision}"
+            kit.show(Section(glued(task.question)))
+            label = f"Your answer. {task.precision}"
             typed = memory.text(label, "Check", key=f"answer.{lesson}.{seed}", help=_ANSWER)
             if not typed.strip():
                 return
@@ -35,4 +36,4 @@ def show_exercise(lesson: str) -> None:
             # After a wrong answer the working is folded, so that the student can try again first.
             with st.expander("The working", expanded=mark.right):
                 steps = (f"{i}. {glued(step)}" for i, step in enumerate(task.working, 1))
-                kit.show(Section("", step) for step in steps)
+                kit.say("\n".join(steps))

@@ -1,4 +1,4 @@
-"""Lessons 5 and 6: a wrong model, and a short run.
+"""Two lessons: a wrong model, and a short run.
 
 Their controls have few positions, so all visitors share each result.
 """
@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 import markovlik as mk
-from markovlik.chains.methods import METHODS
+from markovlik.composite.pieces import METHODS
 from markovlik.plots import efficiency, study, style, wrong_model
 from markovlik.simulation.result import Study
 from markovlik.theory.robustness import Robustness

@@ -1,7 +1,9 @@
 """What a lesson is made of: steps, each with a prediction, a live figure and an explanation."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -9,6 +11,7 @@ import streamlit as st
 from markovlik.ui import kit
 from markovlik.ui.lessons import memory
 
+STYLE = f"<style>{Path(__file__).with_name('lessons.css').read_text(encoding='utf-8')}</style>"
 HEIGHT = 300
 """Of a lesson's figure, which must fit on a projector under its controls."""
 
@@ -69,7 +72,7 @@ def show_step(step: Step) -> None:
 
 def glued(words: str) -> str:
     """Keep an equation on one line."""
-    return words.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return re.sub(" ([=−]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", words)
 
 
 def _predict(step: Step) -> int | None:

@@ -1,4 +1,4 @@
-"""Lesson 7: on a lattice ML is costly, and that is what PL is for."""
+"""A lesson: on a lattice ML is costly, and that is what PL is for."""
 
 from functools import cache
 
@@ -33,7 +33,7 @@ def _wider() -> Onward:
 
 def _blocks() -> Onward:
     about = "0 is Besag's PL, of single sites."
-    columns = kit.slider("Columns in a block, m", 0, 4, 0, key="columns", help=about)
+    columns = kit.slider("Columns in a block, b", 0, 4, 0, key="columns", help=about)
     return _show("blocks", WIDEST, columns, 4)
 
 
@@ -57,8 +57,8 @@ WHY_NOT_ML = Lesson(
         ),
         Step(
             "blocks",
-            "There is a middle way. Block PL takes m whole columns at a time, given the two beside "
-            "them. Its cost for each plant is m × 2ᵐ, however wide the bed. This one has 8 rows.",
+            "There is a middle way. Block PL takes b whole columns at a time, given the two beside "
+            "them. Its cost for each plant is b × 2ᵇ, however wide the bed. This one has 8 rows.",
             "Blocks of 4 columns cost a quarter of ML. How much of its efficiency do they keep?",
             ("A quarter", "About half", "90%"),
             2,

@@ -1,10 +1,10 @@
-"""Lessons 1 and 2: what the three objectives read in a sequence."""
+"""Two lessons: what the three objectives read in a sequence."""
 
 import numpy as np
 import pandas as pd
 
 import markovlik as mk
-from markovlik.chains.methods import METHODS
+from markovlik.composite.pieces import METHODS
 from markovlik.plots import lessons as plots
 from markovlik.theory import teaching
 from markovlik.ui import kit, live, own_model
