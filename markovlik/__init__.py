@@ -47,6 +47,7 @@ from markovlik.theory.laws import efficiencies, efficiency, limit_covariance
 from markovlik.theory.least_false import least_false
 from markovlik.theory.robustness import robustness
 from markovlik.theory.surface import efficiency_surface
+from markovlik.theory.windows import efficiency_by_window
 
 __all__ = [
     "ChoiceError",
@@ -72,6 +73,7 @@ __all__ = [
     "departures",
     "efficiencies",
     "efficiency",
+    "efficiency_by_window",
     "efficiency_surface",
     "evolutionary_distance",
     "examples",

@@ -11,6 +11,7 @@ import markovlik as mk
 from markovlik.panel.example import cohort_table
 
 TWO, THETA = mk.models.two_state(), [0.2, 0.3]
+NOISY = mk.models.noisy_two_state()
 TYPED = mk.models.custom("rest, a; a*exp(-b), rest", {"a": (0, 1), "b": (-1, 1)}, states="01")
 
 
@@ -73,11 +74,13 @@ CALLS = {
     "confidence": lambda: mk.confidence(result("fit"), "pi(1)"),
     "context_table": lambda: mk.context_table(sequence(), 2),
     "counts": lambda: mk.counts([[30, 10], [10, 50]]),
+    "efficiency_by_window": lambda: mk.efficiency_by_window(NOISY, [*THETA, 0.1], 5),
     "efficiency_surface": lambda: mk.efficiency_surface(TWO, THETA, {"alpha": AXIS, "beta": AXIS}),
     "efficiency_surface, one axis": lambda: mk.efficiency_surface(TWO, THETA, {"alpha": AXIS}),
     "evolutionary_distance": lambda: mk.evolutionary_distance(mk.fit(alignment(), mk.models.k80())),
     "explain": lambda: mk.explain(records()),
     "fit": lambda: mk.fit(sequence(), TWO),
+    "fit, hidden": lambda: mk.fit(mk.simulate(NOISY, NOISY.example, 500, rng=1), NOISY),
     "fit, general": lambda: mk.fit(records()),
     "fit, typed by PL": lambda: mk.fit(sequence(), TYPED, "PL"),
     "fit, a test": lambda: result("fit").test("pi(1)", 0.5),

@@ -29,7 +29,8 @@ from markovlik.engine import nested
 from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.errors import DataError, LimitError, NoEstimateError
 from markovlik.io import as_data
-from markovlik.models import Model
+from markovlik.models import BaseModel, Model
+from markovlik.models.checks import as_chain_model
 from markovlik.models.registry import REGISTRY, as_model
 from markovlik.numerics.linalg import divide
 from markovlik.summary import TINY_P, Result, Section
@@ -49,6 +50,11 @@ def suitable_models(data: Any) -> dict[str, Model]:
     >>> list(suitable_models("ABBABAAB"))
     ['general', 'two_state', 'independence']
     """
+    return {key: x for key, x in suitable(data).items() if isinstance(x, Model)}
+
+
+def suitable(data: Any) -> dict[str, BaseModel]:
+    """`suitable_models`, and the hidden ones too, which are not ranked."""
     data = as_data(data)
     k = len(data.states)
     if k < 2:
@@ -134,7 +140,7 @@ def compare_models(
     if isinstance(models, Mapping):
         models = models.values()
     many = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
-    compared = [as_model(model, data.states) for model in many]
+    compared = [as_chain_model(as_model(model, data.states)) for model in many]
     fits: dict[str, Fit] = {}
     notes, failure = [], "Give at least one model to compare."
     for i, model in enumerate(compared):

@@ -1,28 +1,61 @@
 """`fit`: from data, a model and a method to an estimate, or to the reason why there is none."""
 
-from typing import Any
+from typing import Any, overload
 
+from markovlik.chains.hidden import fitting as hidden
+from markovlik.chains.hidden.result import HiddenModelFit
 from markovlik.chains.matching import match
 from markovlik.chains.result import Fit
 from markovlik.chains.solutions import Numerical, RowShares
-from markovlik.common import Progress, silent
+from markovlik.common import Progress, reports_progress, silent
 from markovlik.composite.names import MethodLike, as_method
 from markovlik.errors import DataError
 from markovlik.io import as_data
-from markovlik.models import Model
-from markovlik.models.checks import check_model
+from markovlik.models import BaseModel, HiddenModel, Model
+from markovlik.models.checks import as_chain_model, check_model
 from markovlik.models.registry import as_model
 
 
+@overload
 def fit(
     data: Any,
-    model: Model | str | None = None,
+    model: Model | None = ...,
+    method: MethodLike = ...,
+    *,
+    ql_order: int | None = ...,
+    pl_order: int = ...,
+    progress: Progress = ...,
+) -> Fit: ...
+@overload
+def fit(
+    data: Any,
+    model: HiddenModel,
+    method: MethodLike = ...,
+    *,
+    ql_order: int | None = ...,
+    pl_order: int = ...,
+    progress: Progress = ...,
+) -> HiddenModelFit: ...
+@overload
+def fit(
+    data: Any,
+    model: BaseModel | str,
+    method: MethodLike = ...,
+    *,
+    ql_order: int | None = ...,
+    pl_order: int = ...,
+    progress: Progress = ...,
+) -> Fit | HiddenModelFit: ...
+@reports_progress
+def fit(
+    data: Any,
+    model: BaseModel | str | None = None,
     method: MethodLike = "ML",
     *,
     ql_order: int | None = None,
     pl_order: int = 1,
     progress: Progress = silent,
-) -> Fit:
+) -> Fit | HiddenModelFit:
     """Fit a model by maximum ("ML"), pseudo- ("PL") or quasi-likelihood ("QL").
 
     Parameters
@@ -51,13 +84,16 @@ def fit(
     >>> mk.fit(mk.examples.onegin(), mk.models.two_state(), "PL").estimate.round(4).to_dict()
     {'alpha': 0.9187, 'beta': 0.7515}
     """
-    estimator = as_method(method, ql_order, pl_order)
     data = as_data(data)
     if not data.n_pairs:
         raise DataError("The data hold no two neighbouring symbols, so there is no step to fit.")
     if model is None and len(data.states) < 2:
         raise DataError(f"Every symbol is {data.states[0]!r}. A chain needs two states or more.")
     model = as_model("general" if model is None else model, data.states)
+    estimator = as_method(method, ql_order, pl_order, model)
+    if isinstance(model, HiddenModel):
+        return hidden.fit(match(data, model), model, estimator, progress)
+    model = as_chain_model(model)
     if model.free_rows and estimator.is_likelihood:
         data = match(data, model)
         return Fit(data, model, estimator, RowShares(data, model))

@@ -4,11 +4,11 @@ import numpy as np
 
 from markovlik.data import Data
 from markovlik.errors import DataError
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.text import listed
 
 
-def match(data: Data, model: Model) -> Data:
+def match(data: Data, model: BaseModel) -> Data:
     """The data with their states in the model's order, under the data's own labels.
 
     States go by label when every label in the data is one of the model's, U counting as T.
@@ -41,7 +41,16 @@ def match(data: Data, model: Model) -> Data:
     return matched
 
 
-def _by_position(data: Data, model: Model, seen: list[str]) -> Data:
+def matching_note(model: BaseModel, data: Data) -> list[str]:
+    """A note on which state is which, if the labels of matched data are not the model's."""
+    pairs = zip(model.states, data.states, strict=True)
+    which = [f"{ours} is {theirs}" for ours, theirs in pairs if ours != theirs]
+    if len(which) > 12:
+        which[12:] = ["…"]
+    return [f"The model's state {', '.join(which)}."] if which else []
+
+
+def _by_position(data: Data, model: BaseModel, seen: list[str]) -> Data:
     if model.labels == "fixed":
         foreign = [state for state in seen if state not in model.states]
         raise DataError(

@@ -17,7 +17,8 @@ from markovlik.composite.short_runs import sample_moments
 from markovlik.engine.objective import Blocks, Covariances, Moments, Objective
 from markovlik.engine.region import Region
 from markovlik.engine.search import Maxima, best_of, known_maxima
-from markovlik.models import Model
+from markovlik.models import BaseModel, Model
+from markovlik.models.checks import as_chain_model
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import complex_step, diagonal, divide, packed, row_shares
 
@@ -38,7 +39,7 @@ _SURVEYED: WeakKeyDictionary[Model, dict[int, Array]] = WeakKeyDictionary()
 class ModelRegion(Region):
     """A model's bounds, cut down to where no entry of P is negative."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: BaseModel) -> None:
         super().__init__(model.bounds[:, 0], model.bounds[:, 1], model.example)
         self.model, self.linear = model, model.linear
         self.cells, self.sides = model.constraints
@@ -85,7 +86,7 @@ class ChainObjective(Objective):
 
     @property
     def model(self) -> Model:
-        return self.region.model
+        return as_chain_model(self.region.model)
 
     @property
     def cells(self) -> int:

@@ -9,6 +9,7 @@ import pandas as pd
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import chain_interest, entries, lone_call
+from markovlik.chains.matching import matching_note
 from markovlik.chains.objectives import FEW_STATES, SHORT, STEPS_EACH
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, cutoff
@@ -121,11 +122,7 @@ class Fit(LikelihoodFit):
     @property
     def matching(self) -> list[str]:
         """A note on which state is which, if the data's labels are not the model's."""
-        pairs = zip(self.model.states, self.data.states, strict=True)
-        which = [f"{ours} is {theirs}" for ours, theirs in pairs if ours != theirs]
-        if len(which) > 12:
-            which[12:] = ["…"]
-        return [f"The model's state {', '.join(which)}."] if which else []
+        return matching_note(self.model, self.data)
 
     @cached_property
     def notes(self) -> list[str]:

@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array
+from markovlik.composite.collocation import NODES
 from markovlik.composite.long_run import ChainInformation
 from markovlik.composite.pieces import Method
 from markovlik.composite.scores import Scores
+from markovlik.composite.words import HiddenInformation
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_LAG_CELLS
-from markovlik.models import Model
+from markovlik.models import BaseModel, HiddenModel
 from markovlik.models.checks import check_irreducible, check_model
 from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse, product, row_shares
 
@@ -38,12 +40,18 @@ class Information(Protocol):
         """Each method's J, (points, p, d, d), and their scores' K, (points, p, d, p, d)."""
 
 
-def information(model: Model, points: Array) -> Information:
+def information(model: BaseModel, points: Array) -> Information:
+    if isinstance(model, HiddenModel):
+        return HiddenInformation(model, points)
     return ChainInformation(Scores(model.values(points), model.derivative(points)))
 
 
-def cells(model: Model, methods: Sequence[Method]) -> int:
+def cells(model: BaseModel, methods: Sequence[Method]) -> int:
     """The size of the working arrays for one point. Too large a job is refused."""
+    if isinstance(model, HiddenModel):
+        widest = max(methods, key=lambda method: method.width)
+        model.check_width(widest.width, widest.label)
+        return max(128, len(model.states) ** widest.width // 8)  # it cuts a chunk up further itself
     size, width = check_model(model), max(method.in_chain.width for method in methods)
     if size * width > MAX_LAG_CELLS:
         raise LimitError(
@@ -54,7 +62,7 @@ def cells(model: Model, methods: Sequence[Method]) -> int:
 
 
 def in_chunks(
-    model: Model, points: Array, methods: Sequence[Method]
+    model: BaseModel, points: Array, methods: Sequence[Method]
 ) -> Iterator[tuple[Array, Information]]:
     """The numbers of the valid points in a flat stack, and their information, a chunk at a time."""
     size = cells(model, methods)
@@ -108,10 +116,20 @@ class Basis:
         return covariance
 
 
-def why_no_limit(model: Model, theta: Array, method: Method) -> str:
+def why_no_limit(model: BaseModel, theta: Array, method: Method) -> str:
     """The reason why `limit` is NaN at one valid point."""
     known = information(model, theta[None])
     opening = f"{method.name} cannot tell the parameters apart at this point"
+    if np.isnan(known.ml).any():
+        return (
+            f"ML's information did not settle at {NODES[-1]} nodes: at this point the hidden chain "
+            "forgets too slowly. Choose larger chances of a switch."
+        )
+    if not method.is_likelihood and 1 < method.width < model.ql_order:
+        return (
+            f"{method.label} cannot tell the parameters of the {model.name} model apart: adjacent "
+            f"pairs say too little. That takes a piece that spans {model.ql_order} sites."
+        )
     if method.order or np.isnan(ml_covariance(known)).any():
         return f"{opening}: its information is singular. Choose other values."
     root = np.linalg.inv(np.linalg.cholesky(known.ml[0]))
@@ -131,7 +149,7 @@ def why_no_limit(model: Model, theta: Array, method: Method) -> str:
     return f"{reason} Add a piece with neighbouring sites, or give one more weight."
 
 
-def _period(model: Model) -> int:
+def _period(model: BaseModel) -> int:
     """An irreducible chain has as many eigenvalues on the unit circle as its period."""
     values = np.linalg.eigvals(row_shares(model.possible * 1.0))
     return int(np.count_nonzero(np.abs(values) > 1 - 1e-9))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from markovlik.composite.pieces import METHODS, ML, Method, conditional, pseudo, quasi
 from markovlik.errors import MarkovlikError
+from markovlik.models import BaseModel
 
 MethodLike = Method | str
 
@@ -28,9 +29,16 @@ def parse(text: str) -> Method:
     return as_method(str(text))
 
 
-def as_method(given: object, ql_order: int | None = None, pl_order: int = 1) -> Method:
-    """A method, from itself, its name or its formula. The orders are for a bare PL or QL."""
-    standard = {"ML": ML, "PL": pseudo(pl_order), "QL": quasi(2 if ql_order is None else ql_order)}
+def as_method(
+    given: object, ql_order: int | None = None, pl_order: int = 1, model: object = None
+) -> Method:
+    """A method, from itself, its name or its formula.
+
+    The orders are for a bare PL or QL. That of QL is by default the smallest that suits the model.
+    """
+    if ql_order is None:
+        ql_order = model.ql_order if isinstance(model, BaseModel) else 2
+    standard = {"ML": ML, "PL": pseudo(pl_order), "QL": quasi(ql_order)}
     if isinstance(given, str) and (found := _STANDARD.fullmatch(given.strip())):
         name, order = found[1].upper(), found[2]
         return standard[name] if order is None else (pseudo if name == "PL" else quasi)(int(order))
@@ -49,6 +57,7 @@ def as_methods(
     given: Iterable[MethodLike] | MethodLike = METHODS,
     ql_order: int | None = None,
     pl_order: int = 1,
+    model: object = None,
 ) -> dict[str, Method]:
     """Methods by name: ML, PL and QL in that order, and then the others as they were given.
 
@@ -57,7 +66,7 @@ def as_methods(
     """
     asked = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     found: dict[str, Method] = {}
-    for method in (as_method(one, ql_order, pl_order) for one in asked):
+    for method in (as_method(one, ql_order, pl_order, model) for one in asked):
         if found.setdefault(method.name, method) != method:
             raise MarkovlikError(
                 f"Two different methods are both called {method.name!r}. Give one of them another "

@@ -34,7 +34,8 @@ class HiddenModel(BaseModel):
         """The hidden chain at a real or complex θ, which is not checked."""
         table = self.values(theta)
         leaving = table[..., [1, 0], [0, 1]]
-        start = leaving / leaving.sum(axis=-1, keepdims=True)
+        with np.errstate(all="ignore"):  # states that never switch have no equilibrium
+            start = leaving / leaving.sum(axis=-1, keepdims=True)
         return HiddenChain(start, table[..., :2, :2], table[..., 2:, :])
 
     def slopes(self, theta: Array) -> HiddenChain:
@@ -95,7 +96,7 @@ def noisy_two_state() -> HiddenModel:
     >>> noisy_two_state().parameters
     ['alpha', 'beta', 'error']
     """
-    return HiddenModel(
+    model = HiddenModel(
         "noisy two-state",
         code="mk.models.noisy_two_state()",
         states=["0", "1"],
@@ -110,6 +111,8 @@ def noisy_two_state() -> HiddenModel:
         example=[0.1, 0.2, 0.1],
         linear=True,
     )
+    model.ql_order = 3  # pairs have two free chances, and there are three parameters
+    return model
 
 
 def _misread(theta: Array) -> Array:

@@ -6,20 +6,22 @@ from typing import NamedTuple
 from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_DERIVATIVE_CELLS, MAX_STATES
 from markovlik.models import builtin
-from markovlik.models.base import Model
+from markovlik.models.base import BaseModel, Model
 from markovlik.text import listed
 
 
 class Entry(NamedTuple):
     """`build` makes the model for data with some states, whose number should be in `sizes`.
 
-    A model of `substitution` suits an alignment with any number of bases.
+    A model of `substitution` suits an alignment with any number of bases. A `hidden` one has no
+    transition matrix, and so is offered only where none is needed.
     """
 
     label: str
-    build: Callable[[Sequence[str]], Model]
+    build: Callable[[Sequence[str]], BaseModel]
     sizes: Container[int]
     substitution: bool = False
+    hidden: bool = False
 
 
 _DERIVABLE = int(MAX_DERIVATIVE_CELLS ** (1 / 3)) + 1
@@ -47,9 +49,9 @@ REGISTRY = {
 """By the model's name in `mk.models`."""
 
 
-def as_model(given: object, states: Sequence[str]) -> Model:
+def as_model(given: object, states: Sequence[str]) -> BaseModel:
     """A model, or the one with this name for these states."""
-    if isinstance(given, Model):
+    if isinstance(given, BaseModel):
         return given
     if not isinstance(given, str) or given not in REGISTRY:
         raise MarkovlikError(

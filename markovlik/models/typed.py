@@ -156,7 +156,7 @@ class Table:
                 except ModelError as error:
                     raise ModelError(f"{self.place(a, b)}. {error}") from None
             self.index[a, b] = seen[rows[a][b]]
-        for a in np.flatnonzero(self.rest.sum(axis=1) > 1):
+        for a in np.flatnonzero(self.rest.sum(axis=1) > 1).tolist():
             raise ModelError(f"{self.row(a)} has 'rest' more than once. Only one cell can be that.")
         used = {name for formula in self.formulas for name in formula.names}
         for name in (name for name in names if name not in used):

@@ -13,7 +13,7 @@ import numpy as np
 
 from markovlik.chains.counts import Counts, Tally
 from markovlik.chains.equilibrium import cut_off
-from markovlik.chains.objectives import TRIES, ChainObjective, estimate, has_one_maximum
+from markovlik.chains.objectives import TRIES, estimate, has_one_maximum
 from markovlik.chains.runs import Runs
 from markovlik.common import Array, Progress, Seed, silent, stage, stages
 from markovlik.composite.by_lag import PAIRS, Pattern, patterns
@@ -26,7 +26,7 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_STUDY_ESTIMATES, MAX_STUDY_LENGTH, MAX_WINDOW_SCORES
-from markovlik.models import Model
+from markovlik.models import BaseModel, HiddenModel, Model
 from markovlik.numerics.linalg import chunks
 from markovlik.numerics.paths import Paths
 from markovlik.simulation.paths import true_paths
@@ -68,6 +68,19 @@ class Replicates:
         names = ("estimate", "se", "robust_se", "outcome", "boundary", "reducible")
         return cls(method, *(np.concatenate([getattr(x, name) for x in parts]) for name in names))
 
+    def record(self, found: Maxima, rows: Array) -> Sandwich | None:
+        """Fill in these rows. Gives the sandwich of those that have an estimate."""
+        self.outcome[rows], self.boundary[rows] = found.outcome, found.boundary
+        for values in (self.estimate, self.se, self.robust_se):
+            values[rows] = np.nan
+        if not found.found.any():
+            return None
+        rows, sandwich = rows[found.found], Sandwich(found.take(found.found))
+        self.se[rows] = se = sandwich.errors()
+        self.robust_se[rows] = sandwich.errors(robust=True)
+        self.estimate[rows] = np.where(np.isnan(se), np.nan, sandwich.theta)
+        return sandwich
+
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
@@ -77,19 +90,68 @@ class Chunk:
     blocks: dict[Pattern, Array]
 
 
-def work(model: Model, n: int) -> float:
+def work(model: BaseModel, n: int) -> float:
     """About the most that one replicate costs by three methods, in microseconds of one core."""
+    if isinstance(model, HiddenModel):
+        return (8000 + 2 * n) * (len(model.parameters) / 3) ** 2
     k, windows = len(model.states), model.possible.sum(axis=0) @ model.possible.sum(axis=1)
     return _search_work(model) + n * (0.08 + k / 400) + 0.01 * n**0.5 * windows
 
 
-def _search_work(model: Model) -> float:
+def _search_work(model: BaseModel) -> float:
     d, k = len(model.parameters), len(model.states)
     return 300 + d * k * k * (25 + d / 2) * (1 if model.linear else 1 + d / 2)
 
 
-class Runner:
+class BaseRunner:
+    """Fits replicates of n symbols, a chunk at a time. Each takes about `cells` numbers to hold."""
+
+    model: BaseModel
+    methods: Sequence[Method]
+    n: int
+    n_blocks: int
+    cells: int
+    fewest_in_task = FEWEST_IN_TASK
+
+    def paths(self, rng: Seed) -> Paths:
+        raise NotImplementedError
+
+    def task(self, paths: Paths, part: slice, progress: Progress = silent) -> dict[str, Replicates]:
+        """Simulate, count and fit one chunk of the replicates."""
+        raise NotImplementedError
+
+    def run(
+        self, replicates: int, rng: Seed, progress: Progress, executor: Executor | None = None
+    ) -> dict[str, Replicates]:
+        d = len(self.model.parameters)
+        if replicates * d > MAX_STUDY_ESTIMATES:
+            raise LimitError(
+                f"A study of this model can have {MAX_STUDY_ESTIMATES // d:,} replicates, not "
+                f"{replicates:,}. Run several, with different seeds."
+            )
+        paths = self.paths(rng)
+        in_memory = CHUNK_CELLS // max(self.cells, len(self.model.states) ** 3, 2048)
+        in_time = max(self.fewest_in_task, int(TASK_WORK / work(self.model, self.n)))
+        parts = list(chunks(replicates, 1, min(in_memory, in_time)))
+        if executor is None:
+            sizes = [part.stop - part.start for part in parts]
+            done = [self.task(paths, *each) for each in stages(progress, parts, sizes)]
+        else:
+            futures, done = [executor.submit(self.task, paths, part) for part in parts], []
+            try:
+                for part, future in zip(parts, futures, strict=True):
+                    done.append(future.result())
+                    progress(part.stop / replicates)
+            finally:
+                for future in futures[len(done) :]:
+                    future.cancel()
+        return {x.name: Replicates.joined(x, [one[x.name] for one in done]) for x in self.methods}
+
+
+class Runner(BaseRunner):
     """Fits replicates of n symbols from a truth. The first of the methods is ML."""
+
+    model: Model
 
     def __init__(self, truth: Truth, n: int, methods: Sequence[Method]) -> None:
         if n > MAX_STUDY_LENGTH:
@@ -117,35 +179,10 @@ class Runner:
                 "states, or leave out the widest method."
             )
 
-    def run(
-        self, replicates: int, rng: Seed, progress: Progress, executor: Executor | None = None
-    ) -> dict[str, Replicates]:
-        d = len(self.model.parameters)
-        if replicates * d > MAX_STUDY_ESTIMATES:
-            raise LimitError(
-                f"A study of this model can have {MAX_STUDY_ESTIMATES // d:,} replicates, not "
-                f"{replicates:,}. Run several, with different seeds."
-            )
-        paths = true_paths(self.truth, rng)
-        in_memory = CHUNK_CELLS // max(self.cells, self.truth.k**3, 2048)
-        in_time = max(FEWEST_IN_TASK, int(TASK_WORK / work(self.model, self.n)))
-        parts = list(chunks(replicates, 1, min(in_memory, in_time)))
-        if executor is None:
-            sizes = [part.stop - part.start for part in parts]
-            done = [self.task(paths, *each) for each in stages(progress, parts, sizes)]
-        else:
-            futures, done = [executor.submit(self.task, paths, part) for part in parts], []
-            try:
-                for part, future in zip(parts, futures, strict=True):
-                    done.append(future.result())
-                    progress(part.stop / replicates)
-            finally:
-                for future in futures[len(done) :]:
-                    future.cancel()
-        return {x.name: Replicates.joined(x, [one[x.name] for one in done]) for x in self.methods}
+    def paths(self, rng: Seed) -> Paths:
+        return true_paths(self.truth, rng)
 
     def task(self, paths: Paths, part: slice, progress: Progress = silent) -> dict[str, Replicates]:
-        """Simulate, count and fit one chunk of the replicates."""
         count, d = part.stop - part.start, len(self.model.parameters)
         results = {x.name: Replicates.empty(x, count, d) for x in self.methods}
         counting = 1 - _search_work(self.model) / work(self.model, self.n)
@@ -213,23 +250,10 @@ class Runner:
                         vanishing = found.objective.vanishing(found.theta).any(axis=(1, 2))
                         apart = reducible[index] | ~vanishing
                         out.reducible[index] = apart & (found.outcome == Outcome.DEGENERATE)
-                    sandwich = _record(found, out, index)
+                    sandwich = out.record(found, index)
                     if method.is_likelihood:
                         ml[index] = found.theta
                         if sandwich:
                             reducible[index[found.found]] = cut_off(sandwich).any(axis=(1, 2))
                     done = max(done, part.stop / len(left))
                     report(done)
-
-
-def _record(found: Maxima[ChainObjective], out: Replicates, rows: Array) -> Sandwich | None:
-    out.outcome[rows], out.boundary[rows] = found.outcome, found.boundary
-    for values in (out.estimate, out.se, out.robust_se):
-        values[rows] = np.nan
-    if not found.found.any():
-        return None
-    rows, sandwich = rows[found.found], Sandwich(found.take(found.found))
-    out.se[rows] = se = sandwich.errors()
-    out.robust_se[rows] = sandwich.errors(robust=True)
-    out.estimate[rows] = np.where(np.isnan(se), np.nan, sandwich.theta)
-    return sandwich

@@ -11,7 +11,7 @@ from markovlik.common import Array, cutoff
 from markovlik.composite.pieces import ML
 from markovlik.data.store import FEWEST_STRETCHES
 from markovlik.engine.search import Outcome
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.simulation import moments
 from markovlik.simulation.replicates import Replicates
 from markovlik.summary import Result, Section
@@ -48,7 +48,7 @@ class Study(Result):
 
     public = "estimates"
 
-    model: Model
+    model: BaseModel
     theta: Array
     n: int
     replicates: int

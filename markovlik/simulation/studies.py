@@ -14,9 +14,11 @@ from markovlik.common import Array, Progress, Seed, generator, silent, stages, t
 from markovlik.composite.names import MethodLike, as_methods
 from markovlik.composite.pieces import METHODS, ML, Method
 from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
-from markovlik.models import Model
-from markovlik.models.checks import check_irreducible, check_model
-from markovlik.simulation.replicates import Runner, work
+from markovlik.models import BaseModel, HiddenModel
+from markovlik.models.checks import as_chain_model, check_irreducible, check_model
+from markovlik.simulation.hidden import HiddenRunner
+from markovlik.simulation.paths import check_no_truth
+from markovlik.simulation.replicates import BaseRunner, Runner, work
 from markovlik.simulation.result import Study
 from markovlik.summary import Result, Section
 from markovlik.text import joined
@@ -37,7 +39,7 @@ FEWEST_TO_JUDGE = 200
 
 
 def study(
-    model: Model,
+    model: BaseModel,
     theta: ArrayLike | None,
     n: int,
     replicates: int = 1000,
@@ -74,7 +76,7 @@ def study(
     >>> table.no_estimate.xs("alpha", level="parameter").to_dict()
     {'ML': 0, 'PL': 178, 'QL': 0}
     """
-    check_model(model)
+    check_model(model, hidden=True)
     check_irreducible(model, "A study")
     n, replicates = whole("n", n, 3), whole("replicates", replicates, 1)
     tail(confidence_level)
@@ -83,13 +85,20 @@ def study(
             "executor must be one such as concurrent.futures.ProcessPoolExecutor(), not "
             f"{executor!r:.60}."
         )
-    chosen = {ML.name: ML} | as_methods(methods, ql_order, pl_order)
-    source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
-    point = one_theta(model, theta) if truth is None else targets([source])[0]
-    runner = Runner(source, n, list(chosen.values()))
+    chosen = {ML.name: ML} | as_methods(methods, ql_order, pl_order, model)
+    runner: BaseRunner
+    if isinstance(model, HiddenModel):
+        check_no_truth(model, truth)
+        point, wrong = one_theta(model, theta, hidden=True), None
+        runner = HiddenRunner(model, point, n, list(chosen.values()))
+    else:
+        model = as_chain_model(model)
+        source = Truth(model, model.matrix(one_theta(model, theta)) if truth is None else truth)
+        point = one_theta(model, theta) if truth is None else targets([source])[0]
+        runner, wrong = Runner(source, n, list(chosen.values())), None if truth is None else source
     limit, limit_sd, notes = {}, {}, []
     for name, method in chosen.items():
-        limit[name], variance, why = _limit(source, point if truth is None else None, method)
+        limit[name], variance, why = _limit(model, point, wrong, method)
         limit_sd[name] = np.sqrt(np.maximum(variance, 0) / n)
         notes += why
     return Study(
@@ -107,16 +116,18 @@ def study(
     )
 
 
-def _limit(truth: Truth, theta: Array | None, method: Method) -> tuple[Array, Array, list[str]]:
-    """The centre and variances of the limit law, under the model at θ or else under the truth."""
-    none = np.full(len(truth.model.parameters), np.nan)
-    if theta is None:
+def _limit(
+    model: BaseModel, theta: Array, truth: Truth | None, method: Method
+) -> tuple[Array, Array, list[str]]:
+    """The centre and variances of the limit law, under any truth or else under the model at θ."""
+    none = np.full(len(model.parameters), np.nan)
+    if truth is not None:
         [limit] = least_false_along([truth], method)
         if isinstance(limit, str):
             return none, none, [limit]
         return limit.theta, np.diag(limit.sandwich), limit.notes
     try:
-        return theta, np.diag(covariances(truth.model, theta, [method])[method.name]), []
+        return theta, np.diag(covariances(model, theta, [method])[method.name]), []
     except (ModelError, NoEstimateError) as error:
         return theta, none, [str(error)]
 
@@ -125,7 +136,7 @@ def _limit(truth: Truth, theta: Array | None, method: Method) -> tuple[Array, Ar
 class Sweep(Result):
     """`table` has the columns of `Study.table` by n, method and parameter, and `holds`."""
 
-    model: Model
+    model: BaseModel
     replicates: int
     confidence_level: float
     wrong: bool
@@ -169,7 +180,7 @@ class Sweep(Result):
 
 
 def sweep(
-    model: Model,
+    model: BaseModel,
     theta: ArrayLike | None,
     sizes: Iterable[int] = SIZES,
     replicates: int = 1000,
@@ -187,7 +198,7 @@ def sweep(
     >>> sweep(mk.models.two_state(), [0.3, 0.4], [10, 1000], replicates=1000, rng=1).answer("beta")
     'For β the limit law holds from about n = 1,000 for ML, PL and QL.'
     """
-    check_model(model)
+    check_model(model, hidden=True)
     sizes = sorted({whole("n", n, 3) for n in sizes}) if isinstance(sizes, Iterable) else []
     if not sizes:
         raise MarkovlikError("sizes must be a list of lengths, such as [50, 200, 1000].")
@@ -216,7 +227,7 @@ def _holds(one: Study) -> pd.Series:
     )
 
 
-def affordable(model: Model, sizes: Iterable[int], seconds: float) -> int:
+def affordable(model: BaseModel, sizes: Iterable[int], seconds: float) -> int:
     """How many replicates at each of these lengths take about so long, to one significant digit."""
     count = int(1e6 * seconds / sum(work(model, n) for n in sizes))
     unit = 10 ** (len(str(count)) - 1)

@@ -19,7 +19,7 @@ from markovlik.composite.information import why_no_limit
 from markovlik.composite.names import MethodLike, as_methods
 from markovlik.composite.pieces import METHODS, ML
 from markovlik.errors import MarkovlikError, ModelError
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.models.checks import check_model
 from markovlik.summary import Result, Section
 from markovlik.text import joined
@@ -34,7 +34,7 @@ class Comparison(Result):
     `reasons` says why it is NaN for any of them.
     """
 
-    model: Model
+    model: BaseModel
     theta: Array
     covariance: dict[str, Array]
     n: int
@@ -124,7 +124,7 @@ class Comparison(Result):
 
 
 def compare_methods(
-    model: Model,
+    model: BaseModel,
     theta: ArrayLike,
     n: int = 1000,
     *,
@@ -144,14 +144,14 @@ def compare_methods(
     >>> compare_methods(mk.models.kimura4(), [0.03, 0.04, 0.12, 0.14]).sentence(["alpha"])
     'PL needs 17 times as much data as ML for α here. QL needs 1.005 times as much.'
     """
-    check_model(model)
+    check_model(model, hidden=True)
     tail(confidence_level)
     if not isinstance(margin, Real) or not 1e-100 < margin < math.inf:
         raise MarkovlikError(f"margin must be a positive number, such as 0.01, not {margin!r}.")
     point = model.as_theta(theta)
     if point.ndim != 1:
         raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
-    chosen = ({ML.name: ML} | as_methods(methods, ql_order, pl_order)).values()
+    chosen = ({ML.name: ML} | as_methods(methods, ql_order, pl_order, model)).values()
     found = {m: c[0] for m, c in covariances(model, point[None], chosen).items()}
     if np.isnan(found[ML.name]).any():
         covariances(model, point, [ML])  # for one θ, this raises with the reason

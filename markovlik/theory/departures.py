@@ -15,7 +15,7 @@ from markovlik import models
 from markovlik.common import Array
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.formula import parse
-from markovlik.models import Model
+from markovlik.models import BaseModel, Model
 from markovlik.models.checks import check_model
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import divide, row_shares
@@ -177,9 +177,9 @@ def reach(model: Model, theta: ArrayLike, departure: Departure) -> tuple[float, 
     return float(f"{low:.5g}"), float(f"{high:.5g}")
 
 
-def one_theta(model: Model, theta: ArrayLike | None) -> Array:
+def one_theta(model: BaseModel, theta: ArrayLike | None, *, hidden: bool = False) -> Array:
     """θ as one valid point of the model, and not a stack."""
-    check_model(model)
+    check_model(model, hidden=hidden)
     if theta is None:
         raise ModelError(f"Give theta, such as {model.example.round(3).tolist()[:12]}.")
     theta = model.as_theta(theta)
@@ -189,7 +189,7 @@ def one_theta(model: Model, theta: ArrayLike | None) -> Array:
     return theta
 
 
-def position(model: Model, parameter: str | None) -> int:
+def position(model: BaseModel, parameter: str | None) -> int:
     """Where a parameter stands in θ. None is the first."""
     if parameter is not None and parameter not in model.parameters:
         raise MarkovlikError(
@@ -201,7 +201,8 @@ def position(model: Model, parameter: str | None) -> int:
 def _matrix(model: Model, theta: ArrayLike, epsilon: float) -> Array:
     if not isinstance(epsilon, Real) or not np.isfinite(epsilon):
         raise ModelError(f"ε must be one number, not {epsilon!r:.60}.")
-    return as_array(model, model.matrix(one_theta(model, theta)))
+    point = one_theta(model, theta)
+    return as_array(model, model.matrix(point))
 
 
 def _shifted(P: Array, direction: Array, epsilon: float) -> Array:

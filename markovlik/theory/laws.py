@@ -15,7 +15,7 @@ from markovlik.composite.information import in_chunks, limit, why_no_limit
 from markovlik.composite.names import MethodLike, as_method, as_methods
 from markovlik.composite.pieces import ML, Method
 from markovlik.errors import NoEstimateError
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.models.checks import check_model
 from markovlik.numerics.linalg import diagonal
 
@@ -25,9 +25,11 @@ def relative(ml: Array, other: Array) -> Array:
     return np.minimum(diagonal(ml) / diagonal(other), 1)
 
 
-def covariances(model: Model, theta: ArrayLike, methods: Collection[Method]) -> dict[str, Array]:
+def covariances(
+    model: BaseModel, theta: ArrayLike, methods: Collection[Method]
+) -> dict[str, Array]:
     """`limit_covariance` for several methods in one pass, by name."""
-    check_model(model)
+    check_model(model, hidden=True)
     theta = model.as_theta(theta)
     if theta.ndim == 1:
         model.check(theta, interior=True)
@@ -44,7 +46,7 @@ def covariances(model: Model, theta: ArrayLike, methods: Collection[Method]) -> 
 
 
 def limit_covariance(
-    model: Model,
+    model: BaseModel,
     theta: ArrayLike,
     method: MethodLike = "ML",
     *,
@@ -59,12 +61,12 @@ def limit_covariance(
     >>> mk.limit_covariance(mk.models.two_state(), [0.05, 0.1], "PL").round(3).tolist()
     [[0.114, 0.163], [0.163, 0.889]]
     """
-    chosen = as_method(method, ql_order, pl_order)
+    chosen = as_method(method, ql_order, pl_order, model)
     return covariances(model, theta, [chosen])[chosen.name]
 
 
 def efficiencies(
-    model: Model,
+    model: BaseModel,
     theta: ArrayLike,
     *,
     ql_order: int | None = None,
@@ -72,13 +74,13 @@ def efficiencies(
     methods: Iterable[MethodLike] = ("PL", "QL"),
 ) -> dict[str, Array]:
     """`efficiency` for several methods in one pass, by name."""
-    chosen = as_methods(methods, ql_order, pl_order)
+    chosen = as_methods(methods, ql_order, pl_order, model)
     found = covariances(model, theta, ({ML.name: ML} | chosen).values())
     return {name: relative(found[ML.name], found[name]) for name in chosen}
 
 
 def efficiency(
-    model: Model,
+    model: BaseModel,
     theta: ArrayLike,
     method: MethodLike,
     *,

@@ -9,6 +9,7 @@ from markovlik.common import Array
 from markovlik.errors import MarkovlikError
 from markovlik.models import Model
 from markovlik.models.base import symbol
+from markovlik.models.checks import as_chain_model
 from markovlik.summary import Result, Section
 from markovlik.text import joined
 from markovlik.theory.laws import limit_covariance
@@ -82,6 +83,6 @@ def checkable(surface: Surface, theta: ArrayLike, n: int) -> Surface:
     mesh = dict(zip(surface.axes, np.meshgrid(*surface.axes.values(), indexing="ij"), strict=True))
     pairs = zip(model.parameters, model.as_theta(theta), strict=True)
     points = np.stack(np.broadcast_arrays(*(mesh.get(*pair) for pair in pairs)), axis=-1)
-    clear = clear_of_edge(model, points)[..., None] <= n
+    clear = clear_of_edge(as_chain_model(model), points)[..., None] <= n
     kept = {method: np.where(clear, x, np.nan) for method, x in surface.efficiency.items()}
     return replace(surface, efficiency=kept)

@@ -14,12 +14,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array, Progress, silent
-from markovlik.composite.information import Basis, in_chunks, limit, ml_covariance
+from markovlik.composite.information import Basis, Information, in_chunks, limit, ml_covariance
+from markovlik.composite.long_run import ChainInformation
 from markovlik.composite.names import MethodLike, as_method, as_methods
 from markovlik.composite.pieces import Method, conditional, joint, pseudo, quasi
 from markovlik.errors import LimitError, MarkovlikError, ModelError
 from markovlik.limits import MAX_SURFACE_CELLS
-from markovlik.models import Model
+from markovlik.models import BaseModel, Model
 from markovlik.models.checks import check_model
 from markovlik.numerics import chain
 from markovlik.summary import Result, Section
@@ -47,7 +48,7 @@ class Surface(Result):
         By method, an array with the grid's axes and then one for the parameter estimated.
     """
 
-    model: Model
+    model: BaseModel
     axes: dict[str, Array]
     efficiency: dict[str, Array]
 
@@ -74,7 +75,7 @@ class Surface(Result):
         """Why the efficiency is 1 all over the grid; empty if it is not."""
         if not self.is_one(method, parameter):
             return ""
-        model, of_states = self.model, method == "QL"
+        model, of_states = self.model, method == "QL" and isinstance(self.model, Model)
         if of_states and np.ptp(chain.stationary(model.values(model.probes)), 0).max() < 1e-13:
             return (
                 "QL's efficiency is exactly 1: the stationary law does not depend on the "
@@ -115,7 +116,7 @@ class Surface(Result):
 
 
 def efficiency_surface(
-    model: Model | Callable[..., Model],
+    model: BaseModel | Callable[..., BaseModel],
     theta: ArrayLike,
     axes: Mapping[str, ArrayLike],
     *,
@@ -143,13 +144,13 @@ def efficiency_surface(
     >>> walks.values("PL", "p").round(3).tolist()
     [[0.083, 0.026]]
     """
-    chosen = as_methods(methods, ql_order, pl_order)
-    order = chosen.get("QL", as_method("QL", ql_order)).order
+    chosen = as_methods(methods, ql_order, pl_order, model)
+    order = chosen.get("QL", as_method("QL", ql_order, model=model)).order
     return surfaces_by_order(model, theta, axes, methods=chosen.values(), progress=progress)(order)
 
 
 def surfaces_by_order(
-    model: Model | Callable[..., Model],
+    model: BaseModel | Callable[..., BaseModel],
     theta: ArrayLike,
     axes: Mapping[str, ArrayLike],
     *,
@@ -157,14 +158,14 @@ def surfaces_by_order(
     pl_order: int = 1,
     progress: Progress = silent,
 ) -> Callable[[int], Surface]:
-    """`efficiency_surface` as a function of the order of QL, which then costs almost nothing."""
+    """`efficiency_surface` as a function of the order of QL, which in a chain then costs little."""
     grid, chosen = as_grid(axes), as_methods(methods, pl_order=pl_order)
     *_, last = grid
     models: list[Any] = [model]
     if callable(model) and len(grid) == 2:
         models = [model(**{last: value}) for value in grid[last].tolist()]
     family, shown = callable(model), models[-1]
-    check_model(shown)
+    check_model(shown, hidden=True)
     d = len(shown.parameters)
     check_size(shown, grid)
     by_order = len(grid) == 2 and last in ORDERS and last not in shown.parameters
@@ -182,20 +183,22 @@ def surfaces_by_order(
     values = {method: np.full((len(models), *flat.shape), np.nan) for method in fixed}
     quasi_parts = []
     for i, each in enumerate(models):
-        for where, known in in_chunks(each, flat, [*fixed, *chosen.values()]):
+        for where, known in in_chunks(
+            each, flat, [x for one in chosen.values() for x in along(one)]
+        ):
             ml = ml_covariance(known)
             for method, layers in values.items():
                 layers[i, where] = relative(ml, limit(known, method))
             if "QL" in chosen:
-                quasi_parts.append((i, where, ml, Basis(known, QUASI_PIECES)))
+                quasi_parts.append((i, where, ml, _quasi_by_order(known)))
             progress((i + where[-1] / len(flat)) / len(models))
 
     def layers_of(method: Method) -> Array:
         if method.name != "QL":
             return values[method]
         layers = np.full((len(models), *flat.shape), np.nan)
-        for i, where, ml, basis in quasi_parts:
-            layers[i, where] = relative(ml, basis.covariance([1, method.order - 2]))
+        for i, where, ml, covariance in quasi_parts:
+            layers[i, where] = relative(ml, covariance(method.order))
         return layers
 
     def surface(ql_order: int) -> Surface:
@@ -211,11 +214,19 @@ def surfaces_by_order(
     return surface
 
 
+def _quasi_by_order(known: Information) -> Callable[[int], Array]:
+    """QL's covariance. In a hidden model each order has words of its own."""
+    if not isinstance(known, ChainInformation):
+        return lambda order: limit(known, quasi(order))
+    basis = Basis(known, QUASI_PIECES)
+    return lambda order: basis.covariance([1, order - 2])
+
+
 def rounded(efficiency: Array) -> Array:
     return np.where(efficiency > 1 - ROUNDING, 1, efficiency)
 
 
-def check_size(model: Model, grid: Mapping[str, Array], pieces: int = 1) -> None:
+def check_size(model: BaseModel, grid: Mapping[str, Array], pieces: int = 1) -> None:
     each = (pieces * len(model.parameters)) ** 2
     if math.prod(map(len, grid.values())) * each > MAX_SURFACE_CELLS:
         raise LimitError(
@@ -224,7 +235,7 @@ def check_size(model: Model, grid: Mapping[str, Array], pieces: int = 1) -> None
         )
 
 
-def grid_points(model: Model, theta: ArrayLike, grid: Mapping[str, Array]) -> Array:
+def grid_points(model: BaseModel, theta: ArrayLike, grid: Mapping[str, Array]) -> Array:
     """θ at each point of a grid of parameters, where the others stay at `theta`."""
     for name in grid:
         if name not in model.parameters:

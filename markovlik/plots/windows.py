@@ -1,0 +1,70 @@
+"""A chain seen through noise: efficiency against the size of the window, and a strip of states."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from markovlik.common import Array
+from markovlik.plots import style
+from markovlik.plots.dispatch import figure_of
+from markovlik.plots.style import COLOURS, DASHES, MARKERS, Figure, Spec, text
+from markovlik.theory.departures import position
+from markovlik.theory.windows import WindowCurves
+
+_LOOKS = {name: (COLOURS[name], DASHES[name], MARKERS[name]) for name in ("QL", "PL")} | {
+    "pairs": (style.SERIES[1], "dot", "triangle-up"),
+    "prediction": (style.ACCENT, "solid", "circle"),
+}
+_LEGEND = {"pairs": "pairs, to lag w − 1", "prediction": "prediction, from the last w − 1"}
+_SHADES = [style.faint(style.GREY, 0.22), style.ACCENT]
+_MISREAD = COLOURS["PL"]
+
+
+@figure_of.register
+def efficiency_by_window(
+    curves: WindowCurves, parameter: str | None = None, *, height: int = 340
+) -> Figure:
+    """Each family's efficiency for one parameter. A ring marks the smallest window that will do."""
+    i = position(curves.model, parameter)
+    traces: list[Spec] = [
+        {"x": curves.sizes, "y": curves.efficiency[family][:, i], "mode": "lines+markers"}
+        | {"name": _LEGEND.get(family, family), "marker": {"symbol": marker, "size": 7}}
+        | {"line": {"color": colour, "dash": dash, "width": 2.5}}
+        | {"hovertemplate": "window of %{x}: %{y:.4g}"}
+        for family, (colour, dash, marker) in _LOOKS.items()
+    ]
+    found = curves.smallest(curves.model.parameters[i])
+    ring = {"symbol": "circle-open", "size": 20, "color": style.GREY, "line": {"width": 2}}
+    traces.append(
+        {"x": [found.size] if found else [], "y": [found.efficiency] if found else []}
+        | {"mode": "markers", "marker": ring, "showlegend": False, "hoverinfo": "skip"}
+    )
+    across = {"dtick": 1, "range": [curves.sizes[0] - 0.3, curves.sizes[-1] + 0.3]}
+    up = {"title": {"text": f"efficiency for {text(curves.model.symbols[i])}"}, "range": [0, 1.06]}
+    return style.figure(
+        traces,
+        xaxis=across | {"title": {"text": "w, the sites in a window"}, "showgrid": False},
+        yaxis=up,
+        shapes=[style.rule("y", curves.level)],
+        height=height,
+    )
+
+
+def strip(true: Array, recorded: Array, states: Sequence[str]) -> Figure:
+    """The true states above the recorded ones, both as 0 or 1, with each misreading marked."""
+    steps, labels = np.arange(1, len(true) + 1), np.array([text(state) for state in states])
+    bands: Spec = {"type": "heatmap", "x": steps, "y": [0, 1], "z": np.array([recorded, true])}
+    bands |= {"zmin": 0, "zmax": 1, "colorscale": list(enumerate(_SHADES)), "showscale": False}
+    bands |= {"ygap": 4, "text": labels[bands["z"]], "hovertemplate": "step %{x}: %{text}"}
+    wrong = steps[true != recorded]
+    marks = {"x": wrong, "y": np.full(len(wrong), -0.72), "mode": "markers", "hoverinfo": "skip"}
+    marks["marker"] = {"symbol": "triangle-up", "size": 6, "color": _MISREAD}
+    rows = {"tickvals": [1, 0, -0.72], "ticktext": ["true", "recorded", "misread"], "ticks": ""}
+    return style.figure(
+        [bands | {"name": ""}, marks],
+        xaxis={"range": [0.5, len(true) + 0.5], "showgrid": False, "showline": False},
+        yaxis=rows | {"range": [-1, 1.5], "showgrid": False, "showline": False},
+        showlegend=False,
+        height=104,
+        margin={"t": 4, "b": 24},
+    )
