@@ -76,9 +76,9 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
     else:
         outward = np.exp(1j * np.pi * (0.5 + (1 - 2 * np.arange(k)) / k))
         centres = outward / (2 * np.sin(np.pi / k))
-    radius = 0.15 if k <= 4 else 0.22
+    radius = head = 0.15 if k <= 4 else 0.22
     if max(map(len, labels)) > 3:
-        radius = 0.24 if k <= 3 else 0.27
+        radius = 0.22 if k <= 4 else 0.27
     moves = np.argwhere(weights > 0)
     traces, heads, places, reach = [], [], [], [centres + radius * s for s in (1, -1, 1j, -1j)]
     for a, b in moves:
@@ -89,7 +89,7 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
         share = np.sqrt(weights[a, b] / weights.max())
         stroke = {"color": faint(GREY, round(0.5 + 0.4 * share, 2)), "width": 0.8 + 2.8 * share}
         traces.append(_xy(path[:-1]) | {"mode": "lines", "line": stroke, "hoverinfo": "skip"})
-        along = (path[-1] - path[-3]) / abs(path[-1] - path[-3]) * radius * (0.3 + 0.2 * share)
+        along = (path[-1] - path[-3]) / abs(path[-1] - path[-3]) * head * (0.3 + 0.2 * share)
         heads += [*(path[-1] - along * np.array([0, 1 + 0.45j, 1 - 0.45j, 0])), np.nan]
         places.append(own)
     solid = {"mode": "lines", "fill": "toself", "line": {"width": 0}, "hoverinfo": "skip"}
@@ -111,10 +111,8 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
             lift = (10 if b >= a else -10) if beside else 0
             numbers.append(Number(f"{weights[a, b]:.3g}", own, lift))
     lettering = Lettering(labels, centres, radius, numbers, complex(np.ptp(across), np.ptp(up)))
-    height, bare = (
-        190 if in_line else 340 if k <= 6 else 440,
-        {"visible": False, "fixedrange": True},
-    )
+    height = 190 if in_line else 340 if k <= 3 else 380 if k <= 6 else 440
+    bare = {"visible": False, "fixedrange": True, "constrain": "domain"}
     return figure(
         traces,
         xaxis=bare | {"range": across},

@@ -21,7 +21,7 @@ _ORDER_OF = {"ql_order": "QL", "pl_order": "PL"}
 _TIP = {"hovertemplate": "%{x:.4g}: %{y:.4g}"}
 _PANELS = {1: labels.WIDE - 80 + 230j, 2: 200 + 230j}
 """The least size of a panel in pixels, by the number side by side."""
-LADDER = np.array([1, 1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4, 1e5, 1e6])
+LADDER = np.array([1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4, 1e5, 1e6])
 """The levels of a variance ratio that soars, as it does toward the edges of a model."""
 _INK = "#1d1733"
 # Plotly flattens its own circle on a log axis.
@@ -96,13 +96,15 @@ def contour_panels(
     point: Sequence[float] | None = None,
     height: int = 380,
     counted: Container[str] = (),
+    scope: str = "",
 ) -> Figure:
     """`contours` of any efficiencies. `counted` names the axes that are among `COUNTED`.
 
     `shown` gives for each (method, parameter) the efficiencies over the axes, and that at `point`.
+    `scope` ends each title.
     """
     x, y = axes.values()
-    titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}" for m, name in shown]
+    titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}{scope}" for m, name in shown]
     layout = style.panels(titles, min(len(shown), 2))
     layout["shapes"] = []
     across, up = (_axis(name, axes[name], name in counted) | {"showgrid": False} for name in axes)

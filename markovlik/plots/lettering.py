@@ -51,7 +51,10 @@ class Lettering(NamedTuple):
         if key := _key(self.names, shown, room.real):
             below = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0, "yanchor": "top"}
             notes.append(below | {"text": "<br>".join(map(text, key)), "font": {"size": _SMALL}})
-        margin = dict.fromkeys("lrt", _MARGIN) | {"b": _MARGIN + _KEY_LINE * len(key)}
+        margin = dict.fromkeys("lrt", _MARGIN) | {
+            "b": _MARGIN + _KEY_LINE * len(key),
+            "autoexpand": False,
+        }
         notes = [note | {"borderpad": 0, "borderwidth": 0} for note in notes]
         return {"annotations": notes, "margin": margin, "height": height + _KEY_LINE * len(key)}
 

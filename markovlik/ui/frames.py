@@ -87,7 +87,7 @@ def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
     ):
         for key, slider in sliders.items():
             visits.go({key: slider.rungs[int(values[key][0])] if slider.rungs else values[key]})
-            if slider.on_change:
+            if slider.on_change and len(sliders) == 1:  # a figure's point sets two, and calls none
                 slider.on_change()
         try:
             slider.part()

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import streamlit as st
@@ -15,6 +15,7 @@ from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_PL_ORDER, MAX_PAGE_
 from markovlik.models import Model
 from markovlik.models.registry import REGISTRY
 from markovlik.ui import kit
+from markovlik.ui.explorer.shares import with_room
 from markovlik.ui.explorer.views import PLAIN_KEY, built, slider_range, theta_key
 from markovlik.ui.own_model import typed_model
 
@@ -89,17 +90,20 @@ def equicorrelation(*, prefix: str = "") -> Model:
     about = "p is the long-run share of each state. If it is not known it is estimated with ρ."
     if not kit.toggle("p is known", True, key=f"{prefix}known", help=about, on_change=carry):
         return built("equicorrelation", k=k)
+    defaults = dict(zip(keys, (0.3, 0.6) if k == 3 else [round(1 / k, 2)] * (k - 1), strict=True))
     shares = [
         kit.slider(
             f"p{chr(0x2080 + i)} · known share of state {i}",
             0.01,
-            0.99,
-            (0.3, 0.6)[i - 1] if k == 3 else round(1 / k, 2),
+            round(1 - 0.01 * (k - 1), 2),
+            defaults[key],
             0.01,
-            key=f"{prefix}p{i}",
-            help=f"The known long-run share of state {i}. The last state has the rest.",
+            key=key,
+            help=f"The known long-run share of state {i}. The last state has the rest, and the "
+            "others make room if there is none.",
+            on_change=_making_room(key, defaults, 0.01),
         )
-        for i in range(1, k)
+        for i, key in enumerate(keys, 1)
     ]
     rest = round(1 - sum(shares), 12)
     if rest <= 0:
@@ -108,6 +112,18 @@ def equicorrelation(*, prefix: str = "") -> Model:
             "Lower one, so that they add up to less than 1."
         )
     return built("equicorrelation", p=(*shares, rest))
+
+
+def _making_room(moved: str, defaults: Mapping[str, float], step: float) -> Callable[[], None]:
+    """What follows the move of one of some sliders of shares, which have these `defaults`."""
+
+    def make_room() -> None:
+        settings = kit.url()
+        shares = {key: float(settings.get(key, default)) for key, default in defaults.items()}
+        room = with_room(shares, moved, step)
+        kit.go({key: share for key, share in room.items() if share != shares[key]})
+
+    return make_room
 
 
 def ql_slider(most: int = MAX_PAGE_METHOD_ORDER) -> int:
@@ -132,18 +148,31 @@ def theta_sliders(
     *,
     prefix: str = "",
     bounds: Sequence[tuple[float, float]] | None = None,
+    shares: Sequence[str] = (),
 ) -> Array:
     """A slider for each parameter, starting at `default` or the model's example.
 
-    θ may be no valid chain: the first library call that takes it says which constraint fails.
+    θ may be no valid chain: the first library call that takes it says which constraint fails. The
+    parameters in `shares` must sum to less than 1, so they make room for each other.
     """
     starts = model.example if default is None else default
     ends = model.bounds if bounds is None else bounds
-    return np.array([theta_slider(model, i, starts[i], ends[i], prefix) for i in range(len(ends))])
+    keys = [prefix + theta_key(name) for name in model.parameters]
+    defaults = {key: starts[i] for i, key in enumerate(keys) if model.parameters[i] in shares}
+    theta = []
+    for i, key in enumerate(keys):
+        follow = _making_room(key, defaults, slider_range(*ends[i])[2]) if key in defaults else None
+        theta.append(theta_slider(model, i, starts[i], ends[i], prefix, follow))
+    return np.array(theta)
 
 
 def theta_slider(
-    model: Model, i: int, start: float, ends: Sequence[float], prefix: str = ""
+    model: Model,
+    i: int,
+    start: float,
+    ends: Sequence[float],
+    prefix: str = "",
+    on_change: Callable[[], None] | None = None,
 ) -> float:
     """The slider of parameter i, which stays strictly between `ends`."""
     low, high, step = slider_range(*ends)
@@ -155,4 +184,5 @@ def theta_slider(
         step,
         key=prefix + theta_key(model.parameters[i]),
         help=kit.literal(f"{model.symbols[i]}: {model.meanings[i]}"),
+        on_change=on_change,
     )

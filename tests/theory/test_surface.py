@@ -125,7 +125,7 @@ def test_a_soaring_variance_ratio_has_bands_up_to_its_top_that_darken():
         levels[0] == 1.1
         and levels[-2] < surface.values("PL", "alpha", ratio=True).max() <= levels[-1]
     )
-    assert list(pl.colorbar.ticktext[:5]) == ["1.1", "1.2", "1.5", "2", "3"]
+    assert list(pl.colorbar.ticktext[:5]) == ["1.1", "1.25", "1.5", "2", "3"]
     lightness = [sum(map(int, colour[4:-1].split(","))) for _, colour in pl.colorscale]
     assert (np.diff(lightness) < 0).all()
 

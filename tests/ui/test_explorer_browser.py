@@ -1,3 +1,4 @@
+import re
 from io import BytesIO
 from pathlib import Path
 
@@ -152,3 +153,31 @@ def test_a_page_opened_on_no_valid_chain_fills_when_a_slider_mends_it(visit):
     expect(plot(page, "curves")).to_be_visible()
     slider(page, "alpha").press("End")
     expect(page.locator("table")).to_have_count(0)
+
+
+def test_a_finger_drags_the_point_up_and_scrolls_from_anywhere_else(visit):
+    page = visit("two_state", width=390, has_touch=True, is_mobile=True)
+    touch = page.context.new_cdp_session(page)
+
+    def scrolled():
+        return page.get_by_test_id("stMain").evaluate("main => main.scrollTop")
+
+    def swipe(start, end):
+        (x, top), (_, bottom) = pixel(page, *start), pixel(page, *end)
+        for kind, share in [("touchStart", 0), *(("touchMove", i / 8) for i in range(1, 9))]:
+            point = {"x": x, "y": top + share * (bottom - top)}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    page.locator(".live-point").first.evaluate("dot => dot.scrollIntoView({block: 'center'})")
+    level = scrolled()
+    swipe((0.2, 0.3), (0.2, 0.8))
+    expect(page).to_have_url(re.compile("beta="))
+    settle(page)
+    assert value(page, "beta") == pytest.approx(0.8, abs=0.02)
+    assert scrolled() == pytest.approx(level, abs=1)
+
+    swipe((0.8, 0.1), (0.8, 0.7))
+    settle(page)
+    assert scrolled() > level + 50
+    assert value(page, "beta") == pytest.approx(0.8, abs=0.02)

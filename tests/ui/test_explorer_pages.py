@@ -4,11 +4,15 @@ import re
 import numpy as np
 import pytest
 from browser import app_test, errors, figures, words
+from hypothesis import given
+from hypothesis import strategies as st
 from streamlit.testing.v1 import AppTest
 
 import markovlik as mk
+from markovlik.plots.efficiency import curves
 from markovlik.plots.style import to_json
 from markovlik.ui.explorer.presets import PAPER, PRESETS, paper_figure
+from markovlik.ui.explorer.shares import with_room
 
 PAGES = ["start", "two_state", "equicorrelation", "random_walk", "kimura"]
 LINKS = [
@@ -137,13 +141,40 @@ def test_the_order_of_pl_reaches_the_headline():
     assert expected.sentence(["alpha"]) in words(app_test("kimura", pl_order=3))
 
 
-def test_a_family_of_curves_has_shades_labels_and_one_scale():
+def test_curves_that_run_together_have_a_legend_and_one_scale():
     figure = paper_figure("5.4")[0]
-    assert len({trace["line"]["color"] for trace in figure["data"]}) == 6
+    listed = [trace for trace in figure["data"] if trace["showlegend"]]
+    assert [trace["name"] for trace in listed] == ["k = 5", "k = 10", "k = 15"]
+    assert all(len({x["line"][look] for x in listed}) == 3 for look in ("color", "dash"))
+    assert figure["layout"]["showlegend"] and len(figure["layout"]["annotations"]) == 2
     assert figure["layout"]["yaxis2"]["matches"] == "y"
-    for trace, label in zip(figure["data"], figure["layout"]["annotations"][2:], strict=True):
+
+
+def test_curves_that_lie_apart_carry_their_names():
+    axes = {"p": np.linspace(0.01, 0.99, 99), "ql_order": [2, 10, 100]}
+    figure = curves(mk.efficiency_surface(mk.models.reflecting_walk(k=10), [0.5], axes), ["p"])
+    names = figure["layout"]["annotations"][1:]
+    for trace, label in zip(figure["data"], names, strict=True):
         assert label["text"] == trace["name"]
         assert label["y"] == pytest.approx(np.interp(label["x"], trace["x"], trace["y"]))
+
+
+@pytest.mark.parametrize("settings", [{}, {"k": 5}, {"known": "false"}])
+def test_the_other_shares_make_room_all_along_the_track(settings):
+    app = app_test("equicorrelation", **settings)
+    for share in (0.5, 0.8, 0.96, 0.1):
+        app.slider(key="p1").set_value(share).run()
+        assert not errors(app) and app.slider(key="p1").value == share
+        assert share + app.slider(key="p2").value < 1 and "contours" in figures(app)
+
+
+@given(st.lists(st.integers(1, 99), min_size=1, max_size=7))
+def test_making_room_leaves_every_state_a_share(percents):
+    percents[0] = min(percents[0], 100 - len(percents))
+    shares = {i: percent / 100 for i, percent in enumerate(percents)}
+    room = with_room(shares, 0, 0.01)
+    assert room[0] == shares[0] and min(room.values()) >= 0.01 and sum(room.values()) < 0.9901
+    assert sum(percents) > 99 or room == shares
 
 
 def test_the_shares_stay_when_p_is_no_longer_known():

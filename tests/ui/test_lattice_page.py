@@ -12,7 +12,7 @@ def test_the_trade_off_is_the_library_s_and_its_python_repeats_it(capsys):
     result = mk.lattice.tradeoff([0.1, 0.3], 4)
     assert result.sentence(3) in words(app) and set(figures(app)) == {"cost", "contours", "field"}
     exec(app.code[0].value, {})
-    assert capsys.readouterr().out == f"{result.sentence(3)}\n{result.table}\n"
+    assert capsys.readouterr().out == f"{result.sentence(3)} {result.advice()}\n{result.table}\n"
 
 
 def test_a_grid_is_fitted_and_a_bad_one_leaves_it():
@@ -44,3 +44,13 @@ def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
     expect(answer).to_have_text(said)
     page.reload()
     expect(answer).to_have_text(said)
+
+
+def test_a_wide_strip_has_its_own_curve_and_says_that_the_contours_do_not():
+    app = app_test("lattice", width=9, columns=6, beta=0.43)
+    result = mk.lattice.tradeoff([0, 0.43], 9)
+    assert f"{result.sentence(6)} {result.advice()}" in words(app) and not app.toast
+    assert figures(app)["cost"]["data"][1]["x"] == [512]
+    title, readout = (x["text"] for x in figures(app)["contours"]["layout"]["annotations"])
+    assert title.endswith("at width 6")
+    assert f"{mk.lattice.efficiency([0, 0.43], 6, 6)[1]:.3g}" in readout

@@ -42,7 +42,7 @@ function stack(layout) {
 // A legend above the panels' titles needs room for each further row that it wraps into.
 function wrapLegend(data, layout, width) {
   const names = data.filter((trace) => trace.name && trace.showlegend !== false);
-  const widest = 55 + 7 * Math.max(...names.map(({ name }) => name.length));
+  const widest = 25 + (layout.legend.itemwidth ?? 30) + 7 * Math.max(...names.map(({ name }) => name.length));
   const room = 24 * (Math.ceil(names.length / Math.max(Math.floor((width - 60) / widest), 1)) - 1);
   layout.margin = { ...layout.margin, t: (layout.margin?.t ?? 36) + Math.max(room, 0) };
   layout.height += Math.max(room, 0);
@@ -79,6 +79,11 @@ function writeZoom(zoom) {
 
 const numbers = (trace) => ({ ...trace, x: unpack(trace.x), y: unpack(trace.y), z: unpack(trace.z) });
 
+// Takes Plotly's own account of the levels off a surface that gets our labels.
+function unlabel(trace) {
+  trace.contours.showlabels = trace.showscale = false;
+}
+
 class Live {
   constructor(parent, name) {
     Object.assign(this, { name, resets: 0, zoom: "", points: [], surfaces: [] });
@@ -98,7 +103,7 @@ class Live {
       const title = `Save this figure as ${textContent}`;
       add(buttons, "button", { textContent, title, onclick: () => this.save(format) });
     }
-    this.plot.addEventListener("pointerdown", (event) => this.press(event));
+    this.root.addEventListener("pointerdown", (event) => this.press(event));
     this.observer = new ResizeObserver(() => this.draw());
     this.observer.observe(this.root);
     plots.set(name, this);
@@ -142,9 +147,10 @@ class Live {
     );
     const { data, layout: { meta = {}, ...layout } } = JSON.parse(this.figure);
     const { picks } = this.component.data;
+    if (width < NARROW) Object.assign(layout, meta.narrow); // see plots/labels.py
     paint(data, layout, ink, paper);
     if (width < NARROW && layout.grid?.columns > 1) stack(layout);
-    if (width < NARROW && layout.legend?.yref === "container") wrapLegend(data, layout, width);
+    if (layout.showlegend !== false && layout.legend?.yref === "container") wrapLegend(data, layout, width);
     Object.assign(layout, { width, uirevision: revision(layout) + this.resets });
     this.magnify(layout);
     if (picks || matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
@@ -205,7 +211,7 @@ class Live {
       layout[kind] &&= layout[kind].filter((item) => !isPoint(item));
     }
     this.surfaces = traces.filter((trace) => this.meta.levels && trace.contours);
-    for (const { contours } of this.surfaces) contours.showlabels = false;
+    data.filter((trace) => this.meta.levels && trace.contours).forEach(unlabel);
   }
 
   // Plotly has no public way to ask where a panel is. This is the rectangle that takes its drags.
@@ -239,6 +245,7 @@ class Live {
       const [x, y] = [area.x.pixel(at[0]), area.y.pixel(at[1])];
       if (!within(area, x, y, -1)) continue;
       const dot = add(this.marks, "div", { className: "live-point" });
+      dot.dataset.subplot = ids.join("");
       Object.assign(dot.style, { left: `${x}px`, top: `${y}px`, background: colour });
       if (!text) continue;
       const textContent = this.picking ? `${text}\nat ${at.join(", ")}` : text;
@@ -299,7 +306,7 @@ class Live {
     for (const trace of data) trace.name &&= `${trace.name}\u2003`;
     const width = Math.max(this.root.clientWidth, 720);
     for (const trace of data.filter(({ contours }) => this.meta.levels && contours)) {
-      trace.contours.showlabels = false;
+      unlabel(trace);
       layout.annotations.unshift(...this.written(numbers(trace), layout, width));
     }
     if (layout.meta?.caption) {
@@ -335,7 +342,7 @@ class Live {
 
   // A click or a drag moves the point here at once, and sets the sliders on release.
   press(event) {
-    const box = event.target.closest(".nsewdrag");
+    const box = event.target.closest(".nsewdrag, .live-point");
     const { picks } = this.component.data;
     if (!box || event.button || !picks || this.plot.layout.dragmode !== false) return;
     const area = this.area(box.dataset.subplot.split(/(?=y)/));

@@ -88,7 +88,9 @@ def explore(
 
 def _point(frame: View) -> View:
     subject = frame.subject
-    theta = theta_sliders(subject.model, subject.start, bounds=subject.bounds).tolist()
+    theta = theta_sliders(
+        subject.model, subject.start, bounds=subject.bounds, shares=subject.shares
+    ).tolist()
     ql_order, pl_order = order_sliders()
     dials = subject.dials(theta, ql_order, pl_order)
     view = replace(frame, theta=tuple(theta), ql_order=ql_order, pl_order=pl_order)

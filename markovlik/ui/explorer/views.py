@@ -95,6 +95,8 @@ class Subject:
     bounds: Sequence[tuple[float, float]] | None = None
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     shared: bool = False
+    shares: Sequence[str] = ()
+    """The parameters that must sum to less than 1."""
 
     def dials(self, theta: Sequence[float], ql_order: int, pl_order: int) -> dict[str, Dial]:
         """The parameters, then the model's settings, then the orders of QL and PL, by URL key."""
@@ -297,7 +299,7 @@ def equicorrelation(model: Model) -> Subject:
     bounds = [(-1 / (k - 1), 1.0), *model.bounds[1:].tolist()]
     subject = Subject(model, bounds=bounds, ranges={"rho": (0.0, 1.0)}, shared=True)
     if len(model.parameters) > 1:
-        return subject
+        return replace(subject, shares=model.parameters[1:])
     law = model.matrix([0])[0].tolist()
     return replace(subject, settings=[_share(law, i) for i in range(k - 1)])
 

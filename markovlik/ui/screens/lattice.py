@@ -1,6 +1,6 @@
 """The two halves of the lattice page: the trade-off on a strip, and the fit of a grid."""
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,8 @@ from markovlik import examples, lattice
 from markovlik.common import Array
 from markovlik.lattice.field import CRITICAL, PARAMETERS
 from markovlik.lattice.grid import Grid, as_grid
-from markovlik.lattice.strips import efficiencies
-from markovlik.limits import MAX_PAGE_BLOCK, MAX_PAGE_STRIP_WIDTH
+from markovlik.lattice.tradeoff import longest_block
+from markovlik.limits import MAX_PAGE_BLOCK, MAX_PAGE_STRIP_WIDTH, MAX_STRIP_WIDTH
 from markovlik.models.base import symbol
 from markovlik.plots import lattice as plots
 from markovlik.plots import style
@@ -24,7 +24,7 @@ STEPS = {"alpha": (-0.5, 0.5, 0.01), "beta": (-0.4, 0.8, 0.01)}
 ALPHAS = np.array([0, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
 """Closer near 0, where an ordered strip changes its colour."""
 AXES = {"alpha": np.union1d(-ALPHAS, ALPHAS), "beta": np.linspace(*STEPS["beta"][:2], 25)}
-BLOCKS, LENGTH = range(5), 64
+WIDTH, LENGTH = 6, 64
 ENDIVE = "Footrot in a field of endives, from Besag (1978), as R's agridat gives it."
 GRIDS = upload.Reader(
     lattice.read_grid, "grid", lambda grid: grid.description, lambda x: (x.detected, x.choices)
@@ -39,12 +39,11 @@ EXAMPLES = {
 
 
 @cache
-def _plane(width: int) -> Array:
-    """Efficiencies by block, α, β and parameter. Swapping the colours gives the negative α."""
-    half = efficiencies(
-        np.stack(np.meshgrid(ALPHAS, AXES["beta"], indexing="ij"), -1), width, BLOCKS
-    )
-    return np.concatenate([half[:, :0:-1], half], axis=1)
+def _plane(width: int, columns: int) -> Array:
+    """Efficiencies by α, β and parameter. Swapping the colours gives the negative α."""
+    points = np.stack(np.meshgrid(ALPHAS, AXES["beta"], indexing="ij"), -1)
+    half = lattice.efficiency(points, width, columns)
+    return np.concatenate([half[:0:-1], half])
 
 
 @lru_cache(maxsize=256)
@@ -61,7 +60,7 @@ def block_slider(most: int, key: str) -> int:
     about = (
         "PL takes this many whole columns at a time, given those beside them. 0 is single sites."
     )
-    return kit.slider("m · columns in a block", 0, most, 2, key=key, help=about)
+    return kit.slider("b · columns in a block", 0, most, 2, key=key, help=about)
 
 
 def tradeoff() -> None:
@@ -86,13 +85,18 @@ def tradeoff() -> None:
                 "β · pull of neighbours", *STEPS["beta"][:2], 0.4, 0.01, key="beta", help=about
             )
             about = "The rows of the strip. Each one more doubles ML's cost."
-            most = MAX_PAGE_STRIP_WIDTH
-            width = kit.slider("w · width of the strip", 1, most, most, key="width", help=about)
-            columns = block_slider(BLOCKS[-1], "columns")
+            width = kit.slider(
+                "w · width of the strip", 1, MAX_STRIP_WIDTH, WIDTH, key="width", help=about
+            )
+            columns = block_slider(longest_block(MAX_STRIP_WIDTH), "columns")
         theta, i = (alpha, beta), PARAMETERS.index(name)
-        result, values = lattice.tradeoff(theta, width, BLOCKS), _plane(width)[columns]
         with answer:
-            kit.say(said := result.sentence(columns, name), "answer")
+            job = partial(lattice.tradeoff, theta, width)
+            result = kit.compute("Working out the strip", "strip", (theta, width), job)
+            kit.say(said := f"{result.sentence(columns, name)} {result.advice(name)}", "answer")
+        drawn = min(width, MAX_PAGE_STRIP_WIDTH)
+        values, narrower = _plane(drawn, columns), f" at width {drawn}" if drawn < width else ""
+        here = lattice.efficiency([theta], drawn, columns)[0, i]
         with left:
             live.plot(
                 plots.efficiency_against_cost(result, name, chosen=columns),
@@ -101,12 +105,14 @@ def tradeoff() -> None:
                 table=lambda: result.table,
             )
         with right:
-            shown = {("PL", name): (values[..., i], result.efficiency[columns, i])}
+            shown = {("PL", name): (values[..., i], here)}
             meta = {"keys": list(STEPS), "steps": list(STEPS.values())}
             live.plot(
-                style.amend(contour_panels(AXES, shown, point=theta, height=340), meta=meta),
+                style.amend(
+                    contour_panels(AXES, shown, point=theta, height=340, scope=narrower), meta=meta
+                ),
                 key="contours",
-                alt=f"Contours of PL's efficiency over α and β. {said}",
+                alt=f"Contours of PL's efficiency over α and β{narrower}. {said}",
                 table=lambda: _plane_table(values),
                 on_pick=lambda across, up: kit.go({"alpha": across, "beta": up}),
             )
@@ -118,12 +124,17 @@ def tradeoff() -> None:
             )
             kit.say(
                 "A simulated stretch of the strip. PL predicts the outlined block from the sites "
-                "beside it, at every position. Click or drag in the contours to move the point.",
+                "beside it, at every position. Click or drag in the contours to move the point."
+                + (
+                    f" Wider strips are too costly for contours, so those stay{narrower}."
+                    if narrower
+                    else ""
+                ),
                 "note",
             )
         return [
-            f"result = mk.lattice.tradeoff({list(theta)}, {width}, {list(BLOCKS)})",
-            f"print(result.sentence({columns}, {name!r}))",
+            f"result = mk.lattice.tradeoff({list(theta)}, {width})",
+            f"print(result.sentence({columns}, {name!r}), result.advice({name!r}))",
             "print(result.table)",
             f"field = mk.lattice.simulate({list(theta)}, ({width}, {LENGTH}), rng={seed})",
         ]
