@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 MISSING = frozenset(
     {"NA", "N/A", "n/a", "NaN", "nan", "NAN", "<NA>", "NaT", "NULL", "null", "\\N", ".", "?"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+    | {f".{letter}" for letter in ascii_lowercase}  # Stata's
 )
 """Besides an empty cell, what marks a missing value in a file unless the user says otherwise."""
 
@@ -35,6 +38,12 @@ def label(value: object) -> str | None:
         text = str(float(text))
     integer = re.fullmatch(r"(-?\d+)(\.0+|,00?)", text)
     return (integer[1] if integer else text) or None
+
+
+def as_labels(values: Any) -> list[str]:
+    """One value or several as a list of labels."""
+    many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    return [name for value in (values if many else [values]) if (name := label(value))]
 
 
 def as_text(value: bytes) -> str:

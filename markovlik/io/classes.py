@@ -1,26 +1,23 @@
 """Measurements as states: the classes that `cut` makes, and the question where it is not given."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.labels import MISSING, check_states
+from markovlik.data.labels import check_states
 from markovlik.errors import DataError
 from markovlik.io.questions import NONE, ChoiceError
+from markovlik.io.values import BLANKS, parse_numbers, sentinels, without_codes
 from markovlik.text import listed, several
 
 FEW_VALUES = 12
 """Up to this many different numbers are states even with fractions, as half-point scores are."""
 FEW_WHOLE = 30
 """Likewise for whole numbers, in a column whose name does not say that it holds states."""
-SENTINEL = re.compile(r"-9+(\.9+)?|999+(\.9+)?")
-"""What instruments write for a missing measurement."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,37 +57,20 @@ def classes_from(cut: Any, states: list[str] | None, missing: list[str] | None) 
     return Classes(tuple(cuts.tolist()), tuple(labels), None if missing is None else tuple(missing))
 
 
-def plain_numbers(cells: Array) -> Array:
-    """Values as floats, NaN where they are not numbers."""
-    return np.asarray(pd.to_numeric(cells, errors="coerce"), float)
-
-
 def classify(
     distinct: Array, classes: Classes, where: str, parse: Callable[[Array], Array], notes: list[str]
 ) -> Array:
     """The class of each value; a value on a cut goes below it. Missing is one past the last."""
-    numbers, markers = parse(distinct), {"", "-", *MISSING, *(classes.missing or ())}
+    numbers, markers = parse(distinct), {*BLANKS, *(classes.missing or ())}
     if words := [x for x in distinct[np.isnan(numbers)] if str(x).strip() not in markers]:
         raise DataError(
-            f"{where} holds {listed(words)}, and only numbers can be cut into classes. Correct "
-            "such values, or list them in the option missing."
+            f"{where} holds {listed(words)}, and only numbers can be cut into "
+            "classes. Correct such values, or list them in the option missing."
         )
-    if classes.missing is not None:
-        absent = plain_numbers(np.array(classes.missing, object))
-    elif absent := _sentinels(np.unique(numbers[np.isfinite(numbers)])):
-        notes.append(f"Read {listed([f'{x:g}' for x in absent])} as missing (option missing).")
-    numbers = np.where(np.isin(numbers, absent), np.nan, numbers)
+    numbers, codes = without_codes(numbers, classes.missing)
+    if codes:
+        notes.append(f"Read {listed(codes)} as missing (option missing).")
     return np.where(np.isnan(numbers), len(classes.labels), np.searchsorted(classes.cuts, numbers))
-
-
-def _sentinels(rising: Array) -> Any:
-    """Runs of nines at either end that stand far from the rest, or are alone below zero."""
-    odd = [x for x in (*rising[:2], *rising[-2:]) if SENTINEL.fullmatch(f"{x:g}")]
-    rest = rising[~np.isin(rising, odd)]
-    if not len(rest):
-        return []
-    low, high, span = rest[0], rest[-1], np.ptp(rest)
-    return sorted({x for x in odd if x < 0 <= low or x < low - span or x > high + span})
 
 
 def are_measurements(distinct: Sequence[Any] | Array, whole: bool = False) -> bool:
@@ -100,8 +80,8 @@ def are_measurements(distinct: Sequence[Any] | Array, whole: bool = False) -> bo
     """
     if len(distinct) <= FEW_VALUES:
         return False
-    texts = [str(x).replace(",", ".") for x in distinct[: 2_000 if whole else 200]]
-    some = plain_numbers(np.array(texts, object))
+    texts = [str(x) for x in distinct[: 2_000 if whole else 200]]
+    some = parse_numbers(np.array(texts, object))
     if len(some := some[np.isfinite(some)]) < 0.8 * len(texts):
         return False
     counting = some.min() in (0, 1) and some.max() < 1.25 * len(distinct)
@@ -122,12 +102,14 @@ def refuse_measurements(
     codes = codes[:: 1 + len(codes) // 10_000]
     numbers = parse(np.asarray(distinct, object)[codes[codes >= 0]])
     numbers = numbers[np.isfinite(numbers)]
-    numbers = numbers[~np.isin(numbers, _sentinels(np.unique(numbers)))]
+    numbers = numbers[~np.isin(numbers, sentinels(numbers))]
     offers = (
         {"0": "zero, and above zero"} if np.mean(numbers == 0) > 0.1 and numbers.min() == 0 else {}
     )
     for shares, meaning in (([1 / 2], "at the median"), ([1 / 3, 2 / 3], "into thirds")):
-        cuts = dict.fromkeys(f"{x:.4g}" for x in np.quantile(numbers, shares, method="lower"))
+        cuts = dict.fromkeys(
+            f"{float(f'{x:.4g}'):.12g}" for x in np.quantile(numbers, shares, method="lower")
+        )
         if len(cuts) == len(shares):
             offers.setdefault(", ".join(cuts), meaning)
     raise ChoiceError(

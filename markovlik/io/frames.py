@@ -22,13 +22,13 @@ class Split(NamedTuple):
     exact: dict[str, Array]
 
 
-def split_frame(frame: pd.DataFrame, may_stand_by: Callable[[str], bool]) -> Split:
+def split_frame(title: str, frame: pd.DataFrame, may_stand_by: Callable[[str], bool]) -> Split:
     """The index comes first, unless it only numbers the rows.
 
     A *bystander* is a column of measurements that can have no role, and so can only be a covariate.
     As text it would take ten times the memory, so its first cells stand in for the later ones.
     """
-    check_cells("The DataFrame", frame.size)
+    check_cells(title, frame.size)
     index = frame.index
     numbering = index.names == [None] and index.dtype.kind in "iu"
     matrix = not isinstance(index, pd.RangeIndex) and index.equals(frame.columns)
@@ -47,6 +47,14 @@ def split_frame(frame: pd.DataFrame, may_stand_by: Callable[[str], bool]) -> Spl
         if isinstance(values.dtype, pd.CategoricalDtype):
             found.kinds[name] = values.dtype
     return found
+
+
+def split_array(title: str, array: Array) -> Array:
+    """An array of one or two axes as text cells."""
+    check_cells(title, array.size)
+    if array.ndim not in (1, 2) or not array.size:
+        raise DataError(f"{title} has the shape {array.shape}. Save an array of 1 or 2 axes.")
+    return _texts(pd.Series(array.ravel())).reshape(len(array), -1)
 
 
 def _is_noise(values: pd.Series | pd.Index) -> bool:

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,14 +13,12 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data.labels import NUMBER, as_text
+from markovlik.data.labels import as_text
 from markovlik.errors import DataError, LimitError
 from markovlik.io.source import unpacked_limit
 from markovlik.limits import MAX_CELLS, MAX_ROWS, MAX_WORKBOOK_BYTES, MB
 
 WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
-"""A whole number with its thousands set apart."""
 DELIMITERS = "\t;|,"
 """In order of preference: a file with semicolons may also hold commas, as decimal marks."""
 
@@ -146,30 +143,6 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return as_text(cell).strip()
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-
-
-def parse_numbers(cells: Array, delimiter: str, where: str) -> Array:
-    """Cells as floats, NaN where they are not. Commas are decimal marks or group thousands."""
-    try:
-        return cells.astype(float)
-    except ValueError:
-        texts = [x if x.isascii() else unicodedata.normalize("NFKC", x) for x in cells]
-    texts = [re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", x).replace("−", "-") for x in texts]
-    commas = [x for x in texts if "," in x]
-    grouped = all(re.fullmatch(GROUPED % "," + r"(\.\d*)?", x) for x in commas)
-    points = any("." in x and not re.fullmatch(GROUPED % r"\.", x) for x in texts)
-    if commas and grouped and not points and delimiter not in (",", ";"):
-        raise DataError(
-            f"{where}: '{commas[0]}' could have a decimal comma or a thousands separator. "
-            "Write the numbers with a decimal point and no separator."
-        )
-    if grouped and (points or delimiter != ";"):
-        texts = [x.replace(",", "") for x in texts]
-    elif commas:
-        thousands = re.compile(GROUPED % r"\." + r"(,\d*)?")
-        texts = [x.replace(".", "") if thousands.fullmatch(x) and not points else x for x in texts]
-        texts = [x.replace(",", ".") for x in texts]
-    return np.array([float(x) if NUMBER.fullmatch(x) else np.nan for x in texts])
 
 
 def check_cells(name: str, cells: int) -> None:

@@ -16,7 +16,8 @@ from markovlik.data import counting
 from markovlik.data.dataset import Data, Store, assemble
 from markovlik.data.labels import as_text, check_states, declared, label, natural
 from markovlik.errors import DataError
-from markovlik.io.classes import Classes, classify, plain_numbers, refuse_measurements
+from markovlik.io.classes import Classes, classify, refuse_measurements
+from markovlik.io.values import parse_numbers, plain_numbers
 from markovlik.limits import MAX_STATES
 from markovlik.text import listed
 
@@ -155,7 +156,7 @@ def encode(
     where: str = "The sequence",
     classes: Classes | None = None,
     notes: list[str] | None = None,
-    parse: Callable[[Array], Array] = plain_numbers,
+    parse: Callable[[Array], Array] = parse_numbers,
     whole: bool = False,
 ) -> tuple[Array, list[str]]:
     """Codes and their states in natural order. A missing value gets the code `len(states)`.

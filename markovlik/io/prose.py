@@ -12,7 +12,7 @@ from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError, LimitError
 from markovlik.io.classes import Classes
-from markovlik.io.guess.marks import LIST, Splitter, splitter
+from markovlik.io.guess.separators import LIST, Splitter, splitter
 from markovlik.io.objects import characters, encode
 from markovlik.io.options import Options
 from markovlik.io.questions import NONE, ChoiceError
@@ -85,8 +85,7 @@ def is_wrapped(lines: list[str]) -> bool:
 
 def read_records(name: str, records: list[str], options: Options, prose: bool = False) -> Data:
     """Pieces of text, each one sequence. Prose loses its case and punctuation."""
-    cut = options.classes is not None and bool(options.classes.cuts)
-    coding = options.coding or ("words" if cut or options.sep else None)
+    coding = options.coding or ("words" if options.cuts or options.sep else None)
     if coding not in (None, *CODINGS):
         raise ChoiceError(f"{name} is text, which has no coding '{coding}'.", "coding", CODINGS)
     distinct = list(dict.fromkeys(records))[:1_000]

@@ -1,11 +1,13 @@
 """Errors of reading that a page can act on. They hold facts, and each interface words them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from markovlik.errors import DataError
+from markovlik.errors import DataError, MarkovlikError
 from markovlik.text import listed
 
 NONE = "(none)"
@@ -18,25 +20,34 @@ EVENT, WEEKDAY = "event", "weekday"
 """As `step`: each row follows the last, whatever the gap; Monday follows Friday."""
 SPELLED_OUT = 12
 """Answers in a message. The error itself holds them all."""
+TRIED, TRIED_BYTES = 6, 2_500_000
+"""The most answers that are tried, and the most bytes that are read again for them all."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Answer:
     """One way to read a file: its name, its meaning, some values, and the keywords that it sets.
 
-    An answer with `panel` sets none: the file is for `mk.read_panel`.
+    An answer with `panel` sets none: the file is for `mk.read_panel`. `gives` says what the
+    file becomes under it, where that was tried and led to no further question.
     """
 
     value: str
     meaning: str = ""
     sample: tuple[str, ...] = ()
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
     panel: bool = False
+    gives: str = ""
 
     @property
     def about(self) -> str:
         values = ", ".join(x if len(x) <= 24 else f"{x[:23]}…" for x in self.sample)
-        return ": ".join(filter(None, [self.meaning, values]))
+        said = ": ".join(filter(None, [self.meaning, "" if self.gives else values]))
+        return "; ".join(filter(None, [said, self.gives and f"gives {self.gives}"]))
+
+    def setting(self, **more: str) -> "Answer":
+        return replace(self, options={**self.options, **more})
 
 
 def answer(option: str, value: str, meaning: str = "", **others: str) -> Answer:
@@ -78,7 +89,7 @@ class ChoiceError(DataError):
             offers = ", ".join(f"'{x.value}'{y}" for x, y in zip(shown, abouts, strict=True))
             return f"{self.question} Set {name(self.option)} to one of {offers}{more}."
         settings = (
-            " and ".join(f"{name(k)} to '{v}'" for k, v in x.options.items()) for x in shown
+            " and ".join(f"{name(k)} to {_quoted(v)}" for k, v in x.options.items()) for x in shown
         )
         actions = [panel if x.panel else f"set {y}" for x, y in zip(shown, settings, strict=True)]
         offers = "; or ".join(x + y for x, y in zip(actions, abouts, strict=True))
@@ -86,6 +97,32 @@ class ChoiceError(DataError):
 
     def __str__(self) -> str:
         return self.sentence()
+
+
+def _quoted(value: Any) -> str:
+    return listed(value) if isinstance(value, list) else f"'{value}'"
+
+
+@contextmanager
+def showing(head: pd.DataFrame) -> Iterator[None]:
+    """Give any question the first rows of the table that it is about."""
+    try:
+        yield
+    except ChoiceError as question:
+        question.head = head
+        raise
+
+
+def with_outcomes(read: Callable[..., T], describe: Callable[[T], str], size: int) -> T:
+    """`read()`. If it asks, its first answers are tried as `read(**options)` and described."""
+    try:
+        return read()
+    except ChoiceError as question:
+        for i, offer in enumerate(question.answers[: min(TRIED, TRIED_BYTES // max(size, 1))]):
+            with suppress(MarkovlikError):
+                if offer.options:
+                    question.answers[i] = replace(offer, gives=describe(read(**offer.options)))
+        raise
 
 
 class UnevenTimesError(ChoiceError):

@@ -9,36 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Progress, silent
+from markovlik.common import Progress, reports_progress, silent
 from markovlik.data.columns import joined_columns, joined_times
 from markovlik.data.dataset import Data, Store
 from markovlik.data.endings import ended
-from markovlik.data.labels import check_states, declared, natural
+from markovlik.data.labels import as_labels, check_states, natural
 from markovlik.errors import DataError, LimitError
-from markovlik.io import grid, prose, table
-from markovlik.io.classes import classes_from
-from markovlik.io.guess import formats, headers, layouts
+from markovlik.io import prose
+from markovlik.io.guess import formats, gate, layouts
 from markovlik.io.layouts import long, tallies, wide
+from markovlik.io.loading import Content, as_text, fetch, stored_table, text_table
 from markovlik.io.molecules import formats as molecules
 from markovlik.io.molecules.formats import Molecules
 from markovlik.io.molecules.residues import read_molecules
 from markovlik.io.objects import from_labels
-from markovlik.io.options import (
-    LAYOUTS,
-    MOLECULE_LAYOUTS,
-    TABLE_LAYOUTS,
-    TEXT_LAYOUTS,
-    Options,
-    checked_sep,
-    checked_step,
-    joined,
-)
-from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError
-from markovlik.io.source import Source, decode, opened
-from markovlik.io.states import as_declared, as_labels, tidy
+from markovlik.io.options import MOLECULE_LAYOUTS, ROLES, TABLE_LAYOUTS, TEXT_LAYOUTS, Options
+from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError, showing, with_outcomes
+from markovlik.io.source import Source, opened
+from markovlik.io.states import as_declared, tidy
+from markovlik.io.table import Table
 from markovlik.limits import MAX_RECORDS
-from markovlik.text import listed
+from markovlik.text import listed, several
 
+OF_A_LAYOUT = (*ROLES, "totals", "sheet", "header", "dates", "step", "coding", "where", "events")
+"""Options that only some layouts have. To give one to another is an error."""
 READERS = {
     "column": long.read_long,
     "long": long.read_long,
@@ -50,6 +44,7 @@ READERS = {
 }
 
 
+@reports_progress
 def read(
     source: Source | Sequence[Source],
     *,
@@ -69,6 +64,8 @@ def read(
     cut: float | Sequence[float] | str | None = None,
     encoding: str | None = None,
     sep: str | None = None,
+    where: Mapping[str, Any] | str | None = None,
+    events: Mapping[str, str] | Sequence[str] | str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     dates: str | None = None,
@@ -80,7 +77,7 @@ def read(
     pool: bool = False,
     progress: Progress = silent,
 ) -> Data:
-    """Read sequences or counts from FASTA, FASTQ, GenBank, text, CSV, TSV or Excel, gzipped or not.
+    """Read sequences or counts from a table, a text, or a file of molecules, packed or not.
 
     Whatever is left as None is detected. The result's `detected` and `notes` say what was chosen,
     and where the file does not settle a choice, a `ChoiceError` names the option and its values.
@@ -102,11 +99,14 @@ def read(
     merge : {"old": "new"} or {"new": ["old", "other"]}.
     sep : the mark between a table's cells, or between the states on a line or in a cell.
         "(none)" keeps each cell whole.
+    where : the rows to keep, as {"status": 1} or "field = F1, F2".
+    events : for a row with a time and a 0/1 flag for each event, {"time column": "flag column"}.
     sheet, header : the sheet of a workbook; the line of the column names, or 0 for none.
     dates : "day first", "month first" or "year first", for dates that could be either.
     step : the gap in time that is one step; any other gap breaks the sequence. "event" takes the
         rows in order of time whatever the gaps, and "weekday" has Monday follow Friday.
-    totals : "skip" or "keep", for a row or column of counts that is the sum of the others.
+    totals : "skip" or "keep", for a row or column of counts that is the sum of the others;
+        "rescale" for rows of probabilities that fall short.
     coding : "letters", "words" or "vowels" for text; "dna", "protein" or "letters" for FASTA.
     records : the records to keep, by name or by index from 0.
     sites : two aligned records, to read down the sites from the first to the second.
@@ -123,32 +123,30 @@ def read(
     idle     1     0
     work     1     0
     """
-    if layout is not None and layout not in LAYOUTS:
-        raise ChoiceError(f"There is no layout '{layout}'.", "layout", LAYOUTS)
-    state = state[0] if isinstance(state, list | tuple) and len(state) == 1 else state
-    order = None if states is None else declared(states)
-    last = None if end in (None, NONE) else declared([end])[0]
-    classes = classes_from(cut, order, None if missing is None else as_labels(missing))
-    if classes and classes.cuts:
-        order, missing = order if merge else list(classes.labels), ()
-    options = Options(
+    options = Options().updated(
         layout=layout,
-        subject=joined(subject),
-        time=joined(time),
+        subject=subject,
+        time=time,
         state=state,
         group=group,
-        weight=joined(weight),
+        weight=weight,
         stop=stop,
         duration=duration,
-        totals=totals,
+        end=end,
+        states=states,
+        missing=missing,
+        merge=merge,
+        cut=cut,
+        encoding=encoding,
+        sep=sep,
+        where=where,
+        events=events,
         sheet=sheet,
         header=header,
         dates=dates,
-        step=checked_step(step),
+        step=step,
+        totals=totals,
         coding=coding,
-        encoding=encoding,
-        sep=checked_sep(sep),
-        classes=classes,
     )
     files = _load_all(source, options, progress)
     name = ", ".join(list(files)[:3])
@@ -157,7 +155,7 @@ def read(
         data = read_molecules(
             {name: file for name, file in files.items() if isinstance(file, Molecules)},
             coding=coding,
-            declared=order or (),
+            declared=options.states or (),
             missing=as_labels(missing),
             records=records,
             sites=sites,
@@ -174,19 +172,20 @@ def read(
             data = data if records is None else data.select(records)
             data.detected["records"] = None if records is None else data.names
             data = data if data.ordered else data.without_unseen()
-    for option, value in {**vars(options), "records": records, "sites": sites}.items():
+    given = {x: getattr(options, x) for x in OF_A_LAYOUT} | {"records": records, "sites": sites}
+    for option, value in given.items():
         idle = value is None or (isinstance(value, str) and value in (NONE, FILE_ORDER))
-        if not idle and option not in (*data.detected, "layout", "classes", "encoding", "sep"):
+        if not idle and option not in data.detected:
             raise DataError(
                 f"The option {option} does not apply to {name}, which was read with the layout "
                 f"'{data.layout}'. Leave it out, or choose another layout."
             )
-    data = tidy(data, order, missing, merge)
-    if until is not None or last is not None:
-        data = ended(data, as_labels(until), last)
-    _check(name, data, trusted=order is not None or state is not None or coding is not None)
+    data = tidy(data, options)
+    if until is not None or options.end is not None:
+        data = ended(data, as_labels(until), options.end)
+    _check(name, data)
     progress(1.0)
-    ending = {"until": as_labels(until), "end": last or end}
+    ending = {"until": as_labels(until), "end": options.end or end}
     detected = {"layout": data.layout, **data.detected, **{x: y for x, y in ending.items() if y}}
     return replace(data, detected=detected, choices={"layout": [data.layout], **data.choices})
 
@@ -210,67 +209,96 @@ def _load_all(source: Any, options: Options, progress: Progress) -> dict[str, Da
         def report(done: float, i: int = i) -> None:
             progress(0.9 * (i + done) / len(sources))
 
-        name, loaded = _load(one, options, report)
+        name, loaded = _load(one, options, len(sources) == 1, report)
         files[f"{name} ({i + 1})" if name in files else name] = loaded
     return files
 
 
-def _load(source: Source, options: Options, progress: Progress) -> tuple[str, Data | Molecules]:
-    layout = options.layout
+def _load(
+    source: Source, options: Options, alone: bool, progress: Progress
+) -> tuple[str, Data | Molecules]:
     if isinstance(source, pd.DataFrame):
-        return "DataFrame", _from_table(table.from_frame(source, options.header, options), options)
-    with opened(source, progress) as file:
-        name, kind = file.name, molecules.sniff(file.head)
-        if kind and layout in (None, kind):
-            return name, molecules.parse(name, file.reader, kind)
-        content = file.content()
-    if content.startswith(grid.WORKBOOK):
-        found = table.from_workbook(name, content, options.sheet, options.header)
-        return name, _from_table(found, options)
-    written, notes = decode(name, content, options.encoding)
-    del content
+        content = fetch(source)
+    else:
+        with opened(source, progress) as file:
+            kind = molecules.sniff(file.head)
+            if kind and options.layout in (None, kind):  # read as it streams by, however long
+                return file.name, molecules.parse(file.name, file.reader, kind)
+            content = Content(file.name, file.content())
+
+    def attempt(**answer: Any) -> Data | Molecules:
+        tried = options.updated(**answer)
+        found = _judged(content, tried, alone)
+        if answer and isinstance(found, Data):
+            _check(content.name, found := tidy(found, tried))
+        return found
+
+    return content.name, with_outcomes(attempt, _outcome, content.size)
+
+
+def _outcome(found: Data | Molecules) -> str:
+    if isinstance(found, Molecules):
+        return several(len(found.names), "record")
+    return f"{several(found.n_pairs, 'step')} among {listed(found.states, 4)}"
+
+
+def _judged(content: Content, options: Options, alone: bool) -> Data | Molecules:
+    """One file, read and put through the gate."""
+    found = stored_table(content, options, bystanders=True) or _from_text(content, options)
+    if isinstance(found, Molecules):
+        return found
+    if isinstance(found, Data):
+        gate.judge(gate.Reading(content.name, found, options), whole=alone)
+        return found
+    with showing(found.head):
+        data = _from_table(found, options)
+        gate.judge(gate.Reading(content.name, data, options, found), whole=alone)
+    return data
+
+
+def _from_text(content: Content, options: Options) -> Table | Data | Molecules:
+    name, layout = content.name, options.layout
+    written, notes = as_text(content, options)
     kind = layout or molecules.sniff(written[:10_000].encode())
     if kind in MOLECULE_LAYOUTS:
-        return name, molecules.parse(name, io.BytesIO(written.lstrip().encode()), kind)
+        return molecules.parse(name, io.BytesIO(written.lstrip().encode()), kind)
     if layout is None:
         formats.refuse_foreign(name, written)
-    written, comments = headers.without_comments(formats.unbracket(written))
-    notes += comments
-    if not written.strip():
-        raise DataError(f"{name} holds only comments. Check the export, and load it again.")
+    written = formats.unbracket(written)
     if delimiter := formats.table_delimiter(name, written, options):
-        found = table.from_text(name, written, delimiter, options.header)
-        options = replace(options, sep=None) if delimiter == options.sep else options
-        del written
-        return name, _from_table(replace(found, notes=notes + found.notes), options)
+        return text_table(name, written, delimiter, options, notes)
     if written.count("\n") > MAX_RECORDS:
         raise LimitError(f"{name} has over {MAX_RECORDS:,} lines, the limit for text.")
     if options.coding == "dna" or (options.coding is None and formats.is_dna(written)):
         lines = [line for line in map(str.strip, written.split("\n")) if line]
         numbered = lines[0][0].isdigit()
         layout = layout or ("text" if numbered or prose.is_wrapped(lines) else "lines")
-        return name, molecules.from_text(layout, lines if layout == "lines" else ["".join(lines)])
+        return molecules.from_text(layout, lines if layout == "lines" else ["".join(lines)])
     data = prose.read_text(name, written, options)
-    return name, replace(
+    return replace(
         data,
         notes=notes + data.notes,
         choices={**data.choices, "layout": TEXT_LAYOUTS + TABLE_LAYOUTS},
     )
 
 
-def _from_table(found: table.Table, options: Options) -> Data:
-    try:
-        layout = options.layout or layouts.detect(found, options)
-        if layout not in READERS:
-            raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
-        data = READERS[layout](found, options)
-    except ChoiceError as error:
-        error.head = found.head
-        raise
+def _from_table(found: Table, options: Options) -> Data:
+    if found.delimiter == options.sep:  # it has parted the cells, and so parts no states
+        options = replace(options, sep=None)
+    layouts.refuse_events(found, options)
+    layout = options.layout or layouts.detect(found, options)
+    if layout not in READERS:
+        raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
+    data = READERS[layout](found, options)
     if "state" in data.detected:
         data = as_declared(data, found, as_labels(data.detected["state"]))
     sheets = {"sheet": found.sheets} if found.sheets else {}
-    detected = {"header": found.header_line, **({"sheet": found.sheet} if sheets else {})}
+    detected: dict[str, Any] = {
+        "header": found.header_line,
+        "where": options.where,
+        "events": options.events,
+    }
+    detected |= {"sheet": found.sheet} if sheets else {}
     return replace(
         data,
         layout=layout,
@@ -281,6 +309,8 @@ def _from_table(found: table.Table, options: Options) -> Data:
             "layout": TABLE_LAYOUTS + ([] if sheets else TEXT_LAYOUTS),
             **sheets,
             **data.choices,
+            **{role: [*found.columns, NONE] for role in ROLES if role in data.detected},
+            **({"state": found.columns} if "state" in data.detected else {}),
         },
     )
 
@@ -328,8 +358,8 @@ def _combined(parts: dict[str, Data]) -> Data:
     )
 
 
-def _check(name: str, data: Data, *, trusted: bool) -> None:
-    """Refuse what no chain can be fitted to. Unless the user chose them, states must recur."""
+def _check(name: str, data: Data) -> None:
+    """Refuse what no chain can be fitted to."""
     counts = data.counts(1)
     seen = [state for state, count in zip(data.states, counts, strict=True) if count]
     if not seen:
@@ -343,15 +373,4 @@ def _check(name: str, data: Data, *, trusted: bool) -> None:
         raise DataError(
             f"{name} holds only one state, {listed(seen)}, and a chain needs at least two. Check "
             "the column and the coding, or declare the states that could have occurred."
-        )
-    rare = np.count_nonzero(counts == 1)
-    if trusted or data.layout not in TABLE_LAYOUTS:
-        most = max(40, counts.sum() * (0.9 if trusted else 0.6))
-    else:
-        most = counts.sum() * 0.6
-    if rare > most and data.store.codes is not None:
-        raise DataError(
-            f"Of the {counts.sum():,} values in {name}, {rare:,} occur only once, such as "
-            f"{listed(seen[:3])}. They look like identifiers or measurements, not states. Choose "
-            "another column, layout or coding, or group the values into classes."
         )

@@ -1,7 +1,9 @@
 """A path, bytes or an open file as a named stream of bytes, unpacked and within the size limits."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import re
 import zlib
@@ -20,6 +22,11 @@ from markovlik.limits import ANY_RATIO_BYTES, MAX_MOLECULE_BYTES, MAX_RATIO, MAX
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[Any] | tuple[str, bytes] | pd.DataFrame
 """A path, a file's content, an open file, (name, content) or a DataFrame."""
+PACKINGS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 ENCODINGS = {
     "utf-8": "",
     "utf-16-le": "",
@@ -41,9 +48,10 @@ class Stream(io.RawIOBase):
         self.name, self.file, self.progress = name, file, progress
         self.size = file.seek(0, os.SEEK_END)
         file.seek(0)
-        packed = file.read(2) == b"\x1f\x8b"
+        start = file.read(10)
+        packed = [unpack for magic, unpack in PACKINGS.items() if re.match(magic, start)]
         file.seek(0)
-        self.content: Any = gzip.GzipFile(fileobj=file) if packed else file
+        self.content: Any = packed[0](file) if packed else file
         self.limit = unpacked_limit(self.size) if packed else MAX_MOLECULE_BYTES
         self.check(self.size)
 
@@ -62,7 +70,7 @@ class Stream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             count: int = self.content.readinto(buffer)
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise DataError(
                 f"{self.name} is damaged or cut short ({error}). Copy or download it again."
             ) from error
@@ -154,8 +162,8 @@ def decode(name: str, content: bytes, encoding: str | None = None) -> tuple[str,
     start = text[:4096]
     if len(re.findall(r"[\0-\x08\x0e-\x19\ue000-\uf8ff]", start)) > len(start) / 25:  # controls
         raise DataError(
-            f"{name} is not a text file. Give FASTA, FASTQ, GenBank, CSV, TSV or plain text, "
-            "gzipped or not, or an Excel workbook. If it is text, set encoding."
+            f"{name} is not a text file. Give CSV, plain text, FASTA or the like, or a file of "
+            "Excel, Stata, SPSS, R, Parquet or NumPy. If it is text, set encoding."
         )
     if text and not sure:
         raise ChoiceError(

@@ -48,7 +48,7 @@ def read_times(
     `dates` is one of `ORDERS`. Without it, dates that read in more than one of those ways raise a
     `ChoiceError`. Times that come round again, as the clock's do, run on within each `subject`.
 
-    >>> from markovlik.io.table import read_table
+    >>> from markovlik.io.loading import read_table
     >>> times = read_times(read_table(b"date,state\\n28/02/2024,a\\n01/03/2024,b\\n"), "date")
     >>> np.diff(times.values).tolist(), times.unit
     ([2.0], 'days')

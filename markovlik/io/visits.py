@@ -1,25 +1,32 @@
 """A long table, with a row for each visit, as a `Panel`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array, Progress, reports_progress, silent
+from markovlik.data.dataset import Data
+from markovlik.data.labels import as_labels
 from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError
-from markovlik.io.guess.roles import find_roles
-from markovlik.io.questions import ChoiceError
+from markovlik.io.guess import gate
+from markovlik.io.guess.layouts import refuse_events
+from markovlik.io.guess.roles import Roles, find_roles
+from markovlik.io.loading import as_table, fetch
+from markovlik.io.options import Options
+from markovlik.io.questions import ChoiceError, showing, with_outcomes
 from markovlik.io.source import Source
-from markovlik.io.states import as_labels, read_states
-from markovlik.io.table import Table, read_table
+from markovlik.io.states import as_declared, read_states, tidy
+from markovlik.io.table import Table
 from markovlik.io.times import read_times
 from markovlik.limits import MAX_LEVELS, MAX_PANEL_STATES
 from markovlik.text import listed, several
 
 
+@reports_progress
 def read_panel(
     source: Source,
     *,
@@ -29,11 +36,15 @@ def read_panel(
     states: Iterable[object] | None = None,
     missing: Any = None,
     merge: Mapping[Any, Any] | None = None,
+    cut: float | Sequence[float] | str | None = None,
+    where: Mapping[str, Any] | str | None = None,
+    events: Mapping[str, str] | Sequence[str] | str | None = None,
     categorical: Iterable[str] = (),
     dates: str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
+    sep: str | None = None,
     progress: Progress = silent,
 ) -> Panel:
     """Read visits from a table with a subject, a time and a state in each row, in any order.
@@ -43,9 +54,8 @@ def read_panel(
     source : path, bytes, open file or DataFrame
     subject, time, state : str, optional
         Column names, where they are not to be detected. Other columns may serve as covariates.
-    states, missing, merge, dates, sheet, header, encoding : optional
-        As in `read`: the order of the states, the markers of a missing state, states to join,
-        the order of day and month, where the table is, and how its text is encoded.
+    states, missing, merge, cut, where, events, dates, sheet, header, encoding, sep : optional
+        As in `read`. The markers in `missing` apply to the covariates too.
     categorical : names
         Numeric columns whose values are codes for groups.
 
@@ -55,9 +65,64 @@ def read_panel(
     >>> panel.states, panel.gaps.tolist(), panel.unit
     (['ill', 'well'], [29.0], 'day')
     """
-    table = read_table(source, sheet=sheet, header=header, encoding=encoding, progress=progress)
-    grouped = tuple(table.find(name, "categorical") for name in as_labels(categorical))
-    roles = find_roles(table, subject=subject, time=time, state=state, reserved=grouped)
+    options = Options().updated(
+        subject=subject,
+        time=time,
+        state=state,
+        states=states,
+        missing=missing,
+        merge=merge,
+        cut=cut,
+        where=where,
+        events=events,
+        dates=dates,
+        sheet=sheet,
+        header=header,
+        encoding=encoding,
+        sep=sep,
+    )
+    content = fetch(source, progress)
+
+    def attempt(**answer: Any) -> Panel:
+        tried = options.updated(**answer)
+        table = as_table(content, tried)
+        with showing(table.head):
+            return _panel(table, tried, as_labels(categorical))
+
+    return with_outcomes(attempt, _outcome, content.size)
+
+
+def _outcome(panel: Panel) -> str:
+    return f"{panel.description} among {listed(panel.states, 4)}"
+
+
+def _states(table: Table, roles: Roles, options: Options) -> Data:
+    where = f"{table.name}, column '{roles.state}',"
+    detected = {"subject": roles.subject, "time": roles.time, "state": roles.state}
+    cells = table.column(roles.state)
+    data = read_states(table, cells, where, options, layout="panel", detected=detected)
+    data = as_declared(data, table, [roles.state])
+    reading, data = gate.Reading(table.name, data, options, table), tidy(data, options)
+    if len(data.states) > MAX_PANEL_STATES:
+        raise LimitError(
+            f"{where} has {len(data.states):,} states, and a panel may have {MAX_PANEL_STATES}. "
+            "Choose another column, or merge states."
+        )
+    gate.judge(reading)
+    return data
+
+
+def _panel(table: Table, options: Options, categorical: list[str]) -> Panel:
+    refuse_events(table, options)
+    grouped = tuple(table.find(name, "categorical") for name in categorical)
+    roles = find_roles(
+        table,
+        subject=options.subject,
+        time=options.time,
+        state=next(iter(as_labels(options.state)), None),
+        reserved=grouped,
+        measured=options.cuts,
+    )
     others = [
         name for name in table.columns if name not in (roles.subject, roles.time, roles.state)
     ]
@@ -68,19 +133,16 @@ def read_panel(
                 "with the subject, the time and the state."
             )
         raise ChoiceError(f"Which column of {table.name} holds the times?", "time", others)
-    found = read_states(table, roles.state, states=states, missing=missing, merge=merge)
-    if len(found.labels) > MAX_PANEL_STATES:
-        raise LimitError(
-            f"{table.name}, column '{roles.state}', has {len(found.labels):,} states, and a panel "
-            f"may have {MAX_PANEL_STATES}. Choose another column, or merge states."
-        )
-    times = read_times(table, roles.time, dates=dates, subject=roles.subject)
+    found = _states(table, roles, options)
+    assert found.codes is not None
+    codes = found.codes[:-1]
+    times = read_times(table, roles.time, dates=options.dates, subject=roles.subject)
     who, subjects = _subjects(table, roles.subject)
 
-    notes = [*table.notes, *roles.notes, *found.notes]
+    notes = [*table.notes, *roles.notes, *found.notes, *table.missing_codes(others)]
     if roles.subject is None:
         notes.append("Read all the rows as one subject (option subject).")
-    lacking = (who < 0) | np.isnan(times.values) | (found.codes == len(found.labels))
+    lacking = (who < 0) | np.isnan(times.values) | (codes == len(found.states))
     if lacking.any():
         notes.append(
             f"Left out for want of a subject, a time or a state: {several(lacking.sum(), 'row')}, "
@@ -94,11 +156,11 @@ def read_panel(
     rows = _without_repeats(table, rows, who, subjects, times.values, roles.time, notes)
     covariates, unusable = _covariates(table, others, grouped, rows)
     panel = Panel(
-        found.labels,
+        found.states,
         subjects,
         who[rows],
         times.values[rows],
-        found.codes[rows].astype(np.intp),
+        codes[rows].astype(np.intp),
         table.lines[rows],
         bridged[rows],
         covariates,
@@ -168,7 +230,7 @@ def _covariates(
     unusable = {}
     for name in names:
         try:
-            values = table.values(name, categorical=name in grouped)
+            values = table.covariate(name, categorical=name in grouped)
         except DataError as error:
             unusable[name] = f"{error} If it names groups, list it in categorical."
             continue

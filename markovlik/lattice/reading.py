@@ -1,38 +1,52 @@
 """A grid from a file: a table of cells, or a row for each cell with its row, column and value."""
 
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array, Progress, reports_progress, silent
 from markovlik.data.labels import MISSING, label, natural
 from markovlik.errors import DataError
+from markovlik.io.classes import are_measurements
 from markovlik.io.guess.headers import TOP, words
-from markovlik.io.source import Source, opened
-from markovlik.io.states import as_labels
-from markovlik.io.table import Table, read_table
+from markovlik.io.loading import Content, as_table, fetch
+from markovlik.io.options import Options
+from markovlik.io.questions import Answer, ChoiceError, showing, with_outcomes
+from markovlik.io.source import Source
+from markovlik.io.states import merges_from, read_states, tidy
+from markovlik.io.table import Table
+from markovlik.io.values import BLANKS, is_number, plain_numbers
 from markovlik.lattice.field import check_size
-from markovlik.lattice.grid import Grid, as_grid
-from markovlik.text import several
+from markovlik.lattice.grid import Grid
+from markovlik.text import listed, several
 
+RASTER = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*ncols\s.*\n(?:[ \t]*[a-z_]+[ \t]+\S+[ \t\r]*\n)+")
+"""The header of an ESRI ASCII raster."""
 NAMES = {"row": ["row", "y", "i"], "column": ["col", "column", "x", "j"]}
 """What the two coordinates are called."""
 
 
+@reports_progress
 def read_grid(
     source: Source,
     *,
     row: str | None = None,
     column: str | None = None,
     value: str | None = None,
+    states: Iterable[object] | None = None,
     missing: Any = None,
+    merge: Mapping[Any, Any] | None = None,
+    cut: float | str | None = None,
+    where: Mapping[str, Any] | str | None = None,
     sheet: str | None = None,
     header: int | None = None,
     encoding: str | None = None,
+    sep: str | None = None,
     progress: Progress = silent,
 ) -> Grid:
     """Read a grid of two labels: a table of its cells, or a list of them with their places.
@@ -42,7 +56,9 @@ def read_grid(
     source : path, bytes, open file or DataFrame
     row, column, value : str, optional
         For a list of cells, its columns, where they are not to be detected.
-    missing, sheet, header, encoding : optional
+    states : two labels, optional
+        The label that is −1, and then the one that is +1. By default they go in natural order.
+    missing, merge, cut, where, sheet, header, encoding, sep : optional
         As in `read`. An empty cell, and a place that a list leaves out, is always missing.
 
     Examples
@@ -52,20 +68,72 @@ def read_grid(
     >>> read_grid(b"row,col,ill\\n1,1,0\\n1,2,1\\n2,2,1\\n").spins.tolist()
     [[-1, 1], [0, 1]]
     """
-    if not isinstance(source, pd.DataFrame):
-        with opened(source, progress) as file:
-            source = file.name, file.content()
-    markers = MISSING if missing is None else set(as_labels(missing))
-    # In a table of cells, a first row that is unlike the others is still a row of cells.
-    guessing = header is None and not isinstance(source, pd.DataFrame)
-    table = read_table(source, sheet=sheet, header=0 if guessing else header, encoding=encoding)
+    options = Options().updated(
+        states=states,
+        missing=missing,
+        merge=merge,
+        cut=cut,
+        where=where,
+        sheet=sheet,
+        header=header,
+        encoding=encoding,
+        sep=sep,
+    )
+    content, options, notes = _without_raster_header(fetch(source, progress), options)
     given = {"row": row, "column": column, "value": value}
-    if any(given.values()) or _is_list(table):
-        table = read_table(source, sheet=sheet, encoding=encoding) if guessing else table
-        grid = _from_list(table, given, markers)
+
+    def attempt(**answer: Any) -> Grid:
+        roles = {role: answer.pop(role, name) for role, name in given.items()}
+        return _grid(content, roles, options.updated(**answer))
+
+    grid = with_outcomes(attempt, lambda x: x.description.removesuffix("."), content.size)
+    return replace(grid, notes=[*notes, *grid.notes])
+
+
+def _without_raster_header(
+    content: Content, options: Options
+) -> tuple[Content, Options, list[str]]:
+    """An ESRI ASCII raster as its cells, with its own code among the missing values."""
+    if not isinstance(content.held, bytes) or not (top := RASTER.match(content.held)):
+        return content, options, []
+    declared = re.findall(r"(?i)nodata_value\s+(\S+)", top[0].decode(errors="replace"))
+    if declared:
+        options = options.updated(missing=[*(options.missing or MISSING), *declared])
+    cells = b"\n" * top[0].count(b"\n") + content.held[top.end() :]
+    note = "Read as a raster, under its header."
+    return Content(content.name, cells), options.updated(header=0), [note]
+
+
+def _grid(content: Content, given: dict[str, str | None], options: Options) -> Grid:
+    # In a table of cells, a first row that is unlike the others is still a row of cells.
+    guessing = options.header is None and content.is_plain
+    named = any(given.values()) or options.where is not None
+    table = as_table(content, replace(options, header=0) if guessing and not named else options)
+    if named or _is_list(table):
+        table = as_table(content, options) if guessing and not named else table
+        with showing(table.head):
+            grid = _from_list(table, given, options)
     else:
-        grid = _from_cells(table, markers, guessing)
+        grid = _from_cells(table, options, guessing)
     return replace(grid, choices=grid.choices | ({"sheet": table.sheets} if table.sheets else {}))
+
+
+def _coloured(table: Table, cells: Array, options: Options, notes: list[str]) -> Grid:
+    """Cells as two colours, by the path that the states of a chain take."""
+    data = tidy(read_states(table, cells.ravel(), table.name, options, layout="grid"), options)
+    if len(data.states) > 2:
+        raise DataError(
+            f"{table.name} has {len(data.states):,} labels ({listed(data.states)}), and the model "
+            "has two. Use the option merge, cut or missing to leave two."
+        )
+    if len(seen := data.without_unseen().states) < 2:
+        raise DataError(
+            f"{table.name} has {'only ' + listed(seen) if seen else 'no values'}. A grid of one "
+            "colour has no finite estimate: the model needs cells of two labels."
+        )
+    assert data.codes is not None
+    spins = np.array([-1, 1, 0], np.int8)[data.codes[:-1]].reshape(cells.shape)
+    return Grid(spins, (data.states[0], data.states[1]), [*notes, *data.notes])
 
 
 def _is_list(table: Table) -> bool:
@@ -86,39 +154,55 @@ def _is_list(table: Table) -> bool:
     return not places.duplicated().any() and places[0].duplicated().any()
 
 
-def _from_list(table: Table, given: dict[str, str | None], markers: Collection[str]) -> Grid:
+def _from_list(table: Table, given: dict[str, str | None], options: Options) -> Grid:
+    markers = options.missing or MISSING
     roles = {role: table.find(name, role) for role, name in given.items() if name}
     for role, known in NAMES.items():
         named = [x for word in known for x in table.others(roles.values()) if words(x) == [word]]
         if role not in roles and named:
             roles[role] = named[0]
-    for role in (role for role in given if role not in roles):
+    for role in (role for role in NAMES if role not in roles):
         rest = table.others(roles.values())
-        if role == "value":
-            rest = [x for x in rest if len(set(table.sample(x)) - set(markers)) == 2] or rest
-        elif len(table.columns) == 3:
-            rest = rest[:1]
-        if not rest:
-            raise DataError(f"{table.name} needs three columns: the row, the column and the value.")
-        if len(rest) > 1:
-            rest.sort(key=lambda x: not all(map(str.isdigit, table.sample(x))))
-            raise table.ask(f"Which column of {table.name} holds each cell's {role}?", role, rest)
-        roles[role] = rest[0]
+        roles[role] = _only(table, role, rest[:1] if len(table.columns) == 3 else rest)
     down, across = (_places(table, roles[role]) for role in NAMES)
     shape = int(down.max()) + 1, int(across.max()) + 1
     check_size(*shape)
     cell = down * shape[1] + across
     if (again := pd.Series(cell).duplicated().to_numpy()).any():
+        places = [roles[role] for role in NAMES]
+        for name in table.others(roles.values()):  # several fields, or several dates
+            values = list(table.factor(name)[1])
+            apart = len(pd.unique(table.combined([*places, name]))) == len(cell)
+            if apart and 4 * len(values) <= len(cell):
+                answers = [Answer(x, options={"where": f"{name}={x}"}) for x in values]
+                question = f"{table.name} has a grid for each '{name}'. Which should be read?"
+                raise ChoiceError(question, "where", answers)
         first, second = table.lines[cell == cell[again.argmax()]][:2]
         raise DataError(
             f"{table.name}, lines {first} and {second}, have the same '{roles['row']}' and "
             f"'{roles['column']}'. Give each cell once; of several fields or dates, keep one."
         )
+    if "value" not in roles:
+        rest = table.others(roles.values())
+        two = [x for x in rest if len(table.labels(x) - set(markers)) == 2]
+        roles["value"] = _only(
+            table, "value", rest if options.cuts or options.merge else two or rest
+        )
     cells = np.full(shape, "", object)
     cells[down, across] = table.column(roles["value"])
     said = ", ".join(f"{role} '{roles[role]}'" for role in given)
-    grid = as_grid(cells, table.name, [*table.notes, f"Read {said}."], markers)
+    grid = _coloured(table, cells, options, [*table.notes, f"Read {said}."])
     return replace(grid, detected=roles, choices=dict.fromkeys(given, table.columns))
+
+
+def _only(table: Table, role: str, names: list[str]) -> str:
+    """The one column that could have a role, or a question."""
+    if not names:
+        raise DataError(f"{table.name} needs three columns: the row, the column and the value.")
+    if len(names) > 1:
+        names.sort(key=lambda x: not all(map(str.isdigit, table.sample(x))))
+        raise table.ask(f"Which column of {table.name} holds each cell's {role}?", role, names)
+    return names[0]
 
 
 def _places(table: Table, name: str) -> Array:
@@ -146,7 +230,8 @@ def _places(table: Table, name: str) -> Array:
     return places.round().astype(int)
 
 
-def _from_cells(table: Table, markers: Collection[str], guessing: bool) -> Grid:
+def _from_cells(table: Table, options: Options, guessing: bool) -> Grid:
+    markers = options.missing or MISSING
     cells, notes = table.cells, list(table.notes)
     down, across, widths = np.cumsum(table.gaps + 1), table.places, table.widths
     if cells.shape[1] == 1 and _is_letters(cells[:, 0], markers):
@@ -155,11 +240,16 @@ def _from_cells(table: Table, markers: Collection[str], guessing: bool) -> Grid:
         across = np.arange(cells.shape[1])
     sample = cells[:: 1 + len(cells) // 100, :: 1 + cells.shape[1] // 100].ravel()
     common = Counter(label(x) for x in sample if x and x not in markers).most_common(2)
-    colours, top, left = {name for name, _ in common}, 0, 0
+    colours, top, left = {name for name, _ in common} | {*merges_from(options.merge)}, 0, 0
+    measured = options.cuts or are_measurements(list(set(sample)))
+
+    def are_names(line: Array) -> bool:
+        return _heads_numbers(line) if measured else _are_names(line, colours, markers)
+
     if guessing:
-        while top < min(TOP, len(cells) - 1) and _are_names(cells[top], colours, markers):
+        while top < min(TOP, len(cells) - 1) and are_names(cells[top]):
             top += 1
-    if cells.shape[1] > 1 and _are_names(cells[top:, 0], colours, markers):
+    if cells.shape[1] > 1 and are_names(cells[top:, 0]):
         left = 1
         top = top or int(guessing and not cells[0, 0])  # as pandas writes two columns
         notes.append("Took the first column for the names of the rows.")
@@ -175,7 +265,14 @@ def _from_cells(table: Table, markers: Collection[str], guessing: bool) -> Grid:
     check_size(down[-1] + 1, across[-1] + 1)
     spread = np.full((down[-1] + 1, across[-1] + 1), "", object)
     spread[np.ix_(down, across)] = cells[top:, left:]
-    return as_grid(spread, table.name, notes, markers)
+    return _coloured(table, spread, options, notes)
+
+
+def _heads_numbers(line: Array) -> bool:
+    """Whether a row or column beside measurements is words, or counts on by one."""
+    cells = [x for x in line if x not in BLANKS]
+    counts_on = len(cells) > 2 and (np.diff(plain_numbers(np.array(cells, object))) == 1).all()
+    return bool(counts_on or (cells and not any(map(is_number, cells))))
 
 
 def _is_letters(lines: Array, markers: Collection[str]) -> bool:

@@ -15,15 +15,22 @@ from markovlik.io.molecules import formats as molecules
 
 EXPECTED = json.loads((INPUTS / "expected.json").read_text(encoding="utf-8"))
 del EXPECTED["_about"]
-READABLE = [name for name, x in EXPECTED.items() if x["kind"] != "panel" and "refuse" not in x]
+READABLE = [x for x, y in EXPECTED.items() if y["kind"] in ("sequence", "counts") and "pairs" in y]
 ASKED = [
+    "at_risk_rows_a.csv",
+    "event_log_order_a.csv",
+    "negative_code_a.txt",
+    "negative_code_d.csv",
     "nested_sequences_a.csv",
-    "start_stop_log_a.csv",
+    "nested_sequences_d.csv",
+    "pattern_counts_unnamed_a.csv",
+    "process_log_columns_a.csv",
     "question_omits_column_a.csv",
     "spells_a.csv",
-    "event_log_order_a.csv",
+    "start_state_end_event_a.csv",
+    "start_stop_log_a.csv",
 ]
-"""The first answer to each one's question must give the right reading."""
+"""The first answer to each one's question must give the right reading. No other file is asked."""
 RNG = np.random.default_rng(1)
 
 
@@ -51,11 +58,10 @@ def test_sample_files(name):
     if name in ASKED:
         with pytest.raises(ChoiceError) as asked:
             read(content, **options)
-        assert all(word in str(asked.value) for word in expected["or_ask"])
+        assert all(
+            word in str(asked.value) for word in expected.get("or_ask") or expected["or_note"]
+        )
         options = {**options, **asked.value.answers[0].options}
-    if name == "negative_code_a.txt":
-        assert "Kept '-1'" in str(read(content))
-        options = {"missing": -1}
     upload = io.BytesIO(content)
     upload.name = name
     for given in (INPUTS / name, str(INPUTS / name), content, upload, (name, content)):
@@ -74,7 +80,8 @@ def test_sample_files(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["paths_beside_column_c.csv", "counts_whole_percent_a.csv", "amounts_as_states_a.csv"]
+    "name",
+    [x for x, y in EXPECTED.items() if "refuse" in y and y["kind"] != "panel" and ".csv" in x],
 )
 def test_sample_files_that_must_not_be_read_unasked(name):
     with pytest.raises(ChoiceError, match=EXPECTED[name]["must_name"][0]):
@@ -249,7 +256,7 @@ def test_cyrillic_vowels():
         (b">a\nACGT\n>b\nAC<html>\n", "character that is no letter"),
         (b"@q\nACGT\n+\nII\n", "not valid FASTQ"),
         (gzip.compress(fasta(a=bases(500)))[:-30], "cut short"),
-        (b"CLUSTAL W\n\na ACGT\nb ACGA\n", "alignment"),
+        (b"#mega\n#a ACGT\n#b ACGA\n", "alignment"),
         (b'[{"id": 1, "state": "a"}]', "JSON"),
     ],
     ids=lambda x: x if isinstance(x, str) else "",
@@ -270,7 +277,7 @@ def test_wrong_paths_and_options(tmp_path):
         read(INPUTS / "long_unsorted.csv", sites=(0, 1))
     with pytest.raises(ChoiceError, match=r"'id' .*, 'time' .*, 'state' "):
         read(INPUTS / "long_unsorted.csv", state="stat")
-    with pytest.raises(ChoiceError, match="'data', 'notes'"):
+    with pytest.raises(ChoiceError, match=r"'data' .*, 'notes'"):
         read(INPUTS / "long_mixed_cells.xlsx", sheet="other")
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from markovlik.errors import DataError, LimitError
 from markovlik.io import ChoiceError, UnevenTimesError, read
-from markovlik.io.table import read_table
+from markovlik.io.loading import read_table
 from markovlik.io.times import read_times
 
 RNG = np.random.default_rng(1)
@@ -286,7 +286,7 @@ def test_what_was_detected_can_be_passed_back(form):
 
 def test_declaring_merging_and_marking_states():
     file = b"state\nlow\nLow\nmid\n-99\nhigh\nNA\nlow\nhigh\n"
-    assert "Kept '-99'" in str(read(file))
+    assert "-99" in read(file, missing="NA").states
     data = read(file, missing=[-99, "NA"], merge={"up": ["mid", "high"]}, states=["up", "low", "x"])
     assert (data.states, data.ordered, data.n_missing) == (["up", "low", "x"], True, 2)
     assert pairs_of(data) == {("low", "low"): 1, ("low", "up"): 2}

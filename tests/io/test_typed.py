@@ -66,4 +66,4 @@ def test_hyphens_within_the_names_of_pages():
 
 
 def test_rows_with_no_id_are_numbered_from_one():
-    assert read(b"A title\n\nt1,t2,t3\na,b,a\n,,\nb,b,a\n").names == ["1", "2"]
+    assert read(b"A title\n\nt1,t2,t3\na,b,a\n\n,,\nb,b,a\n").names == ["1", "3"]

@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT
+from support import INPUTS, ROOT, public
 
 import markovlik as mk
 from markovlik.errors import DataError
@@ -88,3 +90,34 @@ def test_it_asks_which_column_holds_the_values():
 def test_faults_are_named(text, reason):
     with pytest.raises(DataError, match=reason):
         mk.read_grid(text.encode())
+
+
+def test_a_raster_declares_its_own_missing_code():
+    grid = mk.read_grid(INPUTS / "raster_nodata_a.asc")
+    cells = json.loads((INPUTS / "expected.json").read_text("utf-8"))["raster_nodata_a.asc"][
+        "cells"
+    ]
+    assert grid.spins.tolist() == [[{"0": -1, "1": 1, None: 0}[x] for x in row] for row in cells]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("X..X\n.XX.\nX.X.\n", {}),
+        ("a b b a\nb a a b\na b a b\n", {"states": ["b", "a"]}),
+        ("2,0,0,1\n0,1,2,0\n1,0,1,0\n", {"merge": {"ill": [1, 2]}}),
+        ("7,5;0,2;1,1;9\n2;6,1;8;3\n5,5;4;6;0\n", {"cut": 5}),
+        (",0,1,2,3\n0,7.5,0.2,1.1,9\n1,2,6.1,8,3\n2,5.5,4,6,0\n", {"cut": 5}),
+    ],
+)
+def test_two_colours_by_any_option(text, options):
+    expected = [[1, -1, -1, 1], [-1, 1, 1, -1], [1, -1, 1, -1]]
+    assert mk.read_grid(text.encode(), **options).spins.tolist() == expected
+
+
+def test_it_asks_which_of_two_fields_to_read():
+    with pytest.raises(mk.ChoiceError, match="a grid for each 'field'") as asked:
+        mk.read_grid(public("pepper.csv"), column="quadrat")
+    grid = mk.read_grid(public("pepper.csv"), column="quadrat", **asked.value.answers[1].options)
+    table = pd.read_csv(public("pepper.csv")).query("field == 'F2'")
+    assert ((grid.spins > 0).ravel() == (table["disease"] == "Y")).all()

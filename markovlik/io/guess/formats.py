@@ -7,14 +7,13 @@ import numpy as np
 
 from markovlik.errors import DataError
 from markovlik.io import grid, prose
-from markovlik.io.guess import marks
+from markovlik.io.guess import separators
 from markovlik.io.guess.headers import MOSTLY, NAMES, numeric
 from markovlik.io.options import TEXT_LAYOUTS, Options
 from markovlik.io.questions import NONE
 
 FOREIGN = [
-    (r"CLUSTAL|MUSCLE|#NEXUS|#MEGA|# STOCKHOLM", "an alignment", "FASTA"),
-    (r" *\d+ +\d+\n\S+ +[A-Za-z-]{10}", "a PHYLIP alignment", "FASTA"),
+    (r"#MEGA|#mega", "a MEGA alignment", "FASTA"),
     (r"ID {3}\S+;|@HD\t|@SQ\t|##fileformat|##gff", "EMBL, SAM, VCF or GFF", "FASTA"),
     (r"<\?xml|<!DOCTYPE|<!doctype|<html|%PDF|\{\\rtf", "HTML, XML, PDF or RTF", "CSV or text"),
     (r'[\[\s]*\{\s*"|\[\s*\[', "JSON", "CSV"),
@@ -70,8 +69,8 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
     >>> [table_delimiter("f", x, Options()) for x in ("id state\\n1 a\\n1 b", "a b a\\nb b")]
     [' ', None]
     """
-    lists = marks.LIST.fullmatch(written.lstrip()[:200_000].partition("\n")[0].strip())
-    if options.layout in TEXT_LAYOUTS or lists or marks.LIST.fullmatch(written.strip()):
+    lists = separators.LIST.fullmatch(written.lstrip()[:200_000].partition("\n")[0].strip())
+    if options.layout in TEXT_LAYOUTS or lists or separators.LIST.fullmatch(written.strip()):
         return None
     found, rows = grid.find_delimiter(written), _first_rows(written)
     if options.sep and (chosen := _delimiter_given(written, options.sep, found)) != "":
@@ -94,7 +93,7 @@ def table_delimiter(name: str, written: str, options: Options) -> str | None:
         return found
     if even and _has_columns(rows, written.strip().count("\n") + 1, csv) and not is_dna(written):
         return " "
-    split = marks.splitter(cells[1:], options.sep) if len(rows[0]) == 1 else None
+    split = separators.splitter(cells[1:], options.sep) if len(rows[0]) == 1 else None
     titled = split and len(split(cells[0])) == 1 and cells[0] not in " ".join(cells[1:])
     if titled or cells[0].strip('"').lower() in NAMES:
         return ONE_COLUMN
@@ -115,7 +114,7 @@ def _delimiter_given(written: str, sep: str, found: str | None) -> str | None:
     if sep == NONE:
         return found or ONE_COLUMN
     lines = [line for line in written[:200_000].split("\n", 200)[:200] if line.strip()]
-    rows = [marks.split_at(sep, line) for line in lines]
+    rows = [separators.split_at(sep, line) for line in lines]
     if len(sep) == 1 and (sep == found or any(_is_headed(rows[i:]) for i in range(5))):
         return sep
     if len(rows[0]) == 1:

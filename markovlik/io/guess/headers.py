@@ -14,6 +14,8 @@ from markovlik.data.labels import MISSING, label
 
 TOP, SAMPLE = 60, 2_000
 """Rows searched for the header, and rows that they are compared with."""
+FOOTER = 8
+"""Rows searched for a footer."""
 MOSTLY = 0.7
 """The share of a column's cells past which they count as filled, or as all different."""
 
@@ -66,6 +68,9 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 TOTAL = re.compile(r"((grand|row|col|column) )?(totals?|sum|all):?", re.IGNORECASE)
+CREDIT = re.compile(
+    r"((data )?sources?|notes?|credits?|quelle|fuente|fonte)\s*:\s*\S|©|copyright ", re.I
+)
 COMMENT = re.compile(r"^#+(?: |(?=[A-Za-z]{2,}[ :=]))([^#\n]*[^\W\d_]{2}[^#\n]*)$", re.MULTILINE)
 
 
@@ -153,6 +158,28 @@ def find_header(grid: Array) -> tuple[int, bool]:
         return max(headers, key=lambda row: _merit(sample[row])), True
     titles = (row for row in rows if filled[row] > 1 or usual < 2 or _recurs(sample, row))
     return next(titles, rows[0]), False
+
+
+def footer_rows(cells: Array, rows: Array) -> list[int]:
+    """The last of these filled rows, if they are a credit or remarks under the table.
+
+    A footer begins with a word such as "Source:", or is phrases that stand alone in their rows
+    below full ones. Nothing in it occurs above.
+    """
+    above, last = cells[rows[-SAMPLE:-FOOTER]], rows[-FOOTER:].tolist()
+    for at, row in enumerate(last):
+        body = np.concatenate([above, cells[last[:at]]])
+        if len(body) < 3 or cells[row, 0] in body[:, 0]:
+            continue
+        remarks = [[cell for cell in cells[x] if cell] for x in last[at:]]
+        lone = all(len(x) == 1 and len(x[0].split()) > 2 for x in remarks)
+        if CREDIT.match(remarks[0][0]) or (
+            lone and (body[:, :200] != "").sum(axis=1)[-3:].min() > 1
+        ):
+            wide = np.median((body[:, :200] != "").sum(axis=1))
+            if all(len(x) < max(wide, 2) or not numeric(x[0]) for x in remarks):
+                return last[at:]
+    return []
 
 
 def is_units(row: Array, below: Array) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 
@@ -21,12 +21,13 @@ from markovlik.io.guess.headers import (
     marks,
     words,
 )
-from markovlik.io.guess.marks import split_at, splitter
+from markovlik.io.guess.separators import split_at, splitter
 from markovlik.io.options import Options
-from markovlik.io.questions import ALL, NONE, ChoiceError, answer
+from markovlik.io.questions import ALL, NONE, Answer, ChoiceError, answer
 from markovlik.io.table import Table
 from markovlik.io.times import DAY, MONTH
 from markovlik.limits import MAX_STATES
+from markovlik.text import listed
 
 ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 """Values that unrelated columns share."""
@@ -43,7 +44,7 @@ MEANINGS = {
 def detect(table: Table, options: Options) -> str:
     """The name of the table's layout, or a `ChoiceError` if another would explain it as well.
 
-    >>> from markovlik.io.table import read_table
+    >>> from markovlik.io.loading import read_table
     >>> detect(read_table(b"id,t1,t2,t3\\n1,a,a,b\\n2,b,a,a\\n"), Options())
     'wide'
     """
@@ -62,7 +63,8 @@ def detect(table: Table, options: Options) -> str:
         if options.stop or options.duration or path_column(table, options.sep) or _has_copy(table):
             return "long"
         if ends := pair_columns(table, guess=False):
-            if rival := traits.called(table.others(ends), "state"):
+            others = table.others([*ends, *(options.where or ())])
+            if rival := [x for x in traits.called(others, "state") if not table.is_flag(x)]:
                 raise _ask(f"Are the states in '{ends[0]}' and '{ends[1]}', or in '{rival[0]}'?")
             return "pairs"
         if _is_long(table, options):
@@ -104,6 +106,30 @@ def _has_copy(table: Table) -> bool:
         x for x in columns if (table.codes(x) < 0).sum() == traits.combinations(table, subject)
     ]
     return any(traits.is_copy(table, x, y) for x in edged for y in columns if x != y)
+
+
+def refuse_events(table: Table, options: Options) -> None:
+    """Ask where each subject has one row, with times beside flags as in a survival analysis."""
+    if options.events is not None or options.state is not None or options.layout is not None:
+        return
+    names, found = table.columns[: traits.SEARCHED], {}
+    for a, b in pairwise(names):
+        for time, flag in ((a, b), (b, a)) if a[:2] == b[:2] and table.header_line else ():
+            if table.is_flag(flag) and table.is_numeric(time) and len(table.labels(time)) > 8:
+                found[time] = flag
+    if len(set(found.values())) < 2 or any(traits.is_dates(table, x) for x in names):
+        return
+    if all(traits.is_unique(table, x) for x in traits.by_name(names, "subject", SURE)):
+        events = {"events": [f"{time}: {flag}" for time, flag in found.items()]}
+        raise ChoiceError(
+            f"In {table.name}, {listed(list(found))} look like the times of events, and "
+            f"{listed(list(found.values()))} like flags that say whether they happened. Are they?",
+            "events",
+            [
+                Answer("Times of events", "a move at each time whose flag is 1", options=events),
+                Answer("No", "they are ordinary columns", options={"events": NONE}),
+            ],
+        )
 
 
 def label_column(table: Table) -> str | None:
@@ -189,18 +215,18 @@ def _is_long(table: Table, options: Options) -> bool:
         first, second = table.columns[:2]
         runs = traits.in_blocks(table, first) and traits.rises(table, second, first)
         return not traits.is_unique(table, first) and (runs or not _overlap(table, first, second))
-    series = max(map(len, _series(table.columns).values()), default=0)
+    longest = max(map(len, series(table.columns).values()), default=0)
     named = [options.subject] if options.subject else traits.by_name(table.columns, "subject")
     once = [traits.is_unique(table, table.find(x, "subject")) for x in named if x != NONE]
     # Three numbered columns, such as t1 to t3, begin to look like waves.
     if traits.called(table.columns, "state") and len(table.cells) > 1:
-        return series < 3 or (True not in once and (traits.is_timed(table) or once == [False]))
+        return longest < 3 or (True not in once and (traits.is_timed(table) or once == [False]))
     return set(once) == {False} and (
-        series < 3 or (traits.is_timed(table) and 2 * series < len(table.columns))
+        longest < 3 or (traits.is_timed(table) and 2 * longest < len(table.columns))
     )
 
 
-def _series(columns: list[str]) -> dict[str, list[str]]:
+def series(columns: list[str]) -> dict[str, list[str]]:
     """Columns that differ only in their numbers, such as t1, t2 and t3 under "t#"."""
     found = defaultdict(list)
     for name in columns:
@@ -225,23 +251,19 @@ def index_column(table: Table, options: Options, role: str, taken: list[str]) ->
 def state_columns(table: Table, options: Options) -> list[str]:
     """The columns that hold one kind of state, as in a wide table."""
     columns = table.others([options.subject, options.time, options.group, options.weight])
-    series = _series(columns)
+    sets = series(columns)
     if isinstance(options.state, str) and options.state != ALL:
-        return series.get(options.state.lower()) or [table.find(options.state, "state")]
+        return sets.get(options.state.lower()) or [table.find(options.state, "state")]
     if options.state is not None and options.state != ALL:
         return [table.find(name, "state") for name in options.state]
-    series.pop("column #", None)
-    series = {x: y for x, y in series.items() if traits.could_be_states(table, y[0])} or series
-    if len(series) > 1 and options.state is None:
-        series = {x: series[x] for x in traits.by_name(list(series), "state")} or series
-        firsts = [names[0] for names in series.values()]
-        # A dozen sets with the same values are one, as Jan.93, Jan.94, Feb.93 and so on.
-        if len(series) > 1 and (len(series) < 12 or not _overlap(table, *firsts[:2])):
-            sets = [answer("state", x, f"'{y[0]}' to '{y[-1]}'") for x, y in series.items()]
-            sets.sort(key=lambda x: -len(series[x.value]))
-            question = f"Which set of columns of {table.name} holds the states?"
-            raise ChoiceError(question, "state", [*sets, answer("state", ALL, "they all do")])
-    known: set[str] = set(*series.values()) if len(series) == 1 else set()
+    sets.pop("column #", None)
+    able = [x for x, names in sets.items() if traits.could_be_states(table, names[0])]
+    stems = traits.by_name(able, "state") or able or list(sets)
+    # A dozen sets with the same values are one, as Jan.93, Jan.94, Feb.93 and so on.
+    one = len(stems) >= 12 and _overlap(table, sets[stems[0]][0], sets[stems[1]][0])
+    known: set[str] = set()
+    if len(stems) == 1 or (stems and not one and options.state is None):
+        known = set(sets[max(stems, key=lambda stem: len(sets[stem]))])
     core = [x for x in columns if x in known]
     if not core:
         core = [x for x in columns if not is_called(x, "subject", "time", up_to=ANY)]
@@ -276,7 +298,7 @@ def _direction(table: Table, columns: list[str], options: Options) -> str:
     if numbered and marks(stem, "subject"):
         return "columns"
     waves = marks(stem, "time") or WAVE_WORDS & {*stem.split()}
-    dated = columns[-1] in _series(columns).get("#", ()) and columns[0] not in ("0", "1")
+    dated = columns[-1] in series(columns).get("#", ()) and columns[0] not in ("0", "1")
     if (
         (numbered and waves)
         or dated

@@ -82,7 +82,7 @@ def find_roles(
     `subject` and `time` may be "(none)". Columns in `reserved`, such as covariates, get no role.
     `measured` says that the states are numbers to be cut, and `ties` that rows may share a time.
 
-    >>> from markovlik.io.table import read_table
+    >>> from markovlik.io.loading import read_table
     >>> find_roles(read_table(b"job,year,id\\nwork,2018,7\\nidle,2019,7\\nwork,2018,8\\n"))
     Roles(subject='id', time='year', state='job', notes=())
     """

@@ -24,7 +24,7 @@ from markovlik.io.layouts.sequences import (
     with_groups,
 )
 from markovlik.io.options import Options
-from markovlik.io.questions import EVENT, FILE_ORDER, NONE, ChoiceError, answer
+from markovlik.io.questions import EVENT, FILE_ORDER, ChoiceError, answer
 from markovlik.io.steps import skipped_steps
 from markovlik.io.table import Table
 from markovlik.io.times import read_times
@@ -54,7 +54,7 @@ def read_long(table: Table, options: Options) -> Data:
         time=options.time,
         state=options.state,
         reserved=tuple(extra.values()),
-        measured=bool(options.classes and options.classes.cuts),
+        measured=options.cuts,
         ties=options.step == EVENT,
     )
     if options.coding or (named is None and layouts.holds_paths(table, found.state, options.sep)):
@@ -118,11 +118,6 @@ def read_long(table: Table, options: Options) -> Data:
         n_missing=data.n_missing + blanks,
         record_kind=found.subject or "",
         detected={**used, **extra, "dates": options.dates, "step": options.step},
-        choices={
-            **{role: [*table.columns, NONE] for role in ("subject", "time", "stop", "duration")},
-            "state": table.columns,
-            "group": table.others([found.time, found.state]),
-        },
     )
 
 
@@ -235,11 +230,9 @@ def _cells(table: Table, options: Options, column: str, group: str | None) -> Da
     data, rows = weights.repeated(replace(data, record_names=names), table, weight, rows)
     notes += data.notes + weights.weight_note(weight)
     detected = {"subject": subject, "state": column, "group": group, "weight": weight}
-    menus = {role: [*table.others([column]), NONE] for role in ("subject", "weight")}
     return replace(
         with_groups(data, levels[rows], groups),
         notes=notes + unused(table, [column, subject, group, weight]),
         record_kind=subject or "row",
         detected=data.detected | detected,
-        choices={**data.choices, **menus, "state": table.columns, "group": table.columns},
     )

@@ -76,4 +76,4 @@ def empty_lines(skips: Array) -> str:
 
 def unused(table: Table, used: list[str | None]) -> list[str]:
     others = table.others(used)
-    return [f"Other columns: {listed(others)}."] if others else []
+    return [*table.missing_codes(others), f"Other columns: {listed(others)}."] if others else []

@@ -13,11 +13,12 @@ from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
 from markovlik.io.guess import layouts, traits
 from markovlik.io.guess.headers import TOTAL, is_called, marks, numeric, words
+from markovlik.io.layouts.published import RESCALE, refuse_probabilities
 from markovlik.io.layouts.sequences import encode_cells, group_codes, unused
 from markovlik.io.layouts.weights import ask_weight
-from markovlik.io.objects import counts, row_total
+from markovlik.io.objects import counts
 from markovlik.io.options import Options
-from markovlik.io.questions import NONE, ChoiceError, ProbabilitiesError
+from markovlik.io.questions import ChoiceError
 from markovlik.io.table import Table
 from markovlik.text import listed, several
 
@@ -66,7 +67,7 @@ def read_matrix(table: Table, options: Options) -> Data:
     elif absent := natural(set(frame.index) ^ set(frame.columns)):
         notes.append(f"There is no row or no column for {listed(absent)}; those entries are 0.")
     percent = any(cell.endswith("%") for cell in table.block(columns)[-1])
-    data = _counted(table, frame, "probabilities" if percent else options.layout, notes)
+    data = _counted(table, frame, "probabilities" if percent else options.layout, options, notes)
     return replace(data, notes=notes, detected={"totals": options.totals})
 
 
@@ -74,7 +75,7 @@ def _without_totals(
     table: Table, frame: pd.DataFrame, totals: str | None, notes: list[str]
 ) -> pd.DataFrame:
     """A matrix without its margins. A sum that is not named as one raises a question."""
-    if totals not in (None, *TOTALS):
+    if totals not in (None, RESCALE, *TOTALS):
         raise ChoiceError(f"totals cannot be {totals!r}.", "totals", TOTALS)
     for kind in ("column", "row") if totals != "keep" else ():
         for at in (-1, 0):
@@ -113,7 +114,9 @@ def _numbers(table: Table, columns: list[str]) -> Array:
     return values[codes].reshape(block.shape)
 
 
-def _counted(table: Table, frame: pd.DataFrame, layout: str | None, notes: list[str]) -> Data:
+def _counted(
+    table: Table, frame: pd.DataFrame, layout: str | None, options: Options, notes: list[str]
+) -> Data:
     """Counts over the states in the table's own order, if its rows and its columns agree on one."""
     rows, columns = list(frame.index), list(frame.columns)
     longer, shorter = (rows, columns) if len(rows) > len(columns) else (columns, rows)
@@ -124,38 +127,11 @@ def _counted(table: Table, frame: pd.DataFrame, layout: str | None, notes: list[
             f"{table.name} must name each state once along each side. Check the labels."
         )
     frame = frame.reindex(index=states, columns=states, fill_value=0)
-    _refuse_probabilities(table, frame, layout, notes)
+    refuse_probabilities(table.name, frame, layout, options, notes)
     try:
         return counts(frame)
     except DataError as error:
         raise DataError(f"{table.name}: {error}") from error
-
-
-def _refuse_probabilities(
-    table: Table, frame: pd.DataFrame, layout: str | None, notes: list[str]
-) -> None:
-    values = frame.to_numpy()
-    whole = not (values % 1).any()
-    total = row_total(values)
-    if total is None and not whole and (total := row_total(values.T)):
-        frame = frame.T
-        notes = [*notes, "The columns add up to 1, so each column was read as the state left."]
-    if total is None:
-        if layout == "probabilities":
-            sums = values.sum(axis=1)
-            raise DataError(
-                f"The rows of {table.name} add up to {sums.min():.4g} to {sums.max():.4g}. "
-                "As probabilities they must all add up to 1, or to 100. Add any missing column."
-            )
-    elif layout == "probabilities" or not whole or (total == 1 and layout is None):
-        raise ProbabilitiesError(table.name, frame.where(frame.any(axis=1), axis=0), notes)
-    elif layout is None:
-        question = f"Every row of {table.name} adds up to about {total}. What are its numbers?"
-        meanings = {
-            "probabilities": "percentages or the like, which give no standard errors",
-            "counts": f"about {total} steps were seen from each state",
-        }
-        raise ChoiceError(question, "layout", meanings)
 
 
 def read_pairs(table: Table, options: Options) -> Data:
@@ -172,6 +148,10 @@ def read_pairs(table: Table, options: Options) -> Data:
         )
     free = [name for name in free if name not in ends]
     notes: list[str] = []
+    numbers = [[int(word) for word in words(name) if word.isdecimal()] for name in ends]
+    if options.state is None and numbers[0] > numbers[1] != [] and not marks(ends[0], "from"):
+        ends.reverse()
+        notes.append("The columns were put in the order of the times in their names.")
     codes, states = encode_cells(table, table.block(ends).T.ravel(), table.name, options, notes)
     k, (first, second) = len(states), codes.astype(np.int64).reshape(2, -1)
     cells = first * (k + 1) + second
@@ -189,7 +169,9 @@ def read_pairs(table: Table, options: Options) -> Data:
 
     def tally(rows: Array | slice, layout: str | None) -> Data:
         square = np.bincount(cells[rows], weights[rows], (k + 1) ** 2).reshape(k + 1, k + 1)
-        return _counted(table, pd.DataFrame(square[np.ix_(order, order)], names, names), layout, [])
+        return _counted(
+            table, pd.DataFrame(square[np.ix_(order, order)], names, names), layout, options, []
+        )
 
     notes += [
         f"Each row is a step from '{ends[0]}' to '{ends[1]}'"
@@ -207,7 +189,6 @@ def read_pairs(table: Table, options: Options) -> Data:
         notes=notes + unused(table, [*ends, *tallies, group]),
         groups={groups[i]: tally(levels == i, "counts") for i in present},
         detected={"state": ends, "group": group, "weight": weight},
-        choices={"group": free, "weight": [*free, NONE]},
     )
 
 

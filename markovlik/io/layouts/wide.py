@@ -46,7 +46,6 @@ def read_wide(table: Table, options: Options) -> Data:
     data = by_record(data, table.covariates(table.others([*columns, subject, weight])), kept)
     data, kept = weights.repeated(replace(data, times=times.at(places)), table, weight, kept)
     notes.append(f"Each row is a sequence, from '{columns[0]}' to '{columns[-1]}'.")
-    others = table.others(columns)
     detected = {"subject": subject, "time": options.time, "state": columns, "group": group}
     return replace(
         with_groups(data, levels[kept], groups),
@@ -55,7 +54,6 @@ def read_wide(table: Table, options: Options) -> Data:
         + unused(table, [*columns, subject, group, weight]),
         record_kind=subject or "row",
         detected={**detected, "weight": weight, "dates": options.dates, "step": options.step},
-        choices={"subject": [*others, NONE], "weight": [*others, NONE], "group": others},
     )
 
 
@@ -116,7 +114,6 @@ def read_columns(table: Table, options: Options) -> Data:
         notes=notes + unused(table, [*columns, time]),
         record_kind="",
         detected={"time": time, "state": columns, "dates": options.dates, "step": options.step},
-        choices={"time": [*table.others(columns), NONE]},
     )
 
 

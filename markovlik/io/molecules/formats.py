@@ -1,11 +1,11 @@
-"""FASTA, FASTQ and GenBank files as named records of upper-case letters, a byte to a letter."""
+"""FASTA, FASTQ, GenBank and alignments as named records of capitals, a byte to a letter."""
 
 import io
 import re
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, takewhile
 from typing import IO
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import DataError, LimitError, MarkovlikError
-from markovlik.limits import MAX_RECORDS
+from markovlik.limits import MAX_RECORDS, MAX_TEXT_BYTES, MB
 from markovlik.text import listed
 
 END, INVALID = b">", b"!"
@@ -22,6 +22,13 @@ _KEPT = (string.ascii_letters + string.digits + "-.*?>").encode()
 UPPER = bytes(byte if byte in _KEPT else INVALID[0] for byte in range(256)).upper()
 GENES = {"gene", "CDS", "mRNA", "tRNA", "rRNA", "ncRNA", "tmRNA"}
 CHUNK = 1 << 20
+ALIGNMENTS = {
+    "clustal": rb"CLUSTAL|MUSCLE \(",
+    "nexus": rb"(?i)#NEXUS",
+    "stockholm": rb"# STOCKHOLM",
+    "phylip": rb"\d+[ \t]+\d+[ \t]*\n\s*\S.*?[A-Za-z?-]{10}",
+}
+"""How each begins."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +66,15 @@ def positions(codes: Array, value: int) -> Array:
 
 
 def sniff(head: bytes) -> str | None:
-    """The format that these first bytes announce, if it is one of the three.
+    """The format that these first bytes announce, if it is one of these.
 
     >>> sniff(b">r1\\nACGT\\n"), sniff(b"@q\\nAC\\n+\\nII\\n"), sniff(b">10\\n<5\\n>10\\n")
     ('fasta', 'fastq', None)
     """
     head = head.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    for kind, opening in ALIGNMENTS.items():
+        if re.match(opening, head.lstrip()):
+            return kind
     start = re.match(rb"(?:\s|[;#].*\n)*+(.*)\n?((?s:.*))", head)
     assert start
     first, rest = start[1], start[2][:4096]
@@ -86,10 +96,11 @@ def parse(name: str, reader: IO[bytes], layout: str) -> Molecules:
     else:
         handle = io.TextIOWrapper(reader, "utf-8", errors="replace")  # only titles can hold others
         try:
-            found = _fastq(name, handle) if layout == "fastq" else _genbank(name, handle)
+            read = {"fastq": _fastq, "genbank": _genbank}.get(layout, partial(_alignment, layout))
+            found = read(name, handle)
         except MarkovlikError:
             raise
-        except (ValueError, AssertionError, IndexError) as error:
+        except Exception as error:  # Biopython's parsers fail in many ways on a damaged file
             raise DataError(
                 f"{name} is not valid {layout.upper()}: {str(error)[:200].rstrip('.')}. Check that "
                 "the file is whole."
@@ -155,6 +166,28 @@ def _fastq(name: str, handle: IO[str]) -> Molecules:
         _check_records(name, len(names))
         letters += bases.encode() + END
     return Molecules("fastq", names, letters.translate(UPPER))
+
+
+def _alignment(layout: str, name: str, handle: IO[str]) -> Molecules:
+    from Bio import AlignIO
+
+    text = handle.read(MAX_TEXT_BYTES + 1).lstrip()
+    if len(text) > MAX_TEXT_BYTES:
+        raise LimitError(f"{name} is over {MAX_TEXT_BYTES // MB} MB. Save it as FASTA.")
+    records = AlignIO.read(io.StringIO(text), _phylip(text) if layout == "phylip" else layout)
+    letters = b"".join(bytes(record.seq) + END for record in records).translate(UPPER)
+    return Molecules(layout, [record.id for record in records], letters)
+
+
+def _phylip(text: str) -> str:
+    """Which of PHYLIP's dialects this is. In the strict one, a name has exactly ten characters."""
+    top, *lines = filter(str.strip, text[: 10 * MB].split("\n"))
+    lines = lines[: int(top.split()[0])]
+    relaxed = {len("".join(line.split()[1:])) for line in lines}
+    strict = {len("".join(line[10:].split())) for line in lines}
+    if len(relaxed) == 1 and 0 not in relaxed:
+        return "phylip-relaxed"
+    return "phylip" if len(strict) == 1 else "phylip-sequential"
 
 
 def _genbank(name: str, handle: IO[str]) -> Molecules:

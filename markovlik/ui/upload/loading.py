@@ -13,8 +13,8 @@ import streamlit as st
 from markovlik.chains.dynamics.result import FittedChain, fitted_chain
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.io import CODINGS, LAYOUTS, ChoiceError, ProbabilitiesError
+from markovlik.io.loading import read_table
 from markovlik.io.questions import NONE
-from markovlik.io.table import read_table
 from markovlik.limits import MB
 from markovlik.summary import Section
 from markovlik.text import call, listed, several

@@ -88,6 +88,20 @@ OPTIONS = {
         "switch",
         {"true": True}.__getitem__,
     ),
+    "where": Option(
+        "Keep only the rows with",
+        "A column, = and the values to keep. Put a semicolon between two columns.",
+        "text",
+        example="status = 1",
+    ),
+    "events": Option(
+        "Times of events",
+        "Where each subject has one row: for each event, the column of its time, a colon, and the "
+        "column that is 1 if it happened.",
+        "text",
+        split,
+        "relapse_day: relapsed",
+    ),
     "sep": Option(
         "Separator",
         "The mark between a table's cells, or between the states on a line or in a cell. "

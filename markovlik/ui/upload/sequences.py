@@ -26,8 +26,6 @@ def _offers(data: Data) -> Offers:
         choices["pool"] = []
     if len(choices.get("records", [])) < 2:
         choices = {x: v for x, v in choices.items() if x not in ("records", "sites", "pool")}
-    if isinstance(columns := data.detected.get("state"), list):
-        choices["state"] = [*dict.fromkeys(columns + choices.get("group", []))]
     if data.codes is not None and not data.sites:
         choices.setdefault("until", data.states)
     return data.detected, choices
