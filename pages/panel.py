@@ -48,11 +48,12 @@ with body, kit.guard():
         draw = {"rates": views.rates, "time": views.over_time, "checks": views.checks}
         shown = draw.get(view, views.true_states)(fit)
     code = ["import markovlik as mk", "", loaded.code, f"fit = {panel_model.written(options)}"]
-    code.append("print(fit)")
+    setting = dict(views.last_setting(fit))
+    code.append(views.printed(**setting))
     with side:
         downloads(
-            fit,
-            lambda: overview(fit),
+            fit.summary(**setting),
+            lambda: overview(fit, **setting),
             code,
             "panel",
             title="A continuous-time model of panel data",

@@ -112,6 +112,7 @@ def test_panel_flags_for_exact_times_and_uncertain_visits(tmp_path):
     flags = "--state both --allow 1-2,1-4,2-1,2-3,3-2,3-4 --exact 4"
     flags += " --equal 2-1,3-2 --prevalence 1,2"
     flags += " --censored 98 2,3 --censored 99 1,2,3 --misclassified 1-2,2-1,2-3,3-2"
+    flags += " --first-true"
     found, printed = loglik("visits.csv", *flags.split(), f"--true-states={tmp_path / 'true.csv'}")
     assert -2 * found == pytest.approx(float(msm["both", "minus2loglik"]), abs=1e-4)
     assert {row[0] for row in json.loads(printed)["Prevalence"]["rows"]} == {1, 2}

@@ -7,8 +7,9 @@ import click
 
 from markovlik.cli.reading import TABLE, source
 from markovlik.cli.shared import OUTPUT, listing, percentages, save, take, write
-from markovlik.panel import fit_panel, read_panel
-from markovlik.summary import Extended, to_csv
+from markovlik.panel import Panel, fit_panel, read_panel
+from markovlik.panel.terms import is_column
+from markovlik.summary import Extended, Section, to_csv
 from markovlik.text import split
 
 
@@ -25,9 +26,12 @@ from markovlik.text import split
     "covariates",
     multiple=True,
     metavar="COLUMN[:MOVES]",
-    help="It acts on all rates, or on these. May be repeated.",
+    help="It acts on all rates, or on these. A:B is an interaction. May be repeated.",
 )
 @listing("--categorical", help="Numeric columns whose values are codes.")
+@click.option("--season", type=int, help="Let the rates follow a cycle with this many harmonics.")
+@click.option("--period", type=float, help="The length of that cycle. Default: a year of dates.")
+@click.option("--trend", is_flag=True, help="Let the rates follow a trend.")
 @listing("--change-time", "change_times", help="Times at which the rates change.")
 @listing("--changing", help="The moves whose rates change then. Default: all.")
 @click.option(
@@ -49,26 +53,47 @@ from markovlik.text import split
 @click.option("--first-true", is_flag=True, help="First visits are never misclassified.")
 @listing("--prevalence", help="Also print the shares of the states at these times.")
 @click.option("--true-states", metavar="FILE", help="Write each visit's likeliest state as CSV.")
+@click.option("--score", metavar="FILE", help="Also print the log-likelihood of these visits.")
+@click.option("--simulate", metavar="FILE", help="Write visits simulated from the fit as CSV.")
+@click.option("--seed", type=int, default=1, show_default=True, help="For --simulate.")
 @OUTPUT
 def panel(file: str, form: str | None, report: str | None, **options: Any) -> None:
     """Fit a continuous-time chain to visits at irregular times."""
     settings = take(options, "allowed", "absorbing", "exact", "change_times", "changing")
     settings |= take(options, "exact_times", "until", "misclassified", "first_true")
+    settings |= take(options, "season", "period", "trend")
     settings["censored"] = {code: split(states) for code, states in options.pop("censored")}
     times, path = options.pop("prevalence"), options.pop("true_states")
     settings["equal"] = [split(moves) for moves in options.pop("equal")]
-    effects = (text.partition(":") for text in options.pop("covariates"))
-    settings["covariates"] = {name: split(moves) or None for name, _, moves in effects}
+    effects, new, simulated, seed = map(options.pop, ("covariates", "score", "simulate", "seed"))
+    reading = take(options, *list(options))
     with percentages("Reading", file) as progress:
-        visits = read_panel(source(file), **take(options, *list(options)), progress=progress)
+        visits = read_panel(source(file), **reading, progress=progress)
+    settings["covariates"] = dict(_effect(text, visits) for text in effects)
     with percentages("Fitting") as progress:
         result = fit_panel(visits, **settings, progress=progress)
     if path:
         save(path, to_csv(result.true_states().table))
+    if simulated:
+        save(simulated, to_csv(result.simulate(rng=seed).to_frame()))
+    more: list[Section] = [result.prevalence(times)] if times else []
+    if new:
+        roles = {role: name for role, name in visits.columns.items() if name}
+        more += result.score(read_panel(source(new), **reading | roles)).sections()
 
     def figures() -> Mapping[str, Any]:
         from markovlik.plots.panel import overview
 
         return overview(result)
 
-    write(Extended(result, [result.prevalence(times)] if times else []), form, report, figures)
+    write(Extended(result, more), form, report, figures)
+
+
+def _effect(text: str, visits: Panel) -> tuple[str, list[str] | None]:
+    """The term and the moves of `--covariate`. The term runs on as long as its parts are known."""
+    parts, known = text.split(":"), 1
+    for part in map(str.strip, parts[1:]):
+        if not (is_column(visits, part) or part in ("season", "trend")):
+            break
+        known += 1
+    return ":".join(parts[:known]), split(":".join(parts[known:])) or None

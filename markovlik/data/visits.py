@@ -53,7 +53,7 @@ class Panel(Result):
         The first rows of the source, as text.
     """
 
-    public = "states subjects n_subjects covariates"
+    public = "states subjects n_subjects covariates to_frame"
 
     states: list[str]
     subjects: Array
@@ -163,6 +163,15 @@ class Panel(Result):
         if self.origin is not None:
             wanted += f" of days since {self.origin:%Y-%m-%d}, or a date written so"
         raise ModelError(f"'{value}' is not a time. Give {wanted}.")
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each visit, under the source's names for the columns."""
+        time: Any = self.time
+        if self.origin is not None:
+            time = (self.origin + pd.to_timedelta(time, unit="D")).round("ms")
+        values = self.subjects[self.subject], time, np.array(self.states, object)[self.state]
+        roles = zip(self.columns.values(), values, strict=True)
+        return pd.DataFrame({name: x for name, x in roles if name}).join(self.covariates)
 
     def labelled(self, matrix: Array) -> pd.DataFrame:
         """A matrix from state to state, with their labels."""

@@ -59,7 +59,7 @@ class PairTest(NamedTuple):
 class PanelComparison(Result):
     """`table` has a row for each model, and `tests` one for each nested pair, of those `found`."""
 
-    public = "tests best"
+    public = "tests best n_subjects"
 
     table: pd.DataFrame
     found: dict[tuple[str, str], PairTest]
@@ -99,7 +99,8 @@ class PanelComparison(Result):
         none = Section(tests.title, "No model is nested in another, so there is no test.")
         first = ["robust ΔAIC", "robust ΔBIC"]
         table = self.table[first].join(self.table.drop(columns=first))
-        return [Section("Candidates", text, table), none if self.tests.empty else tests]
+        candidates = Section("Candidates", text, table)
+        return [Section("Summary", self.sentence), candidates, none if self.tests.empty else tests]
 
 
 def compare_panels(fits: Mapping[str, PanelFit] | Sequence[PanelFit]) -> PanelComparison:

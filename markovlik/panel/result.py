@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,7 @@ from markovlik.panel.model import RateModel, many, state_index
 from markovlik.panel.parts import Visits
 from markovlik.panel.prediction import PanelScore
 from markovlik.panel.replica import replica
-from markovlik.summary import Section, Table, number
+from markovlik.summary import Result, Section, Table, number
 from markovlik.text import joined, listed, several
 from markovlik.transitions.terms import Category, Season
 
@@ -55,7 +56,7 @@ class PanelFit(LikelihoodFit):
     public = (
         "generator rates hazard_ratios misclassification first_states "
         "sojourn_times next_states probabilities matrix time_in_states prevalence end_states "
-        "true_states score predict forecast simulate check"
+        "true_states summary score predict forecast simulate check"
     )
     link = "log"
 
@@ -230,7 +231,8 @@ class PanelFit(LikelihoodFit):
         """
         estimator, t = self._estimator(confidence_level, robust), self._length(t)
         cells = estimator.probabilities(self.model.setting(at), self._time(time), t)
-        text = f"Where a subject is after a time of {t:g}{self._since(time)}{self._setting(at)}."
+        after = f"after a time of {t:g}{self._units}{self._since(time)}"
+        text = f"Where a subject is {after}{self._setting(at)}."
         index = pd.MultiIndex.from_product([self.model.states] * 2, names=["from", "to"])
         return estimator.table("Transition probabilities", text, cells, index, self._open.ravel())
 
@@ -254,7 +256,7 @@ class PanelFit(LikelihoodFit):
             raise ModelError("With a season or a trend the rates never settle, so give a time t.")
         span = np.inf if ever else self._length(t)
         cells = estimator.time_in_states(model.setting(at), self._time(time), span)
-        within = "in all" if ever else f"within a time of {span:g}"
+        within = "in all" if ever else f"within a time of {span:g}{self._units}"
         text = f"The expected time in each state {within}{self._since(time)}{self._setting(at)}."
         index = pd.MultiIndex.from_product(
             [model.states, [*model.states, ALL]], names=["from", "in"]
@@ -379,10 +381,9 @@ class PanelFit(LikelihoodFit):
         mean, low, high = (
             number(float(f"{x:.3g}")) for x in stays.loc[state, ["mean", "low", "high"]]
         )
-        unit = f" {self.panel.unit}s" if self.panel.unit in UNITS else ""
         return (
-            f"A stay in '{state}' lasts {mean}{unit} on average (95% interval {low} to {high})"
-            f"{self._setting(at)}{self._period(time)}."
+            f"A stay in '{state}' lasts {mean}{self._units} on average (95% interval {low} to "
+            f"{high}){self._setting(at)}{self._period(time)}."
         )
 
     @property
@@ -448,19 +449,13 @@ class PanelFit(LikelihoodFit):
         text = f"Given each subject's first visit. BIC has n = {self.panel.n_subjects:,} subjects."
         return Section("Continuous-time fit", text, table, notes)
 
-    def main_tables(self) -> list[Section]:
-        """The rates, with the hazard ratios and the errors of recording where there are any."""
-        effects = [self.hazard_ratios()] if len(self.model.loading) > 1 else []
-        errors = [self.misclassification()] if len(self.model.errors) else []
-        first = [self.first_states()] if len(self.model.first_states) > 1 else []
-        return [self.rates(), *effects, *errors, *first]
+    def summary(self, at: At = None, *, time: Any = None) -> "PanelSummary":
+        """All that the fit prints, for a subject with these values of the covariates."""
+        self._z(at, time)
+        return PanelSummary(self, at, time)
 
     def sections(self) -> list[Section]:
-        derived = [self.sojourn_times(), self.next_states()]
-        if self.model.absorbing.any() and not self.model.clocks:
-            derived.append(self.time_in_states())
-        summary = Section("Summary", self.answer)
-        return [summary, *self.panel.sections(), self.overview(), *self.main_tables(), *derived]
+        return self.summary().sections()
 
     @cached_property
     def visits(self) -> Visits:
@@ -511,6 +506,11 @@ class PanelFit(LikelihoodFit):
     def _pairs(self, pairs: Array, *names: str) -> pd.Index:
         return pd.MultiIndex([self.model.states] * 2, pairs.T, names=names)
 
+    @property
+    def _units(self) -> str:
+        """What follows a length of time."""
+        return f" {self.panel.unit}s" if self.panel.unit in UNITS else ""
+
     def _listed(self, states: Array) -> str:
         return listed(np.array(self.model.states, object)[states].tolist(), 30)
 
@@ -535,3 +535,27 @@ class PanelFit(LikelihoodFit):
         i = int(np.searchsorted(cuts, start, side="right"))
         since = f" from time {cuts[i - 1]:g}" if i else ""
         return since + (f" before time {cuts[i]:g}" if i < len(cuts) else "")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PanelSummary(Result):
+    """A fit's tables at one setting of its covariates and its time."""
+
+    fit: PanelFit
+    at: At
+    time: Any
+
+    def sections(self) -> list[Section]:
+        fit, model, at, time = self.fit, self.fit.model, self.at, self.time
+        sections = [Section("Summary", fit.answer_at(at, time=time)), *fit.panel.sections()]
+        sections += [fit.overview(), fit.rates(at, time=time)]
+        if len(model.loading) > 1:
+            sections.append(fit.hazard_ratios())
+        if len(model.errors):
+            sections.append(fit.misclassification())
+        if len(model.first_states) > 1:
+            sections.append(fit.first_states())
+        sections += [fit.sojourn_times(at, time=time), fit.next_states(at, time=time)]
+        if model.absorbing.any() and not model.clocks:
+            sections.append(fit.time_in_states(None, at, time=time))
+        return sections

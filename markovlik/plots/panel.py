@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.panel.example import Schedules
-from markovlik.panel.result import PanelFit
+from markovlik.panel.result import At, PanelFit
 from markovlik.plots.chain import diagram
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (
@@ -30,19 +30,19 @@ MOST_PANELS = 9
 SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon", "star"]
 
 
-def overview(fit: PanelFit) -> dict[str, Figure]:
+def overview(fit: PanelFit, at: At = None, time: float | None = None) -> dict[str, Figure]:
     """The figures of a report, by caption."""
     return {
-        "Rates": rates(fit),
+        "Rates": rates(fit, at, time),
         "Prevalence": prevalence(fit.prevalence().table),
         "End states": end_states(fit.end_states().table, fit.model.states),
     }
 
 
 @figure_of.register
-def rates(fit: PanelFit) -> Figure:
+def rates(fit: PanelFit, at: At = None, time: float | None = None) -> Figure:
     """The states, and the rates of the moves between them."""
-    return diagram(fit.generator, fit.model.states, rates=True)
+    return diagram(fit.generator_at(at, time=time), fit.model.states, rates=True)
 
 
 def hazard_ratios(table: pd.DataFrame) -> Figure:
@@ -62,7 +62,9 @@ def hazard_ratios(table: pd.DataFrame) -> Figure:
     )
 
 
-def probabilities(curves: pd.DataFrame, states: list[str], start: str, t: float) -> Figure:
+def probabilities(
+    curves: pd.DataFrame, states: list[str], start: str, t: float, title: str = "time t"
+) -> Figure:
     """P(t) from one state to each other, with 95% bands and a line at the chosen time."""
     traces = []
     colours = dict(zip(states, cycle(PALETTE)))
@@ -75,7 +77,7 @@ def probabilities(curves: pd.DataFrame, states: list[str], start: str, t: float)
         ]
     return figure(
         traces,
-        xaxis={"title": {"text": "time t"}},
+        xaxis={"title": {"text": text(title)}},
         yaxis={"title": {"text": "probability"}, "range": [0, 1.02]},
         shapes=[rule("x", t)],
         height=330,

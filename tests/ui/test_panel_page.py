@@ -3,7 +3,18 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from browser import app_test, errors, figures, plot, settle, slider, words
+from browser import (
+    app_test,
+    errors,
+    figures,
+    plot,
+    save,
+    send_file,
+    settings,
+    settle,
+    slider,
+    words,
+)
 from panels import MODEL, cohort_fit, read, simulated
 from playwright.sync_api import expect
 from support import DATA, INPUTS, public
@@ -87,7 +98,7 @@ def test_many_states_have_a_list_of_moves_in_place_of_the_grid():
     table = simulated(np.diag([0.8] * 7, 1), 80, start=np.arange(80) % 7 + 1)
     line = [f"{i} → {i + 1}" for i in range(1, 8)]
     app = upload("eight.csv", table.to_csv(index=False).encode())
-    app.multiselect(key="moves").set_value(line).run()
+    app.multiselect(key="move_list").set_value(line).run()
     assert number(fit_panel(read(table), allowed=line).aic) in words(app)
 
 
@@ -101,13 +112,13 @@ def test_a_large_upload_is_read_in_another_process_to_the_same_result(monkeypatc
 def test_in_a_browser(visit):
     page = visit("panel?view=time")
     slider(page, "t").press("ArrowRight")
-    expect(page.get_by_text("after a time of 1.82")).to_be_visible()
+    expect(page.get_by_text("after a time of 1.9 years")).to_be_visible()
     settle(page)
-    assert plot(page, "panel_probabilities").evaluate("p => p.layout.shapes[0].x0") == 1.82
+    assert plot(page, "panel_probabilities").evaluate("p => p.layout.shapes[0].x0") == 1.9
     with page.expect_download() as download:
         page.locator(".st-key-download_panel_html button:visible").click()
     report = download.value.path().read_text(encoding="utf-8")
-    assert all(part in report for part in ("simulated", "Prevalence", "after a time of 1.82"))
+    assert all(part in report for part in ("simulated", "Prevalence", "after a time of 1.9 years"))
 
 
 def test_cav_is_led_to_exact_deaths_and_to_drop_the_rate_at_zero():
@@ -167,3 +178,80 @@ def test_the_reading_is_shown_under_the_columns_roles():
         "Role of date": "time",
         "Role of state": "state",
     }
+
+
+def test_a_season_an_interaction_and_their_python(capsys):
+    chosen = {"covariates": "arm", "season": 1, "interactions": "arm:season", "time": "2.25"}
+    moves = {f"on_{term}": "well → mild" for term in ("arm", "season", "arm:season")}
+    app = app_test("panel", **chosen, **moves)
+    assert not errors(app) and "arm: treated against control × season, cos 1" in words(app)
+    exec(app.code[0].value, {})
+    answer = " ".join(capsys.readouterr().out.split("\n\n")[0].split()[2:])
+    assert "at time 2.25" in answer and answer in words(app)
+
+
+def test_first_visits_are_fallible_unless_said_to_be_right():
+    app = app_test("panel", errors="mild → well")
+    assert "First states" in words(app)
+    app.toggle(key="first_true").set_value(True).run()
+    assert "First states" not in words(app) and "first_true=True" in app.code[0].value
+
+
+def test_with_dates_one_year_can_be_chosen():
+    table = simulated([[0, 0.5], [0.4, 0]], 100)
+    table["time"] = pd.to_datetime((table["time"] * 3e7).round(), unit="s")
+    app = upload("dated.csv", table.to_csv(index=False).encode(), view="time")
+    assert app.slider(key="t").label == "Time t, in years"
+    app.slider(key="t").set_value(1.0).run()
+    chance = fit_panel(read(table)).matrix(365.2425).iloc[0, 1]
+    assert "after a time of 365.243 days" in words(app) and number(chance) in words(app)
+
+
+def test_a_kept_model_that_cannot_be_compared_leaves_the_others():
+    app = app_test("panel", view="compare")
+    next(button for button in app.button if button.label == "Keep this model").click().run()
+    app.multiselect(key="exact").set_value([]).run()
+    assert "'kept model 1' is left out" in words(app) and not errors(app)
+    assert "robust ΔAIC" in words(app) and "with arm 0" in words(app)
+
+
+def test_the_report_is_all_at_the_chosen_value(visit):
+    page = visit("panel?covariates=arm&on_arm=well → mild&at_arm=treated")
+    report = save(page, "Report").read_text(encoding="utf-8")
+    assert report.count("at arm = treated") == 5 and "arm = control" not in report
+
+
+def test_moves_never_pass_from_one_file_to_another(visit):
+    def send(name, rates, **options):
+        table = simulated(rates, 60, **options)
+        send_file(
+            page,
+            {"name": name, "mimeType": "text/csv", "buffer": table.to_csv(index=False).encode()},
+        )
+        expect(page.get_by_role("combobox", name="Data")).to_have_value(name)
+        settle(page)
+        return table
+
+    def untick(move):
+        box = page.get_by_role("checkbox", name=move)
+        box.locator("xpath=ancestor::label").click()
+        expect(box).not_to_be_checked()
+        settle(page)
+
+    def ticked():
+        return page.locator(".st-key-move_grid input:checked").count()
+
+    page, busy = visit("panel"), 0.3 * np.ones((4, 4))
+    send("four.csv", busy)
+    untick("1 to 3")
+    send("eight.csv", np.diag([0.8] * 7, 1), start=np.arange(60) % 7 + 1)
+    line = read(send("line.csv", np.diag([0.4] * 3, 1)))
+    for view in ("Over time", "Rates", "Over time", "Rates"):
+        page.get_by_text(view, exact=True).first.click()
+        settle(page)
+    assert "moves" not in settings(page)
+    assert ticked() == np.count_nonzero(np.triu(line.counts, 1))
+    send("eight again.csv", np.diag([0.8] * 7, 1), start=np.arange(60) % 7 + 1, rng=2)
+    send("four again.csv", busy, rng=2)
+    untick("1 to 3")
+    assert ticked() == 11 == len(settings(page)["moves"].split(","))

@@ -4,14 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from markovlik.data.columns import YEAR
+from markovlik.data.visits import UNITS
 from markovlik.errors import MarkovlikError
 from markovlik.io import ChoiceError
 from markovlik.panel import Panel, PanelFit, compare_panels, example, fit_panel
+from markovlik.panel.compare import difference
+from markovlik.panel.result import At
 from markovlik.plots import panel as plots
-from markovlik.plots.chain import diagram
 from markovlik.summary import Section, to_csv
 from markovlik.text import split
 from markovlik.ui import kit, live, save
@@ -21,6 +25,7 @@ from markovlik.ui.screens.panel_model import Options
 
 MOST_CANDIDATES = 6
 LONGEST_GAP = 2.5
+DAYS = {"years": YEAR, "months": YEAR / 12, "weeks": 7.0, "days": 1.0, "hours": 1 / 24}
 
 
 def ask(error: ChoiceError) -> None:
@@ -33,17 +38,17 @@ def ask(error: ChoiceError) -> None:
 
 def rates(fit: PanelFit) -> Shown:
     top = st.container(gap="xsmall")
-    at, time, arguments = _setting(fit)
+    at, time = _setting(fit)
     with top:
         kit.say(fit.answer_at(at, time=time), "answer")
         if fit.cautions:
             kit.say(" ".join(fit.cautions), "warning")
     found = fit.rates(at, time=time)
-    figures = {"Rates": diagram(fit.generator_at(at, time=time), fit.model.states, rates=True)}
+    figures = {}
     left, right = st.columns([1, 1.75], gap="small")
     with left:
         alt = "The states, with an arrow for each move and its fitted rate."
-        live.plot(figures["Rates"], key="panel_diagram", alt=alt, table=found.flat())
+        live.plot(plots.rates(fit, at, time), key="panel_diagram", alt=alt, table=found.flat())
     with right:
         kit.show(found)
     if not (ratios := fit.hazard_ratios()).table.empty:
@@ -52,41 +57,58 @@ def rates(fit: PanelFit) -> Shown:
         alt = "Each hazard ratio with its 95% interval, against a line at 1."
         live.plot(figures["Hazard ratios"], key="hazard_ratios", alt=alt, table=ratios.flat())
     kit.show(fit.misclassification() if len(fit.model.errors) else [])
-    tables = {"sojourn_times": fit.sojourn_times, "next_states": fit.next_states}
-    derived = [table(at, time=time) for table in tables.values()]
-    kit.show(derived)
+    kit.show(fit.first_states() if len(fit.model.first_states) > 1 else [])
+    kit.show([fit.sojourn_times(at, time=time), fit.next_states(at, time=time)])
+    if fit.model.absorbing.any() and not fit.model.clocks:
+        kit.show(fit.time_in_states(None, at, time=time))
     with st.expander("The measures of fit, what is assumed, and the visits"):
         kit.show([fit.overview(), *fit.panel.sections()])
-    if not arguments:
-        return Shown(figures=figures)
-    chosen = [replace(s, key=f"{s.key} at the chosen values") for s in (found, *derived)]
-    code = [f"print(fit.{method}({', '.join(arguments)}))" for method in ("rates", *tables)]
-    return Shown(list(chosen), figures, code)
+    return Shown(figures=figures)
 
 
 def over_time(fit: PanelFit) -> Shown:
     states = [
         s for s, final in zip(fit.model.states, fit.model.absorbing, strict=True) if not final
     ]
-    longest = float(f"{8 * np.median(fit.panel.gaps):.1g}")
     left, right = st.columns([1, 2.5], gap="medium")
     with left:
         start = kit.choice("Starting in", states, key="from", help="The state at the start.")
-    with right:
+    reach = 8 * float(np.median(fit.panel.gaps))
+    with right, st.container(horizontal=True, vertical_alignment="bottom"):
+        place = st.container()
+        unit, size = _unit(fit.panel, reach)
+        longest = float(f"{reach / size:.1g}")
+        step = 10.0 ** np.floor(np.log10(longest / 20)).item()
+        usual, title = float(f"{round(longest / 4 / step) * step:g}"), f"time t, in {unit}"
         about = "How long after the start. P(t) = exp(Qt) gives the chance of each state then."
-        t = kit.slider("Time t", 0.0, longest, longest / 4, longest / 100, key="t", help=about)
-    at, time, arguments = _setting(fit)
-    curves = kit.remember(
-        "panel_curves", (fit, at, time), lambda: fit.curves(longest, at, time=time)
-    )
-    figure = plots.probabilities(curves, fit.model.states, start, t)
+        with place:
+            label = kit.literal(f"Time t, in {unit}")
+            chosen = kit.slider(label, 0.0, longest, usual, step, key="t", help=about)
+    t, (at, time) = float(f"{chosen * size:.9g}"), _setting(fit)
+
+    def in_units() -> pd.DataFrame:
+        return fit.curves(longest * size, at, time=time).rename(lambda x: x / size, level="t")
+
+    with kit.progress("Following the rates"):
+        curves = kit.remember("panel_curves", (fit, at, time, size), in_units)
+    figure = plots.probabilities(curves, fit.model.states, start, chosen, title)
     alt = f"The probability of each state against time, starting in {start}, with 95% bands."
     live.plot(figure, key="panel_probabilities", alt=alt, table=lambda: curves.xs(start, level=1))
     spent = replace(fit.time_in_states(t, at, time=time), key="Time in states within t")
     kit.show(found := [fit.probabilities(t, at, time=time), spent])
-    given = ", ".join([f"{t:g}", *arguments])
+    given = ", ".join([f"{t:.9g}", *_arguments(at, time)])
     code = [f"print(fit.{method}({given}))" for method in ("probabilities", "time_in_states")]
     return Shown(list(found), {f"P(t) from {start}": figure}, code)
+
+
+def _unit(panel: Panel, reach: float) -> tuple[str, float]:
+    """The unit in which t is chosen, and its length on the panel's scale. Dates have a menu."""
+    if panel.origin is None:
+        return f"{panel.unit}s" if panel.unit in UNITS else f"units of '{panel.columns['time']}'", 1
+    usual = next((name for name, days in DAYS.items() if reach >= 2 * days), "hours")
+    about = "The unit of the slider and the figure. The tables are in days."
+    unit = kit.choice("Unit", list(DAYS), usual, key="t_unit", help=about, width=120)
+    return unit, DAYS[unit]
 
 
 def true_states(fit: PanelFit) -> Shown:
@@ -115,9 +137,11 @@ def checks(fit: PanelFit) -> Shown:
     )
     with kit.progress("Finding what the model expects"):
         shown = kit.remember("panel_checks", (fit, times), lambda: _checked(fit, times))
+        verdict = kit.remember("panel_verdict", fit, fit.check)
     (shares, ends), figures = shown.sections, shown.figures
     with top:
-        kit.say(ends.text, "answer")
+        kit.say(verdict.headline, "answer")
+        kit.say(f"{verdict.reasons} {verdict.advice}".strip())
     kit.say("If the model is right, the points (observed) follow the lines (expected).")
     alt = "The observed and expected share of subjects in each state over time."
     live.plot(figures["Prevalence"], key="prevalence", alt=alt, table=shares.flat())
@@ -125,8 +149,8 @@ def checks(fit: PanelFit) -> Shown:
     kit.show(Section(ends.title, "Where intervals end, by their length. Hollow points are sparse."))
     alt = "Observed and expected shares of end states by gap, for each starting state."
     live.plot(figures["End states"], key="end_states", alt=alt, table=ends.flat())
-    kit.show(replace(ends, heading="", text=""))
-    return shown
+    kit.show(replace(ends, heading=""))
+    return Shown([Section("Verdict", str(verdict))], code=["print(fit.check())"]) + shown
 
 
 def _checked(fit: PanelFit, times: list[Any]) -> Shown:
@@ -144,7 +168,7 @@ def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
     known = kept | panel_model.variations(panel, options)
     rates = fit.rates().table
     weakest = (rates["rate"] / rates["SE"]).sort_values(na_position="first").index
-    simpler = [f"without {column}" for column in fit.model.covariates]
+    simpler = [f"without {term.name}" for term in fit.model.design.terms[::-1]]
     simpler += ["constant rates", "no equal rates"]
     simpler += [f"without {move}" for move in weakest]
     default = ["with arm", "with mild → dead"] if panel is example.cohort() else []
@@ -164,7 +188,8 @@ def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
     if len(names) > MOST_CANDIDATES:
         kit.say(f"Only the first {MOST_CANDIDATES} are fitted; Python has no limit.", "warning")
     models = {"current": options} | {name: known[name] for name in names[:MOST_CANDIDATES]}
-    columns = list({c: 0 for model in models.values() for c in model.get("covariates", {})})
+    named = {name for model in models.values() for name in model.get("covariates", {})}
+    columns = [name for name in panel.covariates if name in named]
     common, fits = panel.complete(columns), {}
     earlier: dict[str, PanelFit] = kit.remember("panel_candidates", (panel, options, columns), dict)
     for name, model in models.items():
@@ -172,19 +197,26 @@ def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
             if name not in earlier:
                 with kit.progress(f"Fitting: {name}") as progress:
                     earlier[name] = fit_panel(common, **model, progress=progress)
-            fits[name] = earlier[name]
         except MarkovlikError as error:
             kit.say(f"No fit {name}. {error}", "warning")
-    for name in set(earlier) - set(fits):
+            continue
+        first = next(iter(fits), name)
+        if reason := difference(earlier[first], earlier[name]):
+            why = f"it and '{first}' cannot be compared: {reason}"
+            kit.say(f"'{name}' is left out, as {why}", "warning")
+        else:
+            fits[name] = earlier[name]
+    for name in set(earlier) - set(models):
         del earlier[name]
     result = compare_panels(fits)
+    summary, *tables = result.sections()
     kit.say(result.sentence, "answer")
-    kit.show(result)
+    kit.show(tables)
     if common is not panel:
         kit.say(f"All candidates use the same visits. {common.notes[-1]}", "note")
     calls = [f"    {name!r}: {panel_model.written(models[name], 'common')}," for name in fits]
     code = [f"common = panel.complete({columns!r})", "print(mk.compare_panels({", *calls, "}))"]
-    return Shown(result.sections(), code=code)
+    return Shown([replace(summary, key="Comparison"), *tables], code=code)
 
 
 def lesson(side: DeltaGenerator, stage: DeltaGenerator) -> None:
@@ -219,8 +251,24 @@ def lesson(side: DeltaGenerator, stage: DeltaGenerator) -> None:
         kit.python(["import markovlik as mk", call])
 
 
-def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None, list[str]]:
-    """Controls for the covariates' values and the period; also these as further arguments."""
+def last_setting(fit: PanelFit) -> dict[str, Any]:
+    """The `at` and the `time` that a view of this fit last showed, which the downloads take."""
+    return kit.remember("panel_setting", fit, dict)
+
+
+def printed(at: At = None, time: float | None = None) -> str:
+    """The line that prints the fit at a setting."""
+    given = ", ".join(_arguments(at, time))
+    return f"print(fit.summary({given}))" if given else "print(fit)"
+
+
+def _arguments(at: At, time: float | None) -> list[str]:
+    given = {"at": at or None, "time": time}
+    return [f"{name}={x!r}" for name, x in given.items() if x is not None]
+
+
+def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None]:
+    """Controls for the covariates' values and the time."""
     at, time = {}, None
     with st.container(horizontal=True):
         for name, reference in fit.reference.items():
@@ -234,10 +282,14 @@ def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None, list[str]]:
                 value = kit.number(label, low, high, reference, term.step, format="%.5g", **more)
             if value != reference:
                 at[name] = value
-        if len(cuts := fit.model.cuts.tolist()):
+        if fit.model.clocks:
+            about = "Rates follow the time. Give a number or, for dates, one such as 2024-01-31."
+            typed = kit.text("At time", key="time", help=about, width=160, placeholder="Reference")
+            time = fit.panel.as_time(typed.strip()) if typed.strip() else None
+        elif len(cuts := fit.model.cuts.tolist()):
             starts = {-1: "the start"} | {i: f"{cut:g}" for i, cut in enumerate(cuts)}
             about = "Rates differ between periods, so choose when to begin."
             period = kit.choice("From time", starts, key="period", help=about, width=160)
             time = None if period < 0 else cuts[period]
-    given = {"at": at or None, "time": time}
-    return at, time, [f"{name}={x!r}" for name, x in given.items() if x is not None]
+    last_setting(fit).update(at=at, time=time)
+    return at, time

@@ -1,11 +1,14 @@
 """The controls of the panel page, which together give the options of `fit_panel`."""
 
 from collections.abc import Callable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
+from markovlik.data.columns import YEAR
+from markovlik.limits import MAX_HARMONICS
 from markovlik.panel import Panel, example
 from markovlik.text import call
 from markovlik.ui import controls, kit
@@ -60,9 +63,12 @@ def _recording(panel: Panel) -> Options:
         label, about = f"{kit.literal(code)} stands for", "The states that it leaves possible."
         meaning = kit.choices(label, states, left, key=f"code_{code}", help=about)
         options.setdefault("censored", {})[code] = meaning
-    about = "A true state, and another as which it may be recorded. First visits are taken as true."
+    about = "A true state, and another as which it may be recorded."
     if errors := _some("Misclassified", all_moves(states), "errors", about, "None"):
         options["misclassified"] = errors
+        about = "Switch on only if the entry state is known. Otherwise its law is estimated."
+        if kit.toggle("First visits are right", key="first_true", help=about):
+            options["first_true"] = True
     return options
 
 
@@ -80,14 +86,24 @@ def _rates(panel: Panel, states: list[str], usual: list[Move], recording: Option
     columns = [*panel.covariates, *panel.unusable]
     names = kit.choices("Covariates", columns, key="covariates", help=about, placeholder="None")
 
-    acting, shared = {}, {}
+    acting, shared, left_out = {}, {}, set()
     with st.expander("Constraints and time"):
-        for column in names:
+        timing = _timing(panel)
+        clocks = [term for term in ("season", "trend") if term in timing and term not in columns]
+        pairs = [":".join(pair) for pair in combinations([*names, *clocks], 2)]
+        about = "Let the effect of one term differ with another."
+        products = (
+            kit.choices("Interactions", pairs, key="interactions", help=about, placeholder="None")
+            if pairs
+            else []
+        )
+        for column in [*names, *clocks, *products]:
             label = kit.literal(column)
             about = "The rates that this covariate multiplies."
             own = _some(f"{label} acts on", allowed, f"on_{column}", about, "All", states)
             if own == []:
                 kit.say(f"{column} is left out, since none of its moves is allowed.", "warning")
+                left_out.add(column)
                 continue
             acting[column] = own
             about = "Give all those rates one hazard ratio."
@@ -113,22 +129,50 @@ def _rates(panel: Panel, states: list[str], usual: list[Move], recording: Option
             kit.say("No rate changes, since none of the chosen moves is allowed.", "warning")
             cuts = []
     options: Options = {"exact": exact, "covariates": acting, "equal_effects": shared}
-    options |= {"equal": equal[:-1], "change_times": cuts, "changing": changing}
+    options |= timing | {"equal": equal[:-1], "change_times": cuts, "changing": changing}
+    for term in left_out:
+        options = _without(options, term)
     return {"allowed": allowed} | {key: value for key, value in options.items() if value}
+
+
+def _timing(panel: Panel) -> Options:
+    """A season and a trend."""
+    about = "Let the rates rise or fall steadily with time."
+    options: Options = {"trend": True} if kit.toggle("A trend", key="trend", help=about) else {}
+    about = "The harmonics of a cycle in the rates: 1 for a simple wave, and 0 for none."
+    if harmonics := kit.number("Season", 0, MAX_HARMONICS, 0, key="season", help=about):
+        usual = 1.0 if panel.origin is None else YEAR
+        about = "The length of the cycle, in the unit of the times, or in days for dates."
+        period = kit.number("Its period", 1e-6, 1e9, usual, key="cycle", help=about)
+        options["season"] = harmonics
+        if panel.origin is None or period != YEAR:
+            options["period"] = period
+    return options
+
+
+def _without(options: Options, term: str) -> Options:
+    """The model less a term, and the interactions that hold it."""
+    rest = {
+        key: {
+            name: x
+            for name, x in options.get(key, {}).items()
+            if term not in (name, *name.split(":"))
+        }
+        for key in ("covariates", "equal_effects")
+    }
+    own = {"season": ("season", "period"), "trend": ("trend",)}.get(term, ())
+    return {key: value for key, value in options.items() if key not in own} | rest
 
 
 def variations(panel: Panel, options: Options) -> dict[str, Options]:
     """Models that differ from the given one in a single respect, by name."""
     allowed, acting = options["allowed"], options.get("covariates", {})
-    found = {}
+    found = {f"without {term}": _without(options, term) for term in acting}
     for column in panel.covariates:
-        if column in acting:
-            found[f"without {column}"] = options | {
-                key: {c: moves for c, moves in options.get(key, {}).items() if c != column}
-                for key in ("covariates", "equal_effects")
-            }
-        else:
+        if column not in acting:
             found[f"with {column}"] = options | {"covariates": acting | {column: None}}
+    if "trend" not in options:
+        found["with a trend"] = options | {"trend": True}
     if "change_times" in options:
         found["constant rates"] = options | {"change_times": [], "changing": None}
     if "equal" in options:
@@ -176,7 +220,7 @@ def _allowed(states: list[str], default: list[Move]) -> list[Move]:
         "Tick what can happen in an instant, from the row's state to the column's. Between two "
         "visits a subject may make several moves. A row with no tick is an absorbing state."
     )
-    widget = _grid(states) if len(states) <= GRID else st.multiselect
+    widget = _grid(states) if len(states) <= GRID else _list
     in_url = {kit.query({"": [x]})[""]: x for x in known}
     chosen = controls.bound(
         widget,
@@ -187,6 +231,18 @@ def _allowed(states: list[str], default: list[Move]) -> list[Move]:
         {"options": list(known), "help": about},
     )
     return [move for x, move in known.items() if x in chosen]
+
+
+def _list(label: str, *, key: str, options: list[str], value: list[str], help: str) -> list[str]:
+    """A list of moves. Its box has a key of its own, so that no value of it can reach a grid."""
+
+    def choose() -> None:
+        st.session_state[key] = st.session_state["move_list"]
+
+    if st.session_state.get("move_list") != value:
+        st.session_state["move_list"] = value
+    st.multiselect(label, options, key="move_list", help=help, on_change=choose)
+    return list(value)
 
 
 def _grid(states: list[str]) -> Callable[..., list[str]]:
