@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, overload
 
-import pandas as pd
-
-from markovlik.analysis.brief import FEW_PARAMETERS, largest, moves_seen, side_by_side
+from markovlik.analysis.brief import FEW_PARAMETERS, largest, moves_seen
 from markovlik.analysis.checks import Checks, check_chain
 from markovlik.analysis.conversion import Conversion, conversion
 from markovlik.analysis.distance import Distance, evolutionary_distance
 from markovlik.analysis.goodness import Goodness, goodness_of_fit
 from markovlik.analysis.groups import GroupComparison, compare_groups
+from markovlik.analysis.hidden import HiddenAnalysis
+from markovlik.analysis.method_fits import MethodFits
 from markovlik.analysis.ranking import Ranking, compare_models, suitable_models
 from markovlik.analysis.verdict import Verdict, verdict
 from markovlik.chains.dynamics.result import FittedChain, fitted_chain
@@ -20,16 +20,16 @@ from markovlik.chains.fitting import fit
 from markovlik.chains.result import Fit
 from markovlik.common import Progress, reports_progress, silent, stages, tail
 from markovlik.composite.names import MethodLike, as_method, as_methods
-from markovlik.composite.pieces import METHODS, ML, Method
+from markovlik.composite.pieces import METHODS, ML
 from markovlik.data import Data
 from markovlik.engine.fit import IntervalTable
 from markovlik.errors import LimitError, MarkovlikError, or_reason
 from markovlik.io import as_data, ending_question
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_PROFILED_PARAMETERS
-from markovlik.models import Model, k80
-from markovlik.summary import Result, Section, as_text, sections_of
-from markovlik.text import joined
+from markovlik.models import BaseModel, Model, k80
+from markovlik.models.registry import as_model
+from markovlik.summary import Section, as_text, sections_of
 
 KINDS = ("wald", "profile")
 MOST_COMPOSITE = 20
@@ -43,10 +43,14 @@ def default_model(data: Data) -> str:
     return "k80" if data.sites and set(data.states) <= set("ACGTU") else "general"
 
 
+@overload
+def analyse(data: Any, model: Model | None = ..., **options: Any) -> "Analysis": ...
+@overload
+def analyse(data: Any, model: BaseModel | None, **options: Any) -> "Analysis | HiddenAnalysis": ...
 @reports_progress
 def analyse(
     data: Any,
-    model: Model | None = None,
+    model: BaseModel | None = None,
     *,
     methods: Iterable[MethodLike] = METHODS,
     ql_order: int | None = None,
@@ -55,7 +59,7 @@ def analyse(
     confidence_level: float = 0.95,
     absorbing: Iterable[object] = (),
     progress: Progress = silent,
-) -> "Analysis":
+) -> "Analysis | HiddenAnalysis":
     """Fit a model by all three methods, and say whether it holds.
 
     Parameters
@@ -84,97 +88,65 @@ def analyse(
     """
     if isinstance(methods, str) and "(" not in methods:
         methods = as_labels(methods)
-    data, asked = as_data(data), {ML.name: ML} | as_methods(methods, ql_order, pl_order)
+    data = as_data(data)
+    model = None if model is None else as_model(model, data.states)
+    asked = {ML.name: ML} | as_methods(methods, ql_order, pl_order, model)
     tail(confidence_level)
     absorbing = as_labels(absorbing)
     if kind not in (None, *KINDS):
         raise MarkovlikError(f"kind must be 'wald' or 'profile', or left out, not {kind!r}.")
-    ml = fit(data, k80() if model is None and default_model(data) == "k80" else model)
+    if model is None and default_model(data) == "k80":
+        model = k80()
+    ml = fit(data) if model is None else fit(data, model)
     if kind == "profile" and len(ml.model.parameters) > MAX_PROFILED_PARAMETERS:
         raise LimitError(
             f"Profile intervals are found for up to {MAX_PROFILED_PARAMETERS} parameters at once, "
             f"not {len(ml.model.parameters):,}. Use the default intervals."
         )
-    ql_order = as_method("QL", ql_order).order
-    result = Analysis(data, ml, asked, ql_order, pl_order, kind, confidence_level, absorbing)
-    if absorbing:
-        _ = result.chain  # refuses a state that cannot be absorbing
+    result: Analysis | HiddenAnalysis
+    if isinstance(ml, Fit):
+        ql_order = as_method("QL", ql_order).order
+        result = Analysis(data, ml, asked, kind, confidence_level, ql_order, pl_order, absorbing)
+        if absorbing:
+            _ = result.chain  # refuses a state that cannot be absorbing
+    elif absorbing:
+        raise MarkovlikError("A hidden model has no absorbing states. Leave out absorbing.")
+    else:
+        result = HiddenAnalysis(data, ml, asked, kind, confidence_level)
     if progress is not silent:
         result.fit_all(progress=progress)
     return result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis(Result):
+class Analysis(MethodFits[Fit]):
     """The result of `analyse`. All but the fit `ml` is computed when it is first asked for.
 
     Printing it gives the short answer. `to_text()` and the other formats hold everything.
     """
 
-    public = "estimates intervals verdict fits withheld conversion"
+    public = "verdict conversion"
 
-    data: Data
-    ml: Fit
-    methods: dict[str, Method]
     ql_order: int
     pl_order: int
-    kind: str | None
-    confidence_level: float
     absorbing: list[str]
-    _outcomes: dict[str, Fit | str] = field(default_factory=dict)
     _rankings: dict[str, Ranking] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:
         return self.ml.model
 
-    @reports_progress
-    def fit_all(self, *, progress: Progress = silent) -> dict[str, Fit | str]:
-        """By method, its fit or the reason why it has none."""
-        self._outcomes[ML.name] = self.ml
-        left = [x for x in self.methods if x not in self._outcomes]
-        for method, report in stages(progress, left):
-            job = partial(fit, self.ml.data, self.model, self.methods[method], progress=report)
-            self._outcomes[method] = or_reason(job)
-            report(1.0)
-        return self._outcomes
-
-    @property
-    def fits(self) -> dict[str, Fit]:
-        return {method: x for method, x in self.fit_all().items() if isinstance(x, Fit)}
-
-    @property
-    def withheld(self) -> dict[str, str]:
-        """By method, the reason why it has no fit."""
-        return {method: x for method, x in self.fit_all().items() if isinstance(x, str)}
-
     @cached_property
     def interval_tables(self) -> dict[str, IntervalTable]:
         """By method. Past `MOST_LISTED` states they hold only the moves that were seen."""
         if self.model.free_rows and len(self.data.states) > MOST_LISTED:
             return {ML.name: moves_seen(self.ml, self.kind, self.confidence_level)}
-        options: dict[str, Any] = {"kind": self.kind, "confidence_level": self.confidence_level}
-        return {method: x.interval_table(**options) for method, x in self.fits.items()}
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {method: found.table for method, found in self.interval_tables.items()}
+        return super().interval_tables
 
     @cached_property
     def chain(self) -> FittedChain:
         """The chain fitted by ML."""
         return fitted_chain(self.ml, absorbing=self.absorbing)
-
-    @cached_property
-    def estimates(self) -> pd.DataFrame:
-        """Each method's estimate, SE and robust SE, side by side."""
-        table = self._side_by_side({"estimate": "", "SE": " SE", "robust SE": " robust SE"})
-        lacking = [m for m, x in self.tables.items() if x["robust SE"].isna().all()]
-        return table.drop(columns=[f"{method} robust SE" for method in lacking])
-
-    @cached_property
-    def intervals(self) -> pd.DataFrame:
-        return self._side_by_side({"low": " low", "high": " high"})
 
     @cached_property
     def checks(self) -> Checks:
@@ -238,18 +210,8 @@ class Analysis(Result):
         return [self.ranking(x, progress=report) for x, report in stages(progress, methods)]
 
     def estimates_section(self) -> Section:
-        text = f"The {self.model.name} model. SE assumes that it holds"
-        text += "; robust SE does not." if self.ml.n_blocks else "."
-        for method in reversed(self.methods.values()):
-            if method.order > (2 if method.name == "QL" else 1):
-                text += f" {method.name} is of order {method.order}."
-            elif method.title and not method.order:
-                text += f" {method.title} is {method.formula}."
-        notes = [f"No {method} estimate. {why}" for method, why in self.withheld.items()]
-        notes += self._shared_notes({method: x.notes for method, x in self.fits.items()})
-        if not self.model.free_rows and len(self.model.parameters) <= 12:
-            meanings = zip(self.model.parameters, self.model.meanings, strict=True)
-            notes.insert(0, "; ".join(f"{name}: {meaning}" for name, meaning in meanings) + ".")
+        section = super().estimates_section()
+        notes = list(section.notes)
         if self.model.substitution:
             notes.append(
                 "Read down the sites, the model describes substitution from one record to the "
@@ -260,13 +222,7 @@ class Analysis(Result):
             )
         if len(self.estimates) < len(self.model.parameters):
             notes.append("Only moves that were seen are listed. The fitted matrix has them all.")
-        return Section("Estimates", text, self.estimates, notes)
-
-    def intervals_section(self) -> Section:
-        kinds = {method: [f"{x.description}."] for method, x in self.interval_tables.items()}
-        notes = {method: x.notes for method, x in self.interval_tables.items()}
-        text = " ".join(self._shared_notes(kinds))
-        return Section("Intervals", text, self.intervals, self._shared_notes(notes))
+        return replace(section, notes=notes)
 
     def matrix_section(self) -> Section:
         matrix = self.ml.matrix
@@ -292,12 +248,10 @@ class Analysis(Result):
         if isinstance(self.distance, str):
             found.append(Section("Evolutionary distance", self.distance))
         if len(self.model.parameters) <= FEW_PARAMETERS:
-            text, notes = self.intervals_section().text, self.estimates_section().notes
-            table = side_by_side(self.tables)
-            notes = [*notes, *self.intervals_section().notes]
+            found.append(self.side_by_side())
         else:
             text, table, notes = largest(self.ml, self.kind, self.confidence_level)
-        found.append(Section("Estimates", f"The {self.model.name} model. {text}", table, notes))
+            found.append(Section("Estimates", f"The {self.model.name} model. {text}", table, notes))
         if isinstance(self.groups, GroupComparison):
             groups = self.groups.sections()[0]
             fitting = len(self.groups.fits) * len(self.data.states) <= FEW_PARAMETERS
@@ -318,25 +272,3 @@ class Analysis(Result):
         found += [*self.checks.sections(), *sections_of("Goodness of fit", self.goodness)]
         found += [section for ranking in self.rankings() for section in ranking.sections()]
         return found + self.chain.sections()
-
-    def gist(self) -> str:
-        return f"{self.model.name} model, {self.data.description}"
-
-    def _side_by_side(self, columns: dict[str, str]) -> pd.DataFrame:
-        parts = {
-            method + suffix: table[column].to_numpy()
-            for method, table in self.tables.items()
-            for column, suffix in columns.items()
-        }
-        return pd.DataFrame(parts, self.tables[ML.name].index)
-
-    def _shared_notes(self, by_method: dict[str, list[str]]) -> list[str]:
-        """Each note once, with the methods that it is about unless it is about all."""
-        about: dict[str, list[str]] = {}
-        for method, notes in by_method.items():
-            for note in notes:
-                about.setdefault(note, []).append(method)
-        return [
-            note if len(methods) == len(self.fits) else f"{joined(methods)}: {note}"
-            for note, methods in about.items()
-        ]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from markovlik import models
-from markovlik.analysis.result import KINDS, analyse
+from markovlik.analysis.result import KINDS, Analysis, analyse
 from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
@@ -31,7 +31,9 @@ from markovlik.models.typed import parameters_in
     metavar="NAME LOW HIGH",
     help="For a parameter of --matrix. Default: 0 1.",
 )
-@click.option("--ql-order", default=2, show_default=True, help="Symbols in each of QL's windows.")
+@click.option(
+    "--ql-order", type=int, help="Symbols in each of QL's windows. Default: 2, or 3 through noise."
+)
 @click.option("--pl-order", default=1, show_default=True, help="Symbols that PL judges together.")
 @click.option(
     "--method",
@@ -55,7 +57,8 @@ def fit(
     orders = take(options, "ql_order", "pl_order")
     settings = orders | take(options, "confidence_level")
     settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
-    settings["methods"] = as_methods([*METHODS, *options.pop("further")], **orders).values()
+    settings["methods"] = [*METHODS, *options.pop("further")]
+    as_methods(settings["methods"], **orders)  # refuses a faulty one before any file is read
     try:
         data = read_sequences(files, options)
     except ProbabilitiesError as error:
@@ -74,6 +77,7 @@ def fit(
     if form or report:
         with percentages("Fitting") as progress:
             result.fit_all(progress=progress)
+    if (form or report) and isinstance(result, Analysis):
         with percentages("Comparing models") as progress:
             result.rankings(progress=progress)
 
