@@ -1,4 +1,5 @@
 import re
+from urllib.parse import parse_qsl
 
 from browser import app_test, errors, figures, hold, plot, settle, words
 from playwright.sync_api import expect
@@ -54,3 +55,10 @@ def test_a_wide_strip_has_its_own_curve_and_says_that_the_contours_do_not():
     title, readout = (x["text"] for x in figures(app)["contours"]["layout"]["annotations"])
     assert title.endswith("at width 6")
     assert f"{mk.lattice.efficiency([0, 0.43], 6, 6)[1]:.3g}" in readout
+
+
+def test_the_lesson_s_link_opens_the_lesson_s_own_strip():
+    links = [x.proto.query_string for x in app_test("lessons", lesson="lattice").get("page_link")]
+    [settings] = [dict(parse_qsl(x)) for x in links if "width=8" in x]
+    said = mk.lattice.tradeoff([0, 0.4], 8).sentence(int(settings["columns"]))
+    assert said in words(app_test("lattice", **settings))

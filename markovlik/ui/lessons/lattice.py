@@ -3,7 +3,6 @@
 from functools import cache
 
 from markovlik.lattice.tradeoff import Tradeoff, tradeoff
-from markovlik.limits import MAX_PAGE_STRIP_WIDTH
 from markovlik.plots.lattice import efficiency_against_cost
 from markovlik.ui import kit, live
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
@@ -21,7 +20,7 @@ def _show(key: str, width: int, columns: int, most: int) -> Onward:
     kit.say(said := result.sentence(columns), "answer")
     figure = efficiency_against_cost(result, chosen=columns, height=HEIGHT)
     live.plot(figure, key=key, alt=f"Efficiency against cost. {said}", table=result.table)
-    settings = {"width": min(width, MAX_PAGE_STRIP_WIDTH), "columns": columns}
+    settings = {"width": width, "columns": columns}
     python = [f"print(mk.lattice.tradeoff({THETA}, width={width}))"]
     return Onward("lattice", "Explore the lattice", settings, python)
 
