@@ -27,7 +27,77 @@ def held(table: pd.DataFrame, truth: object) -> np.ndarray:
     return ((table["low"] <= truth) & (truth <= table["high"])).where(table["low"].notna())
 
 
-def main(replicates: int = 600) -> None:
+def under_shocks(rng: np.random.Generator, design: str, effect: float = 0.0) -> mk.panel.PanelFit:
+    """500 firms over 20 years, whose first rate has a yearly shock with SD 0.3.
+
+    The term is a yearly covariate, normal or skewed, or a trend; it has this effect for one SD.
+    """
+    firms, years = 500, 20
+    term = {"skewed": rng.exponential(size=years), "trend": np.arange(years) / 5.77}
+    economy = term.get(design, rng.normal(size=years))
+    yearly = 0.2 * np.exp(effect * (economy - economy.mean()) + 0.3 * rng.normal(size=years))
+    times = np.tile(np.arange(years + 1.0), (firms, 1))
+    if design == "irregular":
+        times[:, 1:-1] += rng.uniform(-0.45, 0.45, (firms, years - 1))
+    x = np.zeros(times.shape, int)
+    for visit in range(1, years + 1):
+        x[:, visit] = x[:, visit - 1]
+        for year in range(max(visit - 2, 0), min(visit + 1, years)):
+            spent = np.diff(times[:, visit - 1 : visit + 1].clip(year, year + 1))[:, 0]
+            total = yearly[year] + RATES[1]
+            away = np.where(x[:, visit], RATES[1], yearly[year]) / total * -np.expm1(-total * spent)
+            x[:, visit] ^= rng.random(firms) < away
+    columns = {"id": np.arange(firms).repeat(years + 1), "time": times.ravel(), "state": x.ravel()}
+    columns["economy"] = economy[times.ravel().astype(int).clip(max=years - 1)]
+    panel = mk.read_panel(pd.DataFrame(columns), subject="id", time="time", state="state")
+    name = "trend" if design == "trend" else "economy"
+    return mk.fit_panel(panel, covariates={name: ["0-1"]}, trend=design == "trend")
+
+
+def shocks(replicates: int) -> None:
+    for design in ("normal", "skewed", "irregular", "trend"):
+        rng, rows = np.random.default_rng(1), []
+        for _ in range(replicates):
+            fit = under_shocks(rng, design)
+            test = mk.compare_panels([mk.fit_panel(fit.panel), fit]).tests["p-value"].item()
+            ratios = [held(fit.hazard_ratios(robust=x).table, 1).item() for x in (True, False)]
+            rows.append([*ratios, test <= 0.05])
+        ours, assumed, level = np.mean(rows, axis=0)
+        real = (under_shocks(rng, design, 0.3) for _ in range(replicates // 4))
+        power = np.mean([fit.hazard_ratios().table["low"].item() > 1 for fit in real])
+        detail = f"model-based {assumed:.1%}; the test rejects {level:.1%}; power {power:.0%}"
+        report(f"Yearly shocks, {design}: the ratio covers 1", f"{ours:.1%}", detail)
+
+
+def first_visits(replicates: int) -> None:
+    """400 subjects in two states, of whom 70% start in the first. Any visit may be wrong."""
+    rates, errors = np.array([0.1, 0.15]), np.array([0.1, 0.15])
+    for design in ("as they come", "enrolled by their first record"):
+        rng, rows = np.random.default_rng(1), []
+        for _ in range(replicates):
+            times, start = rng.gamma(4, 0.25, (400, 8)).cumsum(axis=1), rng.random(400) < 0.3
+            generator = [[0, rates[0]], [rates[1], 0]]
+            table = mk.simulate_panel(generator, times, start=start + 1, rng=rng)
+            true = table["state"].cat.codes.to_numpy()
+            table["state"] = true ^ (rng.random(len(true)) < errors[true])
+            if design != "as they come":
+                table = table[table.groupby("subject")["state"].transform("first") == 0]
+            panel = mk.read_panel(table, subject="subject", time="time", state="state")
+            options = ({"misclassified": ["0-1", "1-0"], "first_true": x} for x in (False, True))
+            ours, trusting = (mk.fit_panel(panel, **x) for x in options)
+            tables = ours.rates(), ours.misclassification(), trusting.rates()
+            rows.append(
+                np.hstack(
+                    [held(x.table, y) for x, y in zip(tables, [rates, errors, rates], strict=True)]
+                )
+            )
+        shares = np.nanmean(np.array(rows, float), axis=0)
+        detail = f"with first_true, the worse rate {shares[4:].min():.1%}"
+        found = f"{shares[:4].min():.1%} to {shares[:4].max():.1%}"
+        report(f"Misclassified, {design}: rates and errors are covered", found, detail)
+
+
+def subjects_who_differ(replicates: int) -> None:
     for subjects, visits, sd in ((50, 40, 1.0), (12, 40, 1.0), (50, 40, 0.0), (100, 6, 0.0)):
         rng, rows = np.random.default_rng(1), []
         for _ in range(replicates):
@@ -43,6 +113,12 @@ def main(replicates: int = 600) -> None:
         report(f"{what}: the test rejects", f"{level:.1%}", f"model-based {naive:.1%}")
         if not sd:
             report(f"{what}: rates are covered", f"{rates:.1%}")
+
+
+def main() -> None:
+    subjects_who_differ(600)
+    shocks(300)
+    first_visits(300)
 
 
 if __name__ == "__main__":

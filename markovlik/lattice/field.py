@@ -90,8 +90,14 @@ def simulate(
         raise MarkovlikError(f"shape must be (rows, columns), such as (64, 64), not {shape!r:.60}.")
     rows, columns = whole("The rows", shape[0], 1), whole("The columns", shape[1], 1)
     check_size(rows, columns)
+    return draw(theta, np.ones((rows, columns), bool), random, progress)
+
+
+def draw(theta: Array, present: Array, random: np.random.Generator, progress: Progress) -> Array:
+    """Spins for the sites that are `present`, and 0 for the others."""
+    rows, columns = present.shape
     # Order melts in a few rounds but grows slowly, so begin with the most ordered grid.
-    spins = np.where(_chequer(rows, columns) & (theta[1] < 0), -1, 1).astype(np.int8)
+    spins = np.where(_chequer(rows, columns) & (theta[1] < 0), -1, 1).astype(np.int8) * present
     site = np.arange(spins.size, dtype=np.int32).reshape(spins.shape)
     bonds = np.array([np.append(site[1:], site[:, 1:]), np.append(site[:-1], site[:, :-1])])
     rounds = 12 + 4 * min(rows, columns).bit_length()  # the critical β needs more as the side grows

@@ -8,18 +8,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, reports_progress, silent, stages, whole
+from markovlik.common import (
+    Array,
+    Progress,
+    Seed,
+    generator,
+    reports_progress,
+    silent,
+    stages,
+    whole,
+)
 from markovlik.engine.fit import BaseFit, LikelihoodFit
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, best_of
-from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
-from markovlik.lattice.field import PARAMETERS
+from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
+from markovlik.lattice.field import PARAMETERS, draw
 from markovlik.lattice.grid import Grid, as_grid
 from markovlik.lattice.objectives import Columns, GridObjective, Sites, Whole
+from markovlik.lattice.prediction import GridScore, chances
 from markovlik.lattice.tradeoff import cost, method_name
 from markovlik.limits import MAX_EXACT_SIDE, MAX_GRID_WORK
 from markovlik.summary import Result, Section
-from markovlik.text import several
+from markovlik.text import listed, several
 
 MEANING = (
     "A cell's log odds of +1 are 2α + 2β times the sum of its four neighbours, so β > 0 means that "
@@ -35,6 +45,8 @@ EXACT = "Exact ML"
 @dataclass(frozen=True, eq=False, repr=False)
 class GridFit(BaseFit):
     """An estimate of (α, β) by PL. `title` names the method with its blocks."""
+
+    public = "score predict simulate"
 
     grid: Grid
     title: str
@@ -62,6 +74,29 @@ class GridFit(BaseFit):
             else ["A robust SE needs a larger grid, to cut into tiles."]
         )
         return few if self.grid.spins.all() else [*few, GAPS]
+
+    def score(self, new: Any) -> GridScore:
+        """The likelihood and the pseudo-likelihood of a grid with the same two labels."""
+        return GridScore(self._over(new), self.theta)
+
+    def predict(self, new: Any = None) -> pd.DataFrame:
+        """Each cell's chance of the later label, given its neighbours; by default in this grid."""
+        return chances(self._over(new), self.theta)
+
+    @reports_progress
+    def simulate(self, *, rng: Seed = None, like: Any = None, progress: Progress = silent) -> Grid:
+        """A new grid with the shape and the missing cells of this one, or of `like`."""
+        spins = draw(self.theta, self._over(like).spins != 0, generator(rng), progress)
+        return Grid(spins, self.grid.labels, ["These data are simulated."])
+
+    def _over(self, new: Any) -> Grid:
+        grid = self.grid if new is None else as_grid(new)
+        if grid.labels != self.grid.labels:
+            raise DataError(
+                f"The new grid holds {listed(grid.labels)}, and the fit knows "
+                f"{listed(self.grid.labels)}. Give it the same labels."
+            )
+        return grid
 
     def sections(self) -> list[Section]:
         return [self.grid.section, self.estimates_section(f"{self.title}. {MEANING}")]
