@@ -18,6 +18,7 @@ import pandas as pd
 
 import markovlik as mk
 from benchmarks.harness import ROOT, best, report
+from markovlik.exercises import EXERCISES
 from markovlik.numerics import chain
 from markovlik.panel.example import MOVES, cohort_table
 
@@ -124,6 +125,8 @@ def commands(scale: int, folder: Path) -> Jobs:
     grid = mk.lattice.simulate([0, 0.3], (12, 60 * scale), rng=1)
     np.savetxt(path := folder / "grid.csv", grid, "%d", ",")
     yield f"markovlik lattice, 12 × {60 * scale}", run("lattice", path)
+    seeds = f"1-{30 * scale}"
+    yield f"markovlik exercises {seeds}", run("exercises", seeds, "--folder", folder)
 
 
 def pages(scale: int, folder: Path) -> Jobs:
@@ -144,6 +147,8 @@ def pages(scale: int, folder: Path) -> Jobs:
     for page, views in plain.items() if scale == 1 else ():
         for view in views:
             yield f"/{page} {view}", partial(app_test, page, view=view)
+    for lesson in EXERCISES if scale == 1 else ():
+        yield f"/lessons {lesson}", partial(app_test, "lessons", lesson=lesson)
     with_data = {
         "fit": "estimates profiles checks spells models chain forecast counts",
         "explain": "model spells shares",

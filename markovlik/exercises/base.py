@@ -72,7 +72,7 @@ class Exercise:
         """How close an answer must be, in words."""
         if not self.tolerance:
             return "Give a whole number."
-        return f"Be right to within {100 * self.tolerance:g}%."
+        return f"Keep enough digits to be within {100 * self.tolerance:g}%."
 
     def check(self, typed: str | float) -> Mark:
         """Mark a number, or text such as "0.25", "0,25", "25%" or "α = 1/4"."""

@@ -26,7 +26,8 @@ def weather(rng: np.random.Generator) -> Exercise:
     answer = (1 - alpha) * alpha * (1 - beta)
     return Exercise(
         f"Here are 30 simulated days of sun (S) and rain (R).\n{' '.join(days)}\n"
-        "Estimate α and β by counting. Now suppose that today is sunny.",
+        "By counting, estimate α, the chance of rain after sun, and β, that of sun after rain. Now "
+        "suppose that today is sunny.",
         "By your estimates, what is the chance that the next three days are sun, rain, rain?",
         answer,
         [

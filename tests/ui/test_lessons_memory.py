@@ -125,3 +125,12 @@ def test_an_exercise_is_marked_kept_for_its_seed_and_forgotten(visit):
     page.get_by_role("button", name="Forget my answers").click()
     expect(page.get_by_role("radio", name="QL gets worse")).not_to_be_checked()
     page.wait_for_function("!Object.keys(localStorage).some(key => /guess|answer/.test(key))")
+
+
+def test_the_menu_works_in_a_browser_that_blocks_storage(visit):
+    page = visit("methods")
+    page.evaluate("""() => ["localStorage", "sessionStorage"].forEach(kind =>
+      Object.defineProperty(window, kind, {get() { throw new DOMException("blocked") }}))""")
+    menu(page, "Lessons")
+    page.get_by_text("Three in four").click()
+    expect(page.get_by_text("Sunny spells last")).to_be_visible()

@@ -2,6 +2,7 @@
 
 import { clicks } from "./clicks.js";
 import { visit } from "./drag.js";
+import { storage } from "./memory.js";
 
 let listener; // the component through which the server is told
 let heard; // the two components can be mounted in either order, so `write` waits for `listen`
@@ -23,10 +24,11 @@ addEventListener("popstate", () => pageAt(location.pathname) === last?.page && a
 addEventListener("pagehide", () => {
   const opened = new URL(performance.getEntriesByType("navigation")[0].name).pathname;
   const base = opened.slice(0, opened.length - pageAt(opened).length);
+  const stored = storage("localStorage");
   const prefix = `stActiveTheme-${opened}-`;
-  for (const key of Object.keys(localStorage).filter((name) => name.startsWith(prefix))) {
+  for (const key of Object.keys(stored).filter((name) => name.startsWith(prefix))) {
     for (const page of listener.data) {
-      localStorage[`stActiveTheme-${base}${page}-${key.slice(prefix.length)}`] = localStorage[key];
+      stored[`stActiveTheme-${base}${page}-${key.slice(prefix.length)}`] = stored[key];
     }
   }
 });

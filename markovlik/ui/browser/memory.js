@@ -2,9 +2,20 @@
 
 const PREFIX = "markovlik.lessons.";
 
+// A browser that is set to block storage throws. Things are then kept until the next reload.
+export function storage(kind) {
+  try {
+    return window[kind] ?? {};
+  } catch {
+    return {};
+  }
+}
+
+const kept = storage("localStorage");
+
 export function store(name, text) {
-  if (text) localStorage.setItem(PREFIX + name, text);
-  else localStorage.removeItem(PREFIX + name);
+  if (text) kept[PREFIX + name] = text;
+  else delete kept[PREFIX + name];
 }
 
 export function keep({ data }) {
@@ -16,7 +27,7 @@ export function keep({ data }) {
 export function recall({ data, parentElement, setStateValue }) {
   if (parentElement.told === data.token) return;
   parentElement.told = data.token;
-  const notes = Object.entries(localStorage)
+  const notes = Object.entries(kept)
     .filter(([key]) => key.startsWith(PREFIX))
     .map(([key, text]) => [key.slice(PREFIX.length), text]);
   if (notes.length || data.waiting) setStateValue("notes", Object.fromEntries(notes));

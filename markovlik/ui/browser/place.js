@@ -1,10 +1,11 @@
 // Returns a student to the scroll and the focus at which they left a lesson: after Back, a reload
 // or the menu. The place is noted at the events that come before a page changes.
 
-import { store } from "./memory.js";
+import { storage, store } from "./memory.js";
 
 const CONTROLS = "a, button, input, summary";
 const OWN_MOVES = ["wheel", "touchstart", "pointerdown", "keydown"];
+const places = storage("sessionStorage");
 
 let open = null; // the lesson on the screen
 let focus = null; // the last control that was used in it
@@ -29,7 +30,7 @@ const find = ({ key, index }) =>
 function note(event) {
   if (!open) return;
   if (event.type === "click") focus = describe(event.target) ?? focus;
-  if (!holding) sessionStorage[slot(open)] = JSON.stringify({ top: main().scrollTop, focus });
+  if (!holding) places[slot(open)] = JSON.stringify({ top: main().scrollTop, focus });
   const named = new URLSearchParams(location.search).get("lesson");
   if (named === open) store("place", location.search.slice(1));
   if (event.type === "popstate") returning = named !== open;
@@ -69,7 +70,7 @@ for (const type of ["click", "popstate", "pagehide", "visibilitychange"]) {
 
 export function place({ data: lesson }) {
   if (lesson !== open) {
-    const saved = sessionStorage[slot(lesson)];
+    const saved = places[slot(lesson)];
     release();
     focus = null;
     if (open && !returning) {
