@@ -1,4 +1,8 @@
-"""The scripts that the browser runs: plotly.js, and the modules in browser/."""
+"""The scripts that the browser runs: plotly.js, and the modules in browser/.
+
+A route of our own serves them packed, and to be kept for good. Where a host does not pass that
+route, the browser takes them from Streamlit's route for components.
+"""
 
 import gzip
 import zlib
@@ -12,10 +16,10 @@ from plotly.offline import get_plotlyjs
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from streamlit.components.v1 import declare_component
 
-_MODULES = {
-    path.name: path.read_bytes() for path in Path(__file__).with_name("browser").glob("*.js")
-}
+_BROWSER = Path(__file__).with_name("browser")
+_MODULES = {path.name: path.read_bytes() for path in _BROWSER.glob("*.js")}
 _MARK = zlib.crc32(b"".join(sorted(_MODULES.values())))
 FOLDER = f"markovlik-{plotly.__version__}-{_MARK:08x}"
 """Its name changes with its scripts, so a browser may keep them for good."""
@@ -25,10 +29,21 @@ def component(module: str, function: str) -> Any:
     """A Streamlit component that calls a function of a module in browser/.
 
     Streamlit sends a component's script with each of its updates, so this one only imports.
+    The route is chosen once for a tab, since the modules share their state.
     """
-    source = f'import(new URL("{FOLDER}/{module}.js", location))'
-    script = f"export default async (component) =>\n(await {source}).{function}(component)"
+    script = f"""
+const from = (folder, name) => import(new URL(`${{folder}}/${{name}}.js`, location));
+const [own, spare] = ["{FOLDER}", "{_spare_folder()}"];
+window.markovlikFolder ??= from(own, "address").then(() => own, () => spare);
+export default async (x) => (await from(await markovlikFolder, "{module}")).{function}(x);"""
     return st.components.v2.component(function, js=script, isolate_styles=False)
+
+
+@cache
+def _spare_folder() -> str:
+    """Have Streamlit serve the modules, and plotly.js where browser/plot.js looks for it."""
+    declare_component("plotly", path=Path(plotly.__file__).with_name("package_data"))
+    return f"component/{declare_component('browser', path=_BROWSER).name}"
 
 
 @cache

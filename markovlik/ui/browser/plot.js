@@ -8,9 +8,14 @@ const NARROW = 520; // below this width in pixels, panels are stacked
 const POINTER = { width: 24, height: 24, path: "M5 2l15 11-7 1 4 7-3 1.5-4-7-5 5z" };
 const isPoint = ({ name }) => name === "point";
 
+// Where a host does not pass our own route, Streamlit serves plotly.js beside us. See assets.py.
+const SPARE = /\.browser\/plot\.js$/;
+
 let loading;
 function loadPlotly() {
-  const src = new URL("plotly.js", import.meta.url);
+  const src = SPARE.test(import.meta.url)
+    ? import.meta.url.replace(SPARE, ".plotly/plotly.min.js")
+    : new URL("plotly.js", import.meta.url);
   return (loading ??= new Promise((onload, reject) => {
     const onerror = () => {
       loading = null;
