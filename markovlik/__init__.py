@@ -1,6 +1,6 @@
 """Maximum, pseudo- and quasi-likelihood inference for Markov chains."""
 
-from markovlik import examples, lattice, models
+from markovlik import composite, examples, lattice, models
 from markovlik.analysis.checks import (
     check_chain,
     check_constancy,
@@ -43,10 +43,12 @@ from markovlik.simulation.studies import study, sweep
 from markovlik.simulation.tails import tail_errors
 from markovlik.theory import departures, teaching
 from markovlik.theory.comparison import compare_methods
+from markovlik.theory.godambe import godambe
 from markovlik.theory.laws import efficiencies, efficiency, limit_covariance
 from markovlik.theory.least_false import least_false
 from markovlik.theory.robustness import robustness
 from markovlik.theory.surface import efficiency_surface
+from markovlik.theory.tradeoff import tradeoff
 from markovlik.theory.windows import efficiency_by_window
 
 __all__ = [
@@ -67,6 +69,7 @@ __all__ = [
     "compare_models",
     "compare_orders",
     "compare_panels",
+    "composite",
     "confidence",
     "context_table",
     "counts",
@@ -86,6 +89,7 @@ __all__ = [
     "fit_order",
     "fit_panel",
     "fitted_chain",
+    "godambe",
     "goodness_of_fit",
     "lattice",
     "least_false",
@@ -110,4 +114,5 @@ __all__ = [
     "sweep",
     "tail_errors",
     "teaching",
+    "tradeoff",
 ]

@@ -48,6 +48,8 @@ MAX_SITES = 500
 MAX_LAG_CELLS = 50_000_000
 """Parameters times states squared times the width of the widest piece."""
 MAX_WEIGHT = 1e12
+MAX_WEIGHED_PARAMETERS = 1_000
+"""Pieces times parameters, for the best weights."""
 MAX_PROFILED_PARAMETERS = 60
 """Parameters, for profile intervals of them all."""
 MAX_FORECAST_STEPS = 1000

@@ -71,6 +71,7 @@ CALLS = {
     "compare_panels": lambda: mk.compare_panels(
         {"plain": result("fit_panel"), "by arm": result("fit_panel, a covariate")}
     ),
+    "composite.best": lambda: mk.composite.best(TYPED, [0.3, 0.2], mk.composite.pairs(3)),
     "confidence": lambda: mk.confidence(result("fit"), "pi(1)"),
     "context_table": lambda: mk.context_table(sequence(), 2),
     "counts": lambda: mk.counts([[30, 10], [10, 50]]),
@@ -83,6 +84,8 @@ CALLS = {
     "fit, hidden": lambda: mk.fit(mk.simulate(NOISY, NOISY.example, 500, rng=1), NOISY),
     "fit, general": lambda: mk.fit(records()),
     "fit, typed by PL": lambda: mk.fit(sequence(), TYPED, "PL"),
+    "fit, by a design": lambda: mk.fit(sequence(), TWO, mk.composite.pairs(3)),
+    "fit, reversible": lambda: mk.fit(sequence(), "reversible"),
     "fit, a test": lambda: result("fit").test("pi(1)", 0.5),
     "fit_covariates": lambda: mk.fit_covariates(sequence(), trend=True),
     "fit_hidden": lambda: mk.fit_hidden(sequence(), 2),
@@ -97,6 +100,7 @@ CALLS = {
     "fit_panel, end states": lambda: result("fit_panel").end_states(),
     "fitted_chain": lambda: mk.fitted_chain(result("fit")),
     "fitted_chain, published": lambda: mk.fitted_chain([[0.9, 0.1], [0.3, 0.7]]),
+    "godambe": lambda: mk.godambe(TWO, THETA, mk.composite.pairs(2)),
     "goodness_of_fit": lambda: mk.goodness_of_fit(mk.fit(sequence(), mk.models.independence("01"))),
     "lattice.compare": lambda: mk.lattice.compare(grid()),
     "lattice.fit": lambda: mk.lattice.fit(grid()),
@@ -116,6 +120,7 @@ CALLS = {
     "spell_lengths": lambda: mk.spell_lengths(result("fit")),
     "study": lambda: mk.study(TWO, THETA, 100, 50, rng=1),
     "sweep": lambda: mk.sweep(TWO, THETA, [50, 100], 50, rng=1),
+    "tradeoff": lambda: mk.tradeoff(TYPED, [0.3, 0.2], [[0.9, 0.1], [0.5, 0.5]]),
     "tail_errors": lambda: mk.tail_errors(TWO, THETA, "alpha", 50, replicates=40, rng=1),
 }
 """By the function's name in `mk`. What follows a comma tells several cases apart."""

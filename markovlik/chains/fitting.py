@@ -2,6 +2,7 @@
 
 from typing import Any, overload
 
+from markovlik.chains.balance import Balanced, has_closed_form
 from markovlik.chains.hidden import fitting as hidden
 from markovlik.chains.hidden.result import HiddenModelFit
 from markovlik.chains.matching import match
@@ -97,6 +98,8 @@ def fit(
     if model.free_rows and estimator.is_likelihood:
         data = match(data, model)
         return Fit(data, model, estimator, RowShares(data, model))
+    if model.balanced and has_closed_form(data := match(data, model), estimator):
+        return Fit(data, model, estimator, Balanced(data, model, estimator))
     check_model(model)
     data = match(data, model)
     return Fit(data, model, estimator, Numerical(data, model, estimator, progress))

@@ -29,6 +29,8 @@ def match(data: Data, model: BaseModel) -> Data:
             break
     else:
         matched = _by_position(data, model, seen)
+    if model.balanced:
+        _check_returns(matched)
     if not model.proportions and len(
         cells := np.argwhere((matched.counts(2) > 0) & ~model.possible)
     ):
@@ -48,6 +50,22 @@ def matching_note(model: BaseModel, data: Data) -> list[str]:
     if len(which) > 12:
         which[12:] = ["…"]
     return [f"The model's state {', '.join(which)}."] if which else []
+
+
+def _check_returns(data: Data) -> None:
+    """Every state must lead to the first, and be led to from it."""
+    moves = data.counts(2) > 0
+    for seen, order in ((moves, 1), (moves.T, -1)):
+        reached = latest = np.arange(len(moves)) == 0
+        while latest.any():
+            latest = seen[latest].any(axis=0) & ~reached
+            reached = reached | latest
+        if not reached.all():
+            source, target = [data.states[0], data.states[reached.argmin()]][::order]
+            raise DataError(
+                f"A reversible chain comes back to every state, but in these data nothing leads "
+                f"from {source!r} to {target!r}. Fit the general model, or merge rare states."
+            )
 
 
 def _by_position(data: Data, model: BaseModel, seen: list[str]) -> Data:

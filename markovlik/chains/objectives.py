@@ -19,8 +19,9 @@ from markovlik.engine.region import Region
 from markovlik.engine.search import Maxima, best_of, known_maxima
 from markovlik.models import BaseModel, Model
 from markovlik.models.checks import as_chain_model
+from markovlik.models.pairs import Reversible
 from markovlik.numerics import chain
-from markovlik.numerics.linalg import complex_step, diagonal, divide, packed, row_shares
+from markovlik.numerics.linalg import complex_step, diagonal, divide, packed, row_shares, symmetric
 
 SHORT = 199
 """Under this many pairs default intervals start from r* for ML, and from t for the others."""
@@ -270,6 +271,8 @@ def estimate(
     if model.free_rows:
         smooth = counts.pairs + 0.1 / k
         starts = (smooth / smooth.sum(axis=-1, keepdims=True))[:, None, ~np.eye(k, dtype=bool)]
+    elif isinstance(model, Reversible):
+        starts = model.theta_of(symmetric(counts.pairs) + 0.1 / k)[:, None]
     elif not method.is_likelihood:
         if ml is None:
             ml = estimate(model, ML, Counts.of_tables(counts.pairs), tries=tries).theta

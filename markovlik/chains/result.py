@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from markovlik.chains.balance import Balanced
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.interest import chain_interest, entries, lone_call
@@ -52,7 +53,7 @@ class Fit(LikelihoodFit):
     data: Data
     model: Model
     estimator: Method
-    solution: Numerical | RowShares
+    solution: Numerical | RowShares | Balanced
 
     closed_kind, most_profiled = "wilson", np.inf
 
@@ -127,7 +128,8 @@ class Fit(LikelihoodFit):
     @cached_property
     def notes(self) -> list[str]:
         notes = [*self.matching, *super().notes, self._about_blocks()]
-        if self.estimator.needs_equilibrium and not self.sandwich.objective.runs.known:
+        searched = isinstance(self.solution, Numerical)
+        if searched and self.estimator.needs_equilibrium and not self.sandwich.objective.runs.known:
             notes.append(
                 f"The table comes from many runs of unknown lengths, so {self.method}'s SE is the "
                 "larger of those for one long run and for separate windows."
@@ -214,7 +216,9 @@ class Fit(LikelihoodFit):
         return super().limits(interest, kind, level)
 
     def closed_limits(self, at: slice | list[int], level: float) -> Array:
-        trials = np.resize(self._trials.repeat(len(self._left) - 1), len(self.theta))
+        trials = np.full(len(self.theta), self._left.sum())
+        if self.model.free_rows:
+            trials = self._left.repeat(len(self._left) - 1)
         errors = [self.errors(robust=robust)[at] for robust in (False, True)]
         return self._wilson(self.theta[at], errors, trials[at], level)
 
@@ -271,7 +275,7 @@ class Fit(LikelihoodFit):
     @property
     def _trials(self) -> Array:
         """For a model of proportions, how many observations each row of P rests on."""
-        return self._left if self.model.free_rows else 0 * self._left + self._left.sum()
+        return np.full_like(self._left, self._left.sum()) if self.model.memoryless else self._left
 
     def _wilson(self, p: Array, errors: list[Array], trials: Array, level: float) -> Array:
         """Wilson's limits at the number of trials that the wider margin is worth."""

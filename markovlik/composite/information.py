@@ -17,11 +17,11 @@ from markovlik.composite.long_run import ChainInformation
 from markovlik.composite.pieces import Method
 from markovlik.composite.scores import Scores
 from markovlik.composite.words import HiddenInformation
-from markovlik.errors import LimitError
+from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_LAG_CELLS
 from markovlik.models import BaseModel, HiddenModel
 from markovlik.models.checks import check_irreducible, check_model
-from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse, product, row_shares
+from markovlik.numerics.linalg import chunks, diagonal, positive_inverse, product, row_shares
 
 FLAT = 1e-10
 """Information below this share of ML's is rounding error."""
@@ -73,6 +73,18 @@ def in_chunks(
             yield keep, information(model, points[keep])
 
 
+def at_point(
+    model: BaseModel, theta: ArrayLike, methods: Sequence[Method]
+) -> tuple[Array, Information]:
+    """One θ, which must lie inside the valid region, and the information there."""
+    check_model(model, hidden=True)
+    if (point := model.as_theta(theta)).ndim != 1:
+        raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
+    model.check(point, interior=True)
+    [(_, known)] = in_chunks(model, point[None], methods)
+    return point, known
+
+
 def ml_covariance(known: Information) -> Array:
     """NaN where the parameters cannot be told apart."""
     return positive_inverse(known.ml, FLAT * diagonal(known.ml))
@@ -100,8 +112,13 @@ class Basis:
     def moments(self, weights: ArrayLike) -> tuple[Array, Array]:
         """J and K of the weighted sum, each of shape (points, d, d)."""
         w = np.asarray(weights, float)
-        sums = np.tensordot(w, self.J, 1), np.tensordot(np.outer(w, w), self.K, 2)
-        J, K = (np.moveaxis(total, -1, 0) for total in sums)
+        shape = self.J.shape[1:]
+        J = (w @ self.J.reshape(len(w), -1)).reshape(shape).transpose(2, 0, 1)
+        K = (
+            (np.outer(w, w).ravel() @ self.K.reshape(w.size**2, -1))
+            .reshape(shape)
+            .transpose(2, 0, 1)
+        )
         return J, K
 
     def covariance(self, weights: ArrayLike) -> Array:
@@ -111,7 +128,8 @@ class Basis:
             J, K = np.ascontiguousarray(J), np.ascontiguousarray(K)
         bread = positive_inverse(J, FLAT * (size * self._scales).max() * self._usual)
         covariance = product(product(bread, K), bread)
-        noise = NOISE * (size @ self._sizes) ** 2 * apply(bread**2, self._usual)
+        noise = np.einsum("sij,sij,sj->si", bread, bread, self._usual)
+        noise *= NOISE * (size @ self._sizes) ** 2
         covariance[(diagonal(covariance) < noise).any(axis=-1)] = np.nan
         return covariance
 

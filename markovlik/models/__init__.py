@@ -13,6 +13,7 @@ from markovlik.models.builtin import (
     two_state,
 )
 from markovlik.models.hidden_chains import HiddenModel, hidden, noisy_two_state
+from markovlik.models.pairs import from_pairs, reversible
 from markovlik.models.typed import custom
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Model",
     "custom",
     "equicorrelation",
+    "from_pairs",
     "general",
     "hidden",
     "independence",
@@ -30,5 +32,6 @@ __all__ = [
     "kimura6",
     "noisy_two_state",
     "reflecting_walk",
+    "reversible",
     "two_state",
 ]

@@ -79,6 +79,8 @@ class BaseModel(Public):
     """Whether the parameters are plain proportions, which Wilson's interval suits."""
     free_rows = False
     """Whether they are the entries off the diagonal, so that ML has a closed form."""
+    balanced = False
+    """Whether it is the reversible chain, whose parameters are a free symmetric table."""
     memoryless = False
     """Whether all rows are equal."""
     substitution = False

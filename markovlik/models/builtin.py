@@ -141,7 +141,7 @@ class Independence(Model):
 
 def independence(states: Iterable[object] | int) -> Model:
     """Equal rows. The parameters are the probabilities of all states but the last."""
-    labels = _labels(states)
+    labels = state_labels(states)
     k = len(labels)
     return Independence(
         "independence",
@@ -180,7 +180,7 @@ def general(states: Iterable[object] | int) -> Model:
     >>> general("AB").parameters
     ['A→B', 'B→A']
     """
-    labels = _labels(states)
+    labels = state_labels(states)
     k = len(labels)
     names = MoveNames(labels) if k > 100 else list(MoveNames(labels))
     return General(
@@ -255,7 +255,7 @@ def _numbered(k: int) -> list[str]:
     return [str(i) for i in range(1, k + 1)]
 
 
-def _labels(states: Iterable[object] | int) -> list[str]:
+def state_labels(states: Iterable[object] | int) -> list[str]:
     """The labels as text; a number k stands for 1 to k."""
     labels = (
         [str(s) for s in states] if isinstance(states, Iterable) else _numbered(_size(states, 2))

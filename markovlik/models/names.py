@@ -1,6 +1,8 @@
-"""The general model's parameter names, made on demand: 2,000 states have four million."""
+"""Parameter names made on demand: the general model on 2,000 states has four million."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any
 
 
@@ -43,3 +45,27 @@ class MoveNames(Sequence[str]):
             for a, b in pairs
             if a is not None and b is not None and a != b
         ]
+
+
+class PairNames(Sequence[str]):
+    """ "a↔b" for each pair of states in order, but for the last with itself.
+
+    >>> list(PairNames(["x", "y", "z"]))
+    ['x↔x', 'x↔y', 'x↔z', 'y↔y', 'y↔z']
+    """
+
+    def __init__(self, labels: list[str]) -> None:
+        self.labels = labels
+
+    def __len__(self) -> int:
+        return len(self.labels) * (len(self.labels) + 1) // 2 - 1
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._names[at]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [f"{a}↔{b}" for a, b in combinations_with_replacement(self.labels, 2)][:-1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_DERIVATIVE_CELLS, MAX_STATES
-from markovlik.models import builtin
+from markovlik.models import builtin, pairs
 from markovlik.models.base import BaseModel, Model
 from markovlik.text import listed
 
@@ -33,6 +33,7 @@ def _of_bases(label: str, build: Callable[[], Model]) -> Entry:
 
 REGISTRY = {
     "general": Entry("General chain", builtin.general, range(2, MAX_STATES + 1)),
+    "reversible": Entry("Reversible chain", pairs.reversible, range(3, 13)),
     "two_state": Entry("Two states", lambda _: builtin.two_state(), [2]),
     "kimura6": _of_bases("Kimura, six parameters", builtin.kimura6),
     "kimura4": _of_bases("Kimura, four parameters", builtin.kimura4),

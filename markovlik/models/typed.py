@@ -65,14 +65,25 @@ def custom(
     >>> model.matrix([0.5, 0.5]).tolist()
     [[0.5, 0.5], [0.25, 0.75]]
     """
+    return typed_model(Table, "custom", matrix, bounds, states)
+
+
+def typed_model(
+    table: type["Table"],
+    function: str,
+    matrix: Matrix,
+    bounds: Mapping[str, tuple[float, float]],
+    states: Iterable[object] | None,
+) -> Model:
+    """What the `function` of that name in `mk.models` gives, by its kind of `table`."""
     rows = cells(matrix)
     labels = [str(i + 1) for i in range(len(rows))] if states is None else _labels(states, rows)
     box = box_of(bounds)
     given = "" if states is None else f", states={labels!r}"
-    model = Table(rows, list(box), labels).model(
+    model = table(rows, list(box), labels).model(
         Model,
         "custom",
-        code=f"mk.models.custom({rows!r}, bounds={box!r}{given})",
+        code=f"mk.models.{function}({rows!r}, bounds={box!r}{given})",
         bounds=np.array(list(box.values())),
         labels="arbitrary" if states is None else "fixed",
     )
@@ -162,12 +173,20 @@ class Table:
         for name in (name for name in names if name not in used):
             raise ModelError(f"{name} is in no cell. Use it in a formula, or drop its bounds.")
 
-    def __call__(self, theta: Array) -> Array:
+    @property
+    def linear(self) -> bool:
+        return all(formula.linear for formula in self.formulas)
+
+    def written(self, theta: Array) -> Array:
+        """The value of each cell, with 0 for the rest."""
         named = dict(zip(self.names, np.moveaxis(theta, -1, 0), strict=True))
         values = np.empty((*theta.shape[:-1], len(self.formulas)), np.result_type(theta, float))
         for i, formula in enumerate(self.formulas):
             values[..., i] = formula(named)
-        P = values.take(self.index, axis=-1)
+        return values.take(self.index, axis=-1)
+
+    def __call__(self, theta: Array) -> Array:
+        P = self.written(theta)
         with np.errstate(all="ignore"):
             P[..., self.rest] = 1 - P.sum(axis=-1)[..., self.rest.any(axis=1)]
         return P
@@ -190,7 +209,7 @@ class Table:
             function=self,
             bounds=bounds,
             example=survey.inner_point(lambda theta: self(theta)[..., moving], points, bounds),
-            linear=all(formula.linear for formula in self.formulas),
+            linear=self.linear,
             labels=labels,
             entry=self.entry,
         )

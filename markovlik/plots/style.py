@@ -8,13 +8,15 @@ near-black; the methods' come from Okabe and Ito's palette for colour-blind read
 import base64
 import html
 import json
-from collections.abc import Iterable
-from typing import Any
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from plotly.utils import PlotlyJSONEncoder
 
+T = TypeVar("T")
 Spec = dict[str, Any]
 """A trace or a piece of layout, as plotly.js takes it."""
 Figure = dict[str, Any]
@@ -23,9 +25,26 @@ Figure = dict[str, Any]
 Building and unpacking a `go.Figure` would take a sixth of the time of a slider move.
 """
 
-COLOURS = {"ML": "#1f83c6", "PL": "#d55e00", "QL": "#009e73"}
-DASHES = {"ML": "solid", "PL": "dash", "QL": "dashdot"}
-MARKERS = {"ML": "circle", "PL": "square", "QL": "diamond"}
+
+class ByMethod(dict[str, T]):
+    """A look for ML, PL and QL. Any further method has one of `others`, which its name fixes."""
+
+    def __init__(self, standard: dict[str, T], others: Sequence[T]) -> None:
+        super().__init__(standard)
+        self.others = others
+
+    def __missing__(self, method: str) -> T:
+        return self.others[zlib.crc32(method.encode()) % len(self.others)]
+
+
+COLOURS = ByMethod(
+    {"ML": "#1f83c6", "PL": "#d55e00", "QL": "#009e73"},
+    ["#a5673f", "#cc79a7", "#c99700", "#8571dc", "#e0607e"],
+)
+DASHES = ByMethod({"ML": "solid", "PL": "dash", "QL": "dashdot"}, ["longdashdot", "longdash", "dot"])
+MARKERS = ByMethod(
+    {"ML": "circle", "PL": "square", "QL": "diamond"}, ["x", "star", "triangle-up", "triangle-down"]
+)
 ACCENT = "#8571dc"
 GREY = "#85849a"
 PAPER = "white"
@@ -92,11 +111,10 @@ def line(method: str, width: float = 2.5) -> Spec:
     return {"color": COLOURS[method], "dash": DASHES[method], "width": width}
 
 
-def broad_lines() -> dict[str, Spec]:
+def broad_lines(methods: Iterable[str] = COLOURS) -> dict[str, Spec]:
     """Each method's `line`, with ML's broad and pale, so that it shows where another lies on it."""
-    lines = {method: line(method) for method in COLOURS}
-    lines["ML"] |= {"color": _PALE_ML, "width": 5}
-    return lines
+    broad: Spec = {"color": _PALE_ML, "width": 5}
+    return {method: line(method) | (broad if method == "ML" else {}) for method in methods}
 
 
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Spec:

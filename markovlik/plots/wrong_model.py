@@ -8,7 +8,6 @@ from markovlik.common import Array
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (
     ABOVE,
-    ACCENT,
     COLOURS,
     DOTTED,
     GREY,
@@ -56,7 +55,7 @@ def least_false_curves(
     layout = panels([title for _, title, _ in views], min(len(views), 2))
     traces, targets, shapes = [], [], []
     for panel, (i, _, scale) in enumerate(views):
-        traces += _curves(result.epsilons, result.least_false[..., i], panel)
+        traces += _curves(result, result.epsilons, result.least_false[..., i], panel)
         target = {"x": result.epsilons, "y": result.target[:, i], "name": "target", "mode": "lines"}
         look = {"line": DOTTED, "legendgroup": "target", "showlegend": panel == 0}
         targets.append(target | look | on(panel))
@@ -85,7 +84,7 @@ def implied_law(limit: LeastFalse) -> Figure:
     """The true stationary law, beside the one that the least-false value implies."""
     states = [text(state) for state in limit.model.states]
     implied = f"implied by {text(limit.method)}"
-    laws = {"true": (limit.true_law, GREY), implied: (limit.law, COLOURS.get(limit.method, ACCENT))}
+    laws = {"true": (limit.true_law, GREY), implied: (limit.law, COLOURS[limit.method])}
     return figure(
         [
             {"type": "bar", "x": states, "y": law, "name": name, "marker": {"color": colour}}
@@ -104,8 +103,8 @@ def error_curves(
     i = position(result.model, parameter)
     titles = [f"Bias of <b>{text(result.model.symbols[i])}</b>", "Error of the stationary law"]
     return figure(
-        _curves(result.epsilons, result.bias[..., i], 0)
-        + _curves(result.epsilons, result.law_error, 1),
+        _curves(result, result.epsilons, result.bias[..., i], 0)
+        + _curves(result, result.epsilons, result.law_error, 1),
         shapes=[rule("y", 0, 0), *_mark(epsilon, 0), *_mark(epsilon, 1)],
         xaxis=EPSILON,
         xaxis2=EPSILON,
@@ -124,8 +123,8 @@ def rmse_curves(
     of = f"RMSE of <b>{text(result.model.symbols[i])}</b>"
     logarithmic = {"type": "log", "dtick": "D2", "tickformat": "~g"}
     return figure(
-        _curves(LENGTHS, result.rmse(LENGTHS)[:, :, at, i], 0)
-        + _curves(result.epsilons, result.rmse(n)[..., i], 1),
+        _curves(result, LENGTHS, result.rmse(LENGTHS)[:, :, at, i], 0)
+        + _curves(result, result.epsilons, result.rmse(n)[..., i], 1),
         shapes=[*_mark(n, 0), *_mark(epsilon, 1)],
         xaxis=LOG_N,
         xaxis2=EPSILON,
@@ -149,7 +148,8 @@ def winner_map(
     traces = []
     labels = panels([f"Least RMSE for <b>{text(result.model.symbols[i])}</b>"])["annotations"]
     for name in sorted(set(winners.ravel().tolist()) - {""}, key=lambda name: (len(name), name)):
-        here, colour = winners == name, faint(COLOURS.get(name, _TIES.get(name, GREY)), 0.55)
+        here = winners == name
+        colour = faint(COLOURS[name] if name in result.limits else _TIES.get(name, GREY), 0.55)
         traces.append(
             {"type": "heatmap", "x": result.epsilons, "y": LENGTHS, "z": np.where(here, 1, np.nan)}
             | {"name": name, "colorscale": [[0, colour], [1, colour]], "hoverongaps": False}
@@ -182,12 +182,12 @@ def winner_map(
 _TIES = {"ML = QL": "#56b4e9", "ML = PL": "#cc79a7", "PL = QL": "#c99700"}
 
 
-def _curves(x: Array, values: Array, panel: int) -> list[Spec]:
+def _curves(result: Robustness, x: Array, values: Array, panel: int) -> list[Spec]:
     return [
         {"x": x, "y": y, "mode": "lines", "line": line}
         | {"name": method, "legendgroup": method, "showlegend": panel == 0}
         | on(panel)
-        for (method, line), y in zip(broad_lines().items(), values, strict=True)
+        for (method, line), y in zip(broad_lines(result.limits).items(), values, strict=True)
     ]
 
 
