@@ -103,7 +103,7 @@ class Ranking(Result):
         if not self.estimator.is_likelihood:
             notes.append(
                 "CLIC is AIC for a composite likelihood: its penalty, and BIC's, counts tr(J⁻¹K) "
-                "and not the parameters. None of these numbers can be compared between methods."
+                "and not the parameters. These numbers cannot be compared between methods."
             )
         ranked = Section(f"Models ranked by {self.method}", self.sentence, self.table, notes)
         if self.tests.empty:
@@ -132,7 +132,7 @@ def compare_models(
     --------
     >>> import markovlik as mk
     >>> compare_models(mk.examples.mitochondrion()).sentence
-    'Of 7 models, AIC and BIC both prefer the general model.'
+    'Of 8 models, AIC and BIC both prefer the general model.'
     """
     data, chosen = as_data(data), as_method(method, ql_order, pl_order)
     if models is None:

@@ -85,7 +85,9 @@ class PairTable(Table):
                 f"{a + 1} to {second[i, a]:.6g}. Both are the long-run share of {self.state(a)}, "
                 "so they must always be equal."
             )
-        for a in np.flatnonzero(usable.any() & (np.abs(first) <= rounding[:, None]).all(axis=0)):
+        for a in np.flatnonzero(
+            usable.any() & (np.abs(first) <= rounding[:, None]).all(axis=0)
+        ).tolist():
             raise ModelError(
                 f"{self.row(a)} is always 0, so {self.state(a)} never occurs. Drop it."
             )

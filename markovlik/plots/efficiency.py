@@ -1,4 +1,4 @@
-"""Efficiency as contours and curves, and the three methods' confidence regions."""
+"""Efficiency as contours and curves, and the methods' confidence regions."""
 
 from collections.abc import Container, Mapping, Sequence
 from itertools import cycle
@@ -6,14 +6,13 @@ from itertools import cycle
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.composite.pieces import METHODS
 from markovlik.models.base import symbol
 from markovlik.plots import labels, style
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import COLOURS, Figure, Spec, axis, on, text
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.departures import position
-from markovlik.theory.surface import ORDERS, RIVALS, Surface
+from markovlik.theory.surface import ORDERS, Surface
 
 COUNTED = {"k": "number of states k", **ORDERS}
 """Axes of whole numbers, which are drawn on a log scale."""
@@ -135,7 +134,7 @@ def panels(surface: Surface, parameters: Sequence[str]) -> list[tuple[str, str]]
     """The methods and parameters that have contours to show."""
     return [
         (method, name)
-        for method in RIVALS
+        for method in surface.efficiency
         for name in parameters
         if np.isfinite(surface.values(method, name)).any() and not surface.is_one(method, name)
     ]
@@ -179,14 +178,16 @@ def curves(
 def _methods(surface: Surface, parameters: Sequence[str], ratio: bool) -> list[Spec]:
     (x,), traces = surface.axes.values(), []
     for i, name in enumerate(parameters):
-        rivals = {method: surface.values(method, name, ratio=ratio) for method in RIVALS}
+        rivals = {
+            method: surface.values(method, name, ratio=ratio) for method in surface.efficiency
+        }
         ml = np.where(np.isnan(list(rivals.values())).all(0), np.nan, 1)
         traces += [
             {"x": x, "y": rivals.get(method, ml), "mode": "lines", "name": method}
-            | {"line": style.broad_lines()[method], "legendgroup": method, "showlegend": i == 0}
+            | {"line": line, "legendgroup": method, "showlegend": i == 0}
             | _TIP
             | on(i)
-            for method in METHODS
+            for method, line in style.broad_lines(["ML", *rivals]).items()
         ]
     return traces
 
@@ -196,7 +197,7 @@ def _dots(here: Comparison, across: str, parameters: Sequence[str], ratio: bool)
     return [
         _dot((here.theta[place(across)], 1 / value if ratio else value), method, i)
         for i, name in enumerate(parameters)
-        for method in RIVALS
+        for method in list(here.covariance)[1:]
         if np.isfinite(value := here.efficiency(method)[place(name)])
     ]
 
@@ -207,7 +208,7 @@ def _families(
     """The curves, the layout with its titles and names, and the range that the panels share."""
     (_, x), (y_name, y) = surface.axes.items()
     method = _ORDER_OF.get(y_name) if _counted(surface, y_name) else None
-    shown = [(m, name) for m in ([method] if method else RIVALS) for name in parameters]
+    shown = [(m, name) for m in ([method] if method else surface.efficiency) for name in parameters]
     names = [f"{'order' if method else symbol(y_name) + ' ='} {value:g}" for value in y]
     titles = [f"{_named(m)} {_measure(ratio)} for {text(symbol(name))}" for m, name in shown]
     layout, traces, named = style.panels(titles, min(len(titles), 2)), [], []
@@ -248,7 +249,7 @@ def _extent(values: Array) -> tuple[float, float]:
 def ellipses(comparison: Comparison, first: str, second: str) -> Figure:
     """Each method's confidence ellipse for two parameters."""
     traces = []
-    for method in METHODS:
+    for method in comparison.covariance:
         x, y = comparison.ellipse(method, first, second)
         traces.append({"x": x, "y": y} | _region(method))
     x, y = (comparison.theta[[comparison.model.parameters.index(n)]] for n in (first, second))
@@ -268,12 +269,12 @@ def intervals(comparison: Comparison, parameter: str) -> Figure:
         {"x": comparison.theta[i] + comparison.half_width(method)[i] * np.array([-1, 1])}
         | {"y": [method] * 2, "name": method, "line": style.line(method, 3)}
         | {"mode": "lines+markers", "marker": {"symbol": style.MARKERS[method], "size": 9}}
-        for method in METHODS
+        for method in comparison.covariance
     ]
     return style.figure(
         traces,
         xaxis={"title": {"text": text(symbol(parameter))}},
-        yaxis={"title": {"text": "method"}, "range": [2.5, -0.5], "showgrid": False},
+        yaxis={"title": {"text": "method"}, "range": [len(traces) - 0.5, -0.5], "showgrid": False},
         showlegend=False,
         height=260,
     )
@@ -281,7 +282,7 @@ def intervals(comparison: Comparison, parameter: str) -> Figure:
 
 def _region(method: str) -> Spec:
     fill = {"fill": "toself", "fillcolor": style.faint(COLOURS[method], 0.07)}
-    return {"name": method, "mode": "lines", "line": style.broad_lines()[method]} | fill
+    return {"name": method, "mode": "lines", "line": style.broad_lines([method])[method]} | fill
 
 
 def _named(method: str) -> str:

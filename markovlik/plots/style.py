@@ -41,7 +41,9 @@ COLOURS = ByMethod(
     {"ML": "#1f83c6", "PL": "#d55e00", "QL": "#009e73"},
     ["#a5673f", "#cc79a7", "#c99700", "#8571dc", "#e0607e"],
 )
-DASHES = ByMethod({"ML": "solid", "PL": "dash", "QL": "dashdot"}, ["longdashdot", "longdash", "dot"])
+DASHES = ByMethod(
+    {"ML": "solid", "PL": "dash", "QL": "dashdot"}, ["longdashdot", "longdash", "dot"]
+)
 MARKERS = ByMethod(
     {"ML": "circle", "PL": "square", "QL": "diamond"}, ["x", "star", "triangle-up", "triangle-down"]
 )

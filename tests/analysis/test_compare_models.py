@@ -48,7 +48,8 @@ def test_ranking_matches_the_reference_and_tests_only_nested_pairs():
     nested = {(a, b) for i, a in enumerate(ladder) for b in ladder[i + 1 :]}
     nested |= {("JC69", "equicorrelation"), ("independence", "equicorrelation")}
     nested |= {("independence", "general"), ("equicorrelation", "general")}
-    assert pairs_tested(ranking) == nested
+    nested |= {(x, "reversible") for x in ("independence", "equicorrelation", "JC69", "K80")}
+    assert pairs_tested(ranking) == nested | {("reversible", "general")}
     within = ranking.tests.query("larger != 'general'")
     np.testing.assert_allclose(within["p"], stats.chi2.sf(within["statistic"], within["df"]), 1e-6)
 
