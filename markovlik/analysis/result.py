@@ -146,7 +146,9 @@ class Analysis(MethodFits[Fit]):
     @cached_property
     def chain(self) -> FittedChain:
         """The chain fitted by ML."""
-        return fitted_chain(self.ml, absorbing=self.absorbing)
+        return fitted_chain(
+            self.ml, absorbing=self.absorbing, confidence_level=self.confidence_level
+        )
 
     @cached_property
     def checks(self) -> Checks:

@@ -81,18 +81,18 @@ def intervals(analysis: Analysis) -> Figure:
 
 
 @figure_of.register
-def groups(compared: GroupComparison) -> Figure:
+def groups(compared: GroupComparison, confidence_level: float = 0.95) -> Figure:
     """Each group's chance of the moves that differ most, with its default interval."""
     moves = compared.pvalues.index[: MOST_SHOWN // 2]
     fits = list(compared.fits.items())[: len(PALETTE)]
     series = []
     for (name, fit), colour, shape in zip(fits, PALETTE, cycle(MARKERS.values()), strict=False):
         a, b = (part[: len(moves)] for part in compared.cells)
-        low, high = fit.entry_limits(a, b, 0.95).T
+        low, high = fit.entry_limits(a, b, confidence_level).T
         table = pd.DataFrame({"estimate": fit.solution.P[a, b], "low": low, "high": high}, moves)
         series.append(marks(name, table, colour, 7, shape))
     part = f" (the first {len(fits)} groups)" if len(fits) < len(compared.fits) else ""
-    return rows(series, list(moves), f"probability, with its 95% interval{part}")
+    return rows(series, list(moves), f"probability, with its {confidence_level:.0%} interval{part}")
 
 
 @figure_of.register
@@ -111,7 +111,9 @@ def outcomes(conversion: Conversion) -> Figure:
     return first_rows(table, list(table.index), "share of the records, with its interval")
 
 
-def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:
+def profiles(
+    curves: Mapping[str, pd.DataFrame], name: str, confidence_level: float = 0.95
+) -> Figure:
     """Each method's profiled objective, from `Fit.profile`, as it is and on the scale of χ²."""
     traces = [
         {
@@ -131,7 +133,7 @@ def profiles(curves: Mapping[str, pd.DataFrame], name: str) -> Figure:
     for i in range(2):
         layout[style.axis("xaxis", i)] = {"title": {"text": text(symbol(name))}}
         layout[style.axis("yaxis", i)] = {"range": [-6, 0.3]}
-    cut = style.rule("y", -(cutoff(0.95) ** 2) / 2, 1)
+    cut = style.rule("y", -(cutoff(confidence_level) ** 2) / 2, 1)
     legend = {"y": 1.12}
     return figure(traces, **layout, shapes=[cut], legend=legend, height=330, margin={"t": 56})
 

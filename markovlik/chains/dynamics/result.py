@@ -13,7 +13,7 @@ from scipy.special import xlogy
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.result import Fit, as_fit
-from markovlik.common import Array, Seed
+from markovlik.common import Array, Seed, tail
 from markovlik.data import Data
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
 from markovlik.io import ProbabilitiesError, as_data, read
@@ -29,12 +29,17 @@ SUMMARY_WORK = 1.5e8
 """Quantities times states squared in one table of a summary: about a second."""
 MANY_UNABSORBED = 0.1
 """The share of records past which their ending early is pointed out."""
-_LEVEL = "Low and high are the limits of 95% intervals."
 
 Limits = tuple[pd.DataFrame, pd.DataFrame]
 
 
-def fitted_chain(fit: Any, *, absorbing: Iterable[object] = (), **reading: Any) -> "FittedChain":
+def fitted_chain(
+    fit: Any,
+    *,
+    absorbing: Iterable[object] = (),
+    confidence_level: float | None = None,
+    **reading: Any,
+) -> "FittedChain":
     """The chain of a fit, of an analysis, or of a transition matrix.
 
     A matrix may be a table, an array or a file, of probabilities or percentages rounded as printed.
@@ -43,6 +48,8 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = (), **reading: Any) 
     ----------
     absorbing : labels
         States that were never left because they cannot be.
+    confidence_level : float
+        That of the intervals in its tables. By default an analysis's own, or else 0.95.
     reading
         For a matrix, the options of `mk.read`, such as `sheet`, `states` and `merge`.
 
@@ -75,7 +82,11 @@ def fitted_chain(fit: Any, *, absorbing: Iterable[object] = (), **reading: Any) 
         P[i] = np.arange(len(P)) == i
     P[np.isnan(P).any(axis=1)] = np.nan
     declared = {*getattr(given, "absorbing", ()), *as_labels(absorbing)}
-    return FittedChain(given.states, np.where(P < 1e-15, 0, P), source, frozenset(declared), notes)
+    if confidence_level is None:
+        confidence_level = given.confidence_level if isinstance(given, FittedChain) else 0.95
+    tail(confidence_level)
+    P[P < 1e-15] = 0
+    return FittedChain(given.states, P, source, frozenset(declared), notes, confidence_level)
 
 
 def _from_matrix(given: Any, reading: dict[str, Any]) -> tuple[LongRun, list[str]]:
@@ -126,6 +137,7 @@ class FittedChain(LongRun, Result):
     fit: Fit | None = None
     absorbing: frozenset[str] = frozenset()
     notes: Sequence[str] = ()
+    confidence_level: float = 0.95
 
     @cached_property
     def unabsorbed(self) -> tuple[int, int]:
@@ -276,11 +288,11 @@ class FittedChain(LongRun, Result):
             notes.append("For their intervals, use mk.fitted_chain(fit).interval('passage').")
         found.append(Section("Mean passage times", text, self.passage, notes))
         if self.fit and len(self.states) <= MOST_PASSAGE_INTERVALS:
-            low, high = self.interval("passage")
+            low, high = self.interval("passage", confidence_level=self.confidence_level)
             parts = {"mean steps": self.passage, "low": low, "high": high}
-            table = pd.DataFrame({name: x.stack(future_stack=True) for name, x in parts.items()})
+            table = pd.DataFrame({name: x.T.unstack() for name, x in parts.items()})
             if len(table := table[table["low"] < table["high"]]):
-                found.append(Section("Intervals of the passage times", _LEVEL, table))
+                found.append(Section("Intervals of the passage times", self._about_limits, table))
         return found
 
     def gist(self) -> str:
@@ -313,12 +325,17 @@ class FittedChain(LongRun, Result):
         if name in derived.TABLES and derived.TABLES[name](self).work > SUMMARY_WORK:
             notes.append(f"For intervals, use mk.fitted_chain(fit).interval({name!r}).")
             return Section(title, text, table, notes)
-        low, high = self.interval(name)
+        low, high = self.interval(name, confidence_level=self.confidence_level)
         if low.equals(high):
             return Section(title, text, table, notes)
         limits = pd.concat([low.add_suffix(", low"), high.add_suffix(", high")], axis=1)
         paired = limits.iloc[:, np.arange(limits.shape[1]).reshape(2, -1).T.ravel()]
-        return Section(title, f"{text} {_LEVEL}".strip(), pd.concat([table, paired], axis=1), notes)
+        text = f"{text} {self._about_limits}".strip()
+        return Section(title, text, pd.concat([table, paired], axis=1), notes)
+
+    @property
+    def _about_limits(self) -> str:
+        return f"Low and high are the limits of {100 * self.confidence_level:g}% intervals."
 
     def _notes(self, table: pd.DataFrame) -> list[str]:
         notes = []

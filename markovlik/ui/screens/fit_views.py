@@ -102,11 +102,12 @@ def profiles(result: Analysis) -> Shown:
     figures = {}
     if curves:
         alt = f"The profiled objectives of {', '.join(curves)} for {name}."
-        figures[alt] = plots.profiles(curves, name)
+        figures[alt] = plots.profiles(curves, name, result.confidence_level)
         live.plot(figures[alt], key="profiles", alt=alt)
     kit.say(
         "PL and QL use each step more than once, so their raw curves are too sharp. Adjusted, each "
-        "curve meets the dotted line at the ends of its 95% profile interval. " + " ".join(reasons),
+        f"curve meets the dotted line at the ends of its {result.confidence_level:.0%} profile "
+        f"interval. {' '.join(reasons)}",
         "note",
     )
     sections = [Section(f"Profile by {x}", f"Along {name}.", curves[x]) for x in curves]
@@ -148,7 +149,8 @@ def groups(result: Analysis) -> Shown:
         raise LimitError(found)
     matrices, moves = found.sections()
     kit.say(found.sentence, "answer")
-    figure, alt = plots.groups(found), "Each group's chance of the moves that differ most."
+    figure = plots.groups(found, result.confidence_level)
+    alt = "Each group's chance of the moves that differ most."
     live.plot(figure, key="groups", alt=alt, table=moves.table)
     left, right = st.columns(2, gap="medium")
     with left:
