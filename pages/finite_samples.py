@@ -41,7 +41,7 @@ def chains(model: Model, theta: Array, name: str, n: int, orders: dict, asked: D
 def lengths(
     model: Model, theta: Array, name: str, sizes: list[int], orders: dict, asked: Draws
 ) -> None:
-    count = asked.capped(model, sizes)
+    count = asked.replicates
     job = partial(mk.sweep, model, theta, sizes, count, rng=asked.seed, **orders)
     result = kit.compute(
         f"Fitting {count:,} simulated chains at each length",
@@ -85,8 +85,11 @@ with stage, st.container(gap="xsmall", key="result"), kit.guard():
         name = experiments.parameter(model)
     with kit.guard():
         if view == "sweep":
+            sizes = asked.judged(model, sizes)
+            asked = asked.capped(model, sizes)
             lengths(model, theta, name, sizes, orders, asked)
         else:
+            asked = asked.capped(model, sizes)
             chains(model, theta, name, sizes[0], orders, asked)
     function, n = ("mk.sweep", sizes) if view == "sweep" else ("mk.study", sizes[0])
     options = {"replicates": asked.replicates, "rng": asked.seed, **orders}
@@ -95,6 +98,7 @@ with stage, st.container(gap="xsmall", key="result"), kit.guard():
             *experiments.opening(model, theta),
             f"chain = mk.simulate(model, theta, {sizes[0]}, rng={asked.seed})",
             f"result = {call(function, 'model', 'theta', n, **options)}",
+            f"print(result.answer({name!r}))",
             "print(result)",
         ]
     )

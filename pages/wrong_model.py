@@ -37,6 +37,7 @@ def chains(view: str) -> list[str]:
     if asked:
         truth = choice.departure(model, theta, epsilon)
         with kit.guard():
+            asked = asked.capped(model, [n])
             result = experiments.run_study(model, theta, n, orders, asked, truth)
             wrong_model.simulated(result, name, choice.about)
         given = "model", "theta", n, asked.replicates, "truth=truth"
@@ -44,6 +45,8 @@ def chains(view: str) -> list[str]:
             *lines,
             f"truth = departure(model, theta, {epsilon})",
             f"result = {call('mk.study', *given, rng=asked.seed, **orders)}",
+            f"print(result.rmse_sentence({name!r}))",
+            f"print(result.answer({name!r}))",
             "print(result)",
         ]
     job = partial(mk.robustness, model, theta, choice.departure, grid, **orders)
@@ -89,7 +92,8 @@ def regression() -> None:
     key = "Bars: 2,000 simulated samples. Curves: the limit law. Dotted: the truth."
     kit.say(f"{key} {other}", "note")
     call = f"mk.regression_study(centred={centred}, rng={seed})"
-    kit.python(["import markovlik as mk", "", f"print({call})"])
+    lines = [f"result = {call}", f"print(result.answer({name!r}))", "print(result)"]
+    kit.python(["import markovlik as mk", "", *lines])
 
 
 kit.header("The wrong model", "Where do the estimates go when the truth is not in the model?")

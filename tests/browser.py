@@ -118,27 +118,31 @@ def open_page(chromium, url, width=1280, height=720, **options):
     page.requests, page.failures = [], []
     page.on("request", lambda request: page.requests.append(request.url))
     page.on("pageerror", lambda error: page.failures.append(str(error)))
-    page.goto(url)
-    page.wait_for_selector("h1")
-    settle(page)
+    if url:
+        page.goto(url)
+        page.wait_for_selector("h1")
+        settle(page)
     return page
 
 
-def settle(page):
-    """Wait until the script has been at rest for a moment and every visible figure is drawn.
+def settle(page, rest=400):
+    """Wait until the script has been at rest for `rest` ms and every visible figure is drawn.
 
     After an action prefer Playwright's `expect`, which waits for the very change.
     """
     page.evaluate("window.restless = performance.now()")
     page.wait_for_function(
-        """() => {
+        """(rest) => {
           const undrawn = [...document.querySelectorAll('.live:not([data-draws])')];
           const idle = document.querySelector('[data-test-script-state=notRunning]');
           const loading = document.querySelector('[data-testid=stSkeleton]');
-          const busy = !idle || loading || undrawn.some(plot => plot.clientWidth);
+          const unmounted = document.querySelector('[class*=st-key-plot_]:not(:has(.live))');
+          const busy = !idle || loading || unmounted ||
+            undrawn.some(plot => plot.clientWidth);
           if (busy) window.restless = performance.now();
-          return performance.now() - window.restless > 400;
+          return performance.now() - window.restless > rest;
         }""",
+        arg=rest,
         polling=50,
     )
 
@@ -190,11 +194,14 @@ def server(chromium):
 
 @pytest.fixture
 def visit(chromium, server):
-    """`visit("kimura?alpha=0.1", width=390)` gives a Playwright page, closed after the test."""
+    """`visit("kimura?alpha=0.1", width=390)` gives a Playwright page, closed after the test.
+
+    With None for the path, the page is blank.
+    """
     pages = []
 
     def visit(path="", **options):
-        pages.append(open_page(chromium, f"{server}/{path}", **options))
+        pages.append(open_page(chromium, None if path is None else f"{server}/{path}", **options))
         return pages[-1]
 
     yield visit

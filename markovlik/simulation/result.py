@@ -15,7 +15,9 @@ from markovlik.models import BaseModel
 from markovlik.simulation import moments
 from markovlik.simulation.replicates import Replicates
 from markovlik.summary import Result, Section
+from markovlik.text import joined
 from markovlik.theory.departures import position
+from markovlik.theory.robustness import RELIABLE, TIE
 
 OUTCOMES = {
     "interior": "inside the valid region",
@@ -109,6 +111,42 @@ class Study(Result):
         if not words and self.replicates < 2:
             return "One chain gives one estimate. Simulate more to see their spread."
         return " ".join(words) or f"There is no limit law to compare the estimates of {sign} with."
+
+    def rmse_sentence(self, parameter: str | None = None) -> str:
+        """Which method came nearest the target, of those that nearly always have an estimate."""
+        i, rows = position(self.model, parameter), self.rows(parameter)
+        reliable = rows.no_estimate <= RELIABLE * self.replicates
+        left_out = "".join(
+            f" {method} is left out, as it has no estimate in "
+            f"{moments.percent(count / self.replicates)} of the chains."
+            for method, count in rows.no_estimate[~reliable].items()
+        )
+        if not len(ranked := rows.rmse[reliable].dropna().sort_values(kind="stable")):
+            return f"There are too few estimates to compare the methods.{left_out}"
+        squares = {x: (self.fits[x].estimate[:, i] - self.theta[i]) ** 2 for x in ranked.index}
+        best, tied = ranked.index[0], []
+        for method in rows.index.intersection(ranked.index, sort=False):
+            excess = squares[method] - squares[best]
+            behind, error = moments.mean(excess[~np.isnan(excess)])
+            if not behind > max(2 * error, 2 * TIE * ranked[best] ** 2):
+                tied.append(method)
+        alike = " alike, within Monte Carlo error" if len(tied) > 1 else ""
+        return (
+            f"At n = {self.n:,} the simulated RMSE of {self.model.symbols[i]} is least under "
+            f"{joined(tied)}{alike}.{left_out}"
+        )
+
+    def rmse_table(self, parameter: str | None = None) -> Section:
+        """One parameter's simulated RMSEs beside those of the limit laws."""
+        rows = self.rows(parameter)
+        columns = {
+            "Simulated RMSE": list(map(moments.written, rows.rmse, rows.rmse_mc)),
+            "Large-sample RMSE": np.hypot(rows["limit"] - rows.target, rows.limit_sd),
+            "Chains with no estimate": [
+                moments.percent(count / self.replicates) for count in rows.no_estimate
+            ],
+        }
+        return Section("", table=pd.DataFrame(columns, rows.index))
 
     def efficiency_sentence(self, parameter: str | None = None) -> str:
         """The simulated efficiencies beside their limits, where the two can be compared."""

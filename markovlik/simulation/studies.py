@@ -232,3 +232,18 @@ def affordable(model: BaseModel, sizes: Iterable[int], seconds: float) -> int:
     count = int(1e6 * seconds / sum(work(model, n) for n in sizes))
     unit = 10 ** (len(str(count)) - 1)
     return count // unit * unit
+
+
+def affordable_sizes(model: BaseModel, sizes: Iterable[int], seconds: float) -> list[int]:
+    """As many of these lengths, evenly spread, as a sweep of so long can judge. It may be none.
+
+    >>> import markovlik as mk
+    >>> affordable_sizes(mk.models.two_state(), [100, 200, 500, 1000, 2000], 0.42)
+    [100, 500, 2000]
+    """
+    sizes = sorted(sizes)
+    for count in range(len(sizes), 0, -1):
+        kept = [sizes[i] for i in np.linspace(0, len(sizes) - 1, count).round().astype(int)]
+        if affordable(model, kept, seconds) >= FEWEST_TO_JUDGE:
+            return kept
+    return []

@@ -2,7 +2,8 @@
 
 The bias is the least-false value minus the target, the θ nearest the truth (target.py). For a chain
 of n symbols the root mean squared error is taken from the limit law, as √(bias² + variance/n);
-`study` shows how well that holds at a given n.
+`study` shows how well that holds at a given n. A method does not win at a length where it often has
+no estimate (no_estimate.py), however small its RMSE would be.
 """
 
 from collections.abc import Callable, Iterable
@@ -25,11 +26,14 @@ from markovlik.numerics.linalg import chunks
 from markovlik.summary import Result, Section
 from markovlik.theory.departures import Departure, one_theta, position
 from markovlik.theory.least_false import LeastFalse, least_false_along
+from markovlik.theory.no_estimate import rescue_rates
 from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth
 
 TIE = 1e-3
 """Errors within this share of each other are a tie."""
+RELIABLE = 0.05
+"""A method that has no estimate in more than this share of chains cannot win."""
 NO_BIAS = 1e-7
 """A difference below this is the optimiser's rounding."""
 
@@ -40,15 +44,17 @@ class Robustness(Result):
 
     Arrays have the methods of `limits` on their first axis, and NaN where there is no limit.
     `target`, of shape (ε, parameters), is the θ nearest each truth, from which bias is measured.
+    `rescue`, of shape (methods, ε), is the rate at which the chance of no estimate falls with n.
     """
 
-    public = "bias rmse winners"
+    public = "bias rmse no_estimate winners"
 
     model: Model
     theta: Array
     epsilons: Array
     target: Array
     limits: dict[str, list[LeastFalse | str]]
+    rescue: Array
 
     @cached_property
     def least_false(self) -> Array:
@@ -77,9 +83,19 @@ class Robustness(Result):
         squares = self.bias**2 + self.variance / lengths[..., None, None, None]
         return np.sqrt(np.moveaxis(squares, -3, 0))
 
+    def no_estimate(self, n: ArrayLike) -> Array:
+        """About how often a method's objective is highest where a move that was seen is ruled out.
+
+        Of shape (methods, *n's shape, ε). It is 0 for ML and QL, which never rule one out.
+        """
+        return np.moveaxis(np.exp(-self.rescue * np.asarray(n, float)[..., None, None]), -2, 0)
+
     def winners(self, n: ArrayLike) -> Array:
-        """The method of least RMSE as text, "ML = QL" for a tie and "" where none has a limit."""
-        least = _least(self.rmse(n))
+        """The method of least RMSE as text, "ML = QL" for a tie and "" where none has a limit.
+
+        A method that has no estimate in over 5% of chains is left out.
+        """
+        least = self._winning(n)
         ties, which = np.unique(least.reshape(len(least), -1), axis=1, return_inverse=True)
         names = np.array([" = ".join(compress(self.limits, tied)) for tied in ties.T])
         return names[which].reshape(least.shape[1:])
@@ -162,18 +178,27 @@ class Robustness(Result):
     def rmse_sentence(self, epsilon: float, n: int) -> str:
         """Which method has the least RMSE for each parameter, at the nearest ε."""
         i = self.nearest(epsilon)
-        opening, winners = f"At ε = {self.epsilons[i]:g} and n = {n:,}", _least(self.rmse(n)[:, i])
+        opening, winners = f"At ε = {self.epsilons[i]:g} and n = {n:,}", self._winning(n)[:, i]
+        left_out = "".join(
+            f" {method} is left out, as it has no estimate in {_roughly(share)} of such chains."
+            for method, share in zip(self.limits, self.no_estimate(n)[:, i], strict=True)
+            if share > RELIABLE
+        )
         if not winners.any():
-            return f"{opening} no method has a normal limit."
+            return f"{opening} no method has both a normal limit and an estimate.{left_out}"
         return (
             f"{opening} the large-sample RMSE is least under {self._by_method(winners)}. The "
-            f"target is {self.target_name(epsilon)}."
+            f"target is {self.target_name(epsilon)}.{left_out}"
         )
 
     def sections(self) -> list[Section]:
         text = self.bias_sentence(self.epsilons[np.abs(self.epsilons).argmax()])
         key = "The bias is the least-false value minus the target. sd and rmse are for n = 1,000."
         return [Section("Robustness", text, self.table(), [key, *self.notes])]
+
+    def _winning(self, n: ArrayLike) -> Array:
+        rmse = self.rmse(n)
+        return _least(np.where(self.no_estimate(n)[..., None] > RELIABLE, np.nan, rmse))
 
     @property
     def _all(self) -> str:
@@ -243,13 +268,19 @@ def robustness(
     words = len(Truth(model, departure(model, theta, float(grid[-1]))).words)
     parts = list(chunks(len(grid), max(len(model.states) ** 3, words**2), 1 << 22))
     target = np.empty((len(grid), len(theta)))
+    rescue = np.empty((len(chosen), len(grid)))
     for i, part in enumerate(parts):
         truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
         target[part] = theta + _cleared(targets(truths) - theta)
         share = stage(progress, i / len(parts), (i + 1) / len(parts))
         for method, report in stages(share, chosen.values()):
             limits[method.name] += least_false_along(truths, method, report)
-    return Robustness(model, theta, grid, target, limits)
+        rescue[:, part] = [rescue_rates(truths, theta, method) for method in chosen.values()]
+    return Robustness(model, theta, grid, target, limits, rescue)
+
+
+def _roughly(share: float) -> str:
+    return "nearly all" if share > 0.925 else f"about {5 * round(20 * share)}%"
 
 
 def _cleared(differences: Array) -> Array:

@@ -94,7 +94,7 @@ class Truth:
 
         It works on the list of whole windows, or on pairs of words, whichever are fewer.
         """
-        width, windows = method.in_chain.width, self._count(method.in_chain.width)
+        width, windows = method.in_chain.width, self.count_windows(method.in_chain.width)
         by_lag = len(self.Q) ** 2 * width
         if (d := s.dP.shape[1]) * min(windows, by_lag) > MAX_WINDOW_SCORES:
             raise LimitError(
@@ -124,7 +124,7 @@ class Truth:
         terms[1] = terms.get(1, 0.0) + innovations(self.Q, self._fundamental, centred)
         return long_run_variance(powers.__getitem__, self.law, terms)
 
-    def _count(self, width: int) -> float:
+    def count_windows(self, width: int) -> float:
         """The number of windows that `scored` lists; infinite if they cannot be numbered."""
         paths = np.ones(len(self.Q))
         for _ in range(max(width - self.order, 1)):

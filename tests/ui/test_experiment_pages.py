@@ -17,6 +17,9 @@ def values(array):
     return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"])
 
 
+KIMURA = mk.models.kimura4()
+
+
 def answered(page, **settings):
     app = app_test(page, **settings)
     assert not re.search(r"\bnan\b", words(app), re.IGNORECASE)
@@ -96,7 +99,28 @@ def test_work_is_capped_and_the_library_is_offered(monkeypatch):
     monkeypatch.setattr(experiments, "SECONDS", 0.1)
     app = answered("finite_samples", n=100_000, replicates=10_000)
     assert "runs 10 of the 10,000 replicates" in words(app)
-    assert "replicates=10000" in app.code[-1].value
+    assert run_python(app)["result"].replicates == 10
+
+
+def test_a_sweep_gives_up_lengths_before_the_replicates_that_it_needs(monkeypatch):
+    monkeypatch.setattr(experiments, "SECONDS", 0.3)
+    app = answered("finite_samples", view="sweep", alpha=0.4, beta=0.5)
+    assert "only 2 of your 6 lengths: 50 and 2,000" in words(app)
+    assert "the limit law holds" in words(app) and run_python(app)["result"].answer() in words(app)
+    app = app_test("finite_samples", view="sweep", model="walk", k=30)
+    assert "cannot run so many" in errors(app)[0] and not figures(app)
+
+
+def test_neither_view_names_pl_as_the_winner_where_it_mostly_has_no_estimate():
+    app = answered("wrong_model", view="winners", n=100)
+    assert re.search("PL is left out, as it has no estimate in about 6[05]%", words(app))
+    assert not re.search(r"(under|;) PL", words(app))
+    app = answered("wrong_model", view="simulate", n=100, of="gamma", replicates=200)
+    rows = run_python(app)["result"].rows("gamma")
+    assert rows.no_estimate["PL"] > 110 and "PL is left out" in words(app)
+    assert rows.rmse.drop("PL").idxmin() in re.search(r"least under (.*?)\.", words(app))[1]
+    large = mk.robustness(KIMURA, KIMURA.example, mk.departures.unequal_transitions, [0.1])
+    assert f"{large.rmse(100)[0, 0, 2]:.4g}" in words(app).partition("Model-based")[0]
 
 
 def test_an_invalid_theta_is_named_and_the_sliders_stay():
@@ -108,7 +132,7 @@ def test_an_invalid_theta_is_named_and_the_sliders_stay():
 def test_the_wrong_model_opens_on_figures_7_1_and_7_2():
     app = answered("wrong_model")
     assert "least under QL for α, β; PL for γ, δ" in words(app) and "0.2198" in words(app)
-    assert len(figures(app)["least_false"]["data"]) == 16
+    assert len(figures(app)["least_false"]["data"]) == 24  # four panels and two close views
     app.slider(key="epsilon").set_value(0.0).run()
     assert "all three methods tend to θ itself" in words(app)
 

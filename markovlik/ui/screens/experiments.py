@@ -10,8 +10,8 @@ from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
 from markovlik.models import Model
 from markovlik.plots import study as plots
 from markovlik.simulation.result import Study
-from markovlik.simulation.studies import affordable, study
-from markovlik.text import several
+from markovlik.simulation.studies import FEWEST_TO_JUDGE, affordable, affordable_sizes, study
+from markovlik.text import joined, several
 from markovlik.ui import kit, live
 from markovlik.ui.models import order_sliders
 
@@ -19,6 +19,7 @@ LENGTHS = [20, 30, 50, *(x * 10**e for e in (2, 3, 4) for x in (1, 2, 5)), 100_0
 REPLICATES = [1, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
 SECONDS = 20
 """About the most computing that one visitor's request may take."""
+_UNCAPPED = "In Python there is no such cap."
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,35 @@ class Draws:
     replicates: int
     seed: int
 
-    def capped(self, model: Model, sizes: list[int]) -> int:
-        """The number of replicates that the page runs. It says so if that is fewer."""
+    def capped(self, model: Model, sizes: list[int]) -> "Draws":
+        """The draws that the page runs. It says so if they are fewer than were asked for."""
         most = affordable(model, sizes, SECONDS)
-        library = "The Python lines below have no such cap."
         if not most:
-            raise LimitError(f"This model is too large to simulate on this page. {library}")
+            raise LimitError(f"This model is too large to simulate on this page. {_UNCAPPED}")
         if most < self.replicates:
             kit.say(
                 f"To share the server, this page runs {most:,} of the {self.replicates:,} "
-                f"replicates for this model and length. {library}",
+                f"replicates for this model and length. {_UNCAPPED}",
                 "info",
             )
-        return min(most, self.replicates)
+        return Draws(min(most, self.replicates), self.seed)
+
+    def judged(self, model: Model, sizes: list[int]) -> list[int]:
+        """The lengths that a sweep runs: fewer, if all would leave too few replicates to judge."""
+        if self.replicates < FEWEST_TO_JUDGE:
+            return sizes
+        if not (kept := affordable_sizes(model, sizes, SECONDS)):
+            raise LimitError(
+                f"It takes {FEWEST_TO_JUDGE} replicates to judge where the limit law holds, and "
+                f"this page cannot run so many of this model at these lengths. {_UNCAPPED}"
+            )
+        if kept != sizes:
+            kit.say(
+                f"It takes {FEWEST_TO_JUDGE} replicates to judge a length, so this page runs only "
+                f"{len(kept)} of your {len(sizes)} lengths: {joined([f'{n:,}' for n in kept])}.",
+                "info",
+            )
+        return kept
 
 
 def length(default: int) -> int:
@@ -86,7 +103,7 @@ def parameter(model: Model) -> str:
 def run_study(
     model: Model, theta: Array, n: int, orders: dict, asked: Draws, truth: Array | None = None
 ) -> Study:
-    count = asked.capped(model, [n])
+    count = asked.replicates
     source = None if truth is None else hash(truth.tobytes())
     job = partial(study, model, theta, n, count, rng=asked.seed, truth=truth, **orders)
     return kit.compute(

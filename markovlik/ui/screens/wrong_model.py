@@ -6,7 +6,7 @@ from markovlik.errors import NoEstimateError
 from markovlik.plots import study, wrong_model
 from markovlik.simulation.result import Study
 from markovlik.summary import Section
-from markovlik.theory.robustness import TIE, Robustness
+from markovlik.theory.robustness import RELIABLE, TIE, Robustness
 from markovlik.ui import kit, live
 from markovlik.ui.screens import experiments
 
@@ -63,8 +63,9 @@ def winners(result: Robustness, name: str, epsilon: float, n: int, about: str) -
     )
     caveat = (
         f"RMSE, the root mean squared error, is √(bias² + variance/n) from the limit laws; within "
-        f"{TIE:.1%} is a tie. In a short chain those laws can be far off, most of all for PL: "
-        "check a point under Simulate."
+        f"{TIE:.1%} is a tie. A method is left out where it has no estimate in over "
+        f"{RELIABLE:.0%} of chains. In a short chain the limit laws can still be far off: check a "
+        "point under Simulate."
     )
     kit.show(Section("", notes=[caveat, *result.notes]))
     live.plot(
@@ -75,8 +76,10 @@ def winners(result: Robustness, name: str, epsilon: float, n: int, about: str) -
 
 
 def simulated(result: Study, name: str, about: str) -> None:
-    """Coverage, histograms and statistics of a study under the departure."""
-    kit.say(result.answer(name), "answer")
+    """Who won a study under the departure, and then its coverage, histograms and statistics."""
+    kit.say(result.rmse_sentence(name), "answer")
+    kit.show(result.rmse_table(name))
+    kit.say(result.answer(name))
     if result.rows(name).coverage.isna().all():
         kit.say(f"{about} Coverage needs a limit and two estimates of it.", "note")
     else:
