@@ -25,6 +25,7 @@ MODELS = {
     "censored": ("coded", CENSORED),
     "misclassified": ("recorded", ERRORS),
     "both": ("both", CENSORED | ERRORS | {"equal": [["2-1", "3-2"]]}),
+    "first_states": ("recorded", ERRORS | {"first_true": False}),
 }
 
 
@@ -32,14 +33,22 @@ MODELS = {
 def test_simulated_data(name):
     column, options = MODELS[name]
     file = PEERS / ("moves.csv" if "exact_times" in options else "visits.csv")
-    fit = fit_panel(read(file, state=column), allowed=MOVES, **options)
+    table = pd.read_csv(file)
+    if name == "first_states":
+        table = table[table.groupby("subject").cumcount() > 1]
+    fit = fit_panel(read(table, state=column), allowed=MOVES, **options)
     want = {key: np.array(text.split(), float) for key, text in MSM[name].items()}
 
     def check(key, found, **tolerance):
         expected = want.pop(key)
         assert np.asarray(found, float).T.ravel() == pytest.approx(expected, **tolerance), key
 
-    check("minus2loglik", -2 * fit.loglik, abs=1e-5)
+    loglik = fit.loglik
+    if name == "first_states":  # msm's likelihood holds the first records too
+        first = np.bincount(fit.panel.state[fit.panel.entry])
+        loglik = fit.objective + first @ np.log(first / first.sum())
+        check("first_states", fit.first_states().table["probability"], rel=1e-3)
+    check("minus2loglik", -2 * loglik, abs=1e-5)
     check("parameters", fit.n_parameters)
     rates = fit.rates({"age": 0} if "age" in fit.reference else None, robust=False).table
     check("rates", rates[["rate", "SE", "low", "high"]], rel=2e-3)

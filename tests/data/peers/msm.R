@@ -1,4 +1,5 @@
-# Simulates visits.csv and moves.csv, and writes what R's msm (1.7) makes of them to msm.csv.
+# Simulates visits.csv and moves.csv, and writes what R's msm makes of them to msm.csv.
+# The model first_states is from msm 1.8.2, and the others from 1.7.
 # Run `Rscript msm.R` in this folder. Matrices are written column by column.
 library(msm)
 set.seed(1)
@@ -46,6 +47,7 @@ summarise <- function(column, data, ...) {
     errors <- function(x) t(x)[t(E) > 0 & !diag(4)]
     out$errors <- errors(ematrix.msm(fit, ci = "none"))
   }
+  if (isTRUE(fit$hmodel$est.initprobs)) out$first_states <- unname(fit$hmodel$initprobs[1:3, 1])
   if (column == "recorded") {
     survivors <- !data$subject %in% data$subject[data$state == 4]  # msm decodes deaths as visits
     out$chances <- head(viterbi.msm(fit)$pstate[survivors, ], 30)
@@ -60,6 +62,9 @@ summarise <- function(column, data, ...) {
 }
 codes <- list(2:3, 1:3)
 first <- visits$time == 0
+# From each subject's third visit on, where states are mixed and a first record may be wrong.
+later <- visits[ave(visits$time, visits$subject, FUN = seq_along) > 2, ]
+later <- transform(later[ave(later$time, later$subject, FUN = length) > 1, ], late = recorded)
 results <- list(
   snapshots = summarise("state", visits),
   death = summarise("state", visits, deathexact = 4),
@@ -72,7 +77,9 @@ results <- list(
   censored = summarise("coded", visits, deathexact = 4, censor = 98:99, censor.states = codes),
   misclassified = summarise("recorded", visits, deathexact = 4, ematrix = E, obstrue = first),
   both = summarise("both", visits, deathexact = 4, ematrix = E, obstrue = first,
-                   censor = 98:99, censor.states = codes, qconstraint = c(1, 2, 3, 4, 3, 5))
+                   censor = 98:99, censor.states = codes, qconstraint = c(1, 2, 3, 4, 3, 5)),
+  first_states = summarise("late", later, deathexact = 4, ematrix = E,
+                           est.initprobs = TRUE, initprobs = c(.6, .3, .1, 0), method = "BFGS")
 )
 rows <- lapply(names(results), function(model) {
   values <- sapply(results[[model]], function(x) paste(signif(x, 11), collapse = " "))
