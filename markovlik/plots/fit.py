@@ -166,7 +166,7 @@ def ranking(ranked: Ranking | PanelComparison) -> Figure:
             "cliponaxis": False,
             "marker": {"color": colour},
         }
-        for column, colour in (("ΔAIC", style.ACCENT), ("ΔBIC", GREY))
+        for column, colour in zip(ranked.table.filter(like="Δ"), (style.ACCENT, GREY), strict=False)
     ]
     return figure(
         traces,

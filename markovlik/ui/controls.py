@@ -9,7 +9,9 @@ Streamlit's `bind=` is not used: it shares values between pages, writes labels a
 the URL, and cannot be set from a preset while its control is hidden.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -20,6 +22,7 @@ from markovlik.ui.visits import as_text
 T = TypeVar("T")
 N = TypeVar("N", int, float)
 
+_OUT_OF_SIGHT: ContextVar[bool] = ContextVar("out_of_sight", default=False)
 _SLIDERS = (st.slider, st.select_slider)
 _INDEXED = (st.selectbox, st.radio)
 _WITH_DEFAULT = (st.segmented_control, st.multiselect)
@@ -162,6 +165,21 @@ def tabs(labels: Mapping[str, str], *, key: str) -> str:
     return chosen
 
 
+@contextmanager
+def popover(label: str, *, key: str, **looks: Any) -> Iterator[None]:
+    """A button that opens on some controls. While it is closed, they only give their values.
+
+    The browser would not hear of a change to a control in a closed `st.popover`, as by Back, and
+    would send the old value again as if the visitor had chosen it.
+    """
+    if frames.held():
+        yield
+        return
+    box = st.popover(label, key=key, on_change="rerun", **looks)
+    with box, visits.holding(_OUT_OF_SIGHT, not box.open):
+        yield
+
+
 def bound(
     widget: Callable[..., Any],
     label: str,
@@ -208,6 +226,10 @@ def bound(
         if on_change:
             on_change()
 
+    if _OUT_OF_SIGHT.get():
+        note(value)
+        visit.shown[key] = None
+        return value
     if widget in _SLIDERS:
         frames.offer(key, label, options.get("options"), on_change)
     if widget in _STREAMLITS:
