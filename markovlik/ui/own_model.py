@@ -1,6 +1,6 @@
 """A model that the visitor types. It lives in the URL and follows them from page to page.
 
-Its settings are `own.matrix`, `own.states` and one `own.range.NAME` for each parameter.
+Its settings are `own.matrix`, `own.pairs`, `own.states` and an `own.range.NAME` for each parameter.
 """
 
 import re
@@ -31,6 +31,7 @@ class Preset(NamedTuple):
     ranges: dict[str, str]
     states: str = ""
     view: Mapping[str, object] = {}
+    pairs: bool = False
 
 
 _ROOT = "(cosh(h) + sqrt(sinh(h)^2 + exp(-4*J)))"
@@ -60,12 +61,22 @@ PRESETS = {
         {"theta.mu": 0.05, "theta.kappa": 10, "range.theta.mu": (0, 0.1)}
         | {"range.theta.kappa": (0, 40), "theta.pG": 0.25, "theta.pC": 0.25, "theta.pA": 0.25},
     ),
+    "Pairs on a ring": Preset(
+        "The joint law of two neighbours: s for a stay, f for a step forward and b for one back.",
+        "s, f, b\nb, s, f\nf, b, rest",
+        dict.fromkeys("sfb", "0, 0.3"),
+        pairs=True,
+    ),
 }
 DEFAULT = PRESETS["Birth and death"]
 _SYNTAX = (
     "One row to a line, with commas between cells. A cell is a number, a formula or `rest`, "
     "which makes its row sum to 1. Any name becomes a parameter. Formulas take `+ - * / ^`, "
     f"brackets and {', '.join(FUNCTIONS)}. Leave the box or press Ctrl+Enter to apply."
+)
+_PAIRS = (
+    "On: a cell is the chance that two neighbours are the row's state and then the column's. The "
+    "whole table sums to 1, one cell may be `rest`, and each row must sum to what its column does."
 )
 
 
@@ -83,18 +94,24 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
         for preset in PRESETS.values():
             if _is_variant(before, preset) and not _is_variant(now[f"{key}matrix"], preset):
                 given = kit.query({prefix + name: x for name, x in settings(preset).items()})
+                given.pop(f"{key}pairs", None)  # the next table is likely of the same kind
                 kit.go({name: None for name, text in given.items() if now.get(name) == text})
 
-    matrix = kit.text(
-        "Transition matrix",
-        DEFAULT.matrix,
-        key=f"{key}matrix",
-        area=True,
-        keep=True,
-        height="content",
-        help=_SYNTAX,
-        on_change=edited,
+    box = kit.container()
+    pairs = kit.toggle(
+        "It is the joint law of neighbours", key=f"{key}pairs", keep=True, help=_PAIRS
     )
+    with box:
+        matrix = kit.text(
+            "Chance of each pair" if pairs else "Transition matrix",
+            DEFAULT.matrix,
+            key=f"{key}matrix",
+            area=True,
+            keep=True,
+            height="content",
+            help=_SYNTAX,
+            on_change=edited,
+        )
     if len(matrix) > MAX_PAGE_MODEL_CHARACTERS:
         raise LimitError(_too_large(f"{MAX_PAGE_MODEL_CHARACTERS:,} characters", len(matrix)))
     names = parameters_in(matrix)
@@ -122,7 +139,7 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
             help="Names for the rows, with commas between them. Data are then matched by name.",
         )
     return kit.remember(
-        f"{key}model", (matrix, ranges, states), lambda: build(matrix, ranges, states)
+        f"{key}model", (matrix, ranges, states, pairs), lambda: build(matrix, ranges, states, pairs)
     )
 
 
@@ -133,7 +150,7 @@ def _is_variant(matrix: str, preset: Preset) -> bool:
     return len(rows) == len(preset.matrix.splitlines()) and bool(named)
 
 
-def build(matrix: str, ranges: dict[str, str], states: str) -> Model:
+def build(matrix: str, ranges: dict[str, str], states: str, pairs: bool = False) -> Model:
     """The model that the boxes describe."""
     bounds = {}
     for name, text in ranges.items():
@@ -145,7 +162,8 @@ def build(matrix: str, ranges: dict[str, str], states: str) -> Model:
                 f"{UNIT}, not {text!r:.60}."
             ) from None
         bounds[name] = (low, high)
-    return models.custom(matrix, bounds, states=states.split(",") if states.strip() else None)
+    make = models.from_pairs if pairs else models.custom
+    return make(matrix, bounds, states=states.split(",") if states.strip() else None)
 
 
 def preset_buttons() -> None:
@@ -159,12 +177,15 @@ def preset_buttons() -> None:
 def settings(preset: Preset) -> dict[str, object]:
     """The settings in the URL that give this model."""
     ranges = {f"own.range.{name}": text for name, text in preset.ranges.items()}
-    return {"own.matrix": preset.matrix, "own.states": preset.states, **ranges, **preset.view}
+    table = {"own.matrix": preset.matrix, "own.pairs": preset.pairs or None}
+    return table | {"own.states": preset.states, **ranges, **preset.view}
 
 
 def typed_settings(model: Model) -> dict[str, Any]:
     """The settings with which another page opens on the model that `typed_model` just gave."""
     keys = ["matrix", "states", *(f"range.{name}" for name in model.parameters)]
+    if st.session_state["own.pairs"]:
+        keys.append("pairs")
     return {"model": "own"} | {f"own.{key}": st.session_state[f"own.{key}"] for key in keys}
 
 

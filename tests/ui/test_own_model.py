@@ -155,3 +155,11 @@ def test_type_a_model_find_where_ql_is_weak_and_check_it_by_simulation(visit):
     expect(page.get_by_label("Transition matrix", exact=True)).to_have_value(LINE)
     expect(page.locator('[class*="st-key-theta-b"] input')).to_have_value(b)
     expect(plot(page, "first_chain")).to_contain_text("<b>x</b>")
+
+
+def test_a_table_of_pairs_is_a_model_and_is_carried_as_one():
+    app = app_test("own_model", more="python", **{"own.pairs": "true", "own.matrix": "a,b;b,rest"})
+    assert not errors(app) and "mk.models.from_pairs(" in app.code[0].value
+    assert all("own.pairs=true" in link.proto.query_string for link in app.get("page_link"))
+    app.text_area("own.matrix").set_value("a,b;a,rest").run()
+    assert "long-run share of state 1" in errors(app)[0]
