@@ -13,6 +13,7 @@ PAGES = {
         "equicorrelation": "Equicorrelation",
         "random_walk": "Random walk",
         "kimura": "Kimura's DNA model",
+        "noisy": "Seen through noise",
         "own_model": "Your own model",
         "lattice": "Lattices",
     },

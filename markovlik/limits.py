@@ -176,6 +176,8 @@ MAX_PAGE_WALK_STATES = 100
 MAX_PAGE_METHOD_ORDER = 100
 MAX_PAGE_PL_ORDER = 10
 """A surface costs about as many times more."""
+MAX_PAGE_WINDOW = 10
+"""The sites that QL or PL spans in a hidden model, where each one doubles the work."""
 MAX_PAGE_STUDY_PL_ORDER = 5
 """In the experiments, which list every window of two symbols more."""
 MAX_FRAME_REQUEST = 10_000

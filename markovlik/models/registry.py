@@ -7,6 +7,7 @@ from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_DERIVATIVE_CELLS, MAX_STATES
 from markovlik.models import builtin, pairs
 from markovlik.models.base import BaseModel, Model
+from markovlik.models.hidden_chains import noisy_two_state
 from markovlik.text import listed
 
 
@@ -46,6 +47,9 @@ REGISTRY = {
         "Reflecting walk", lambda states: builtin.reflecting_walk(len(states)), range(3, _DERIVABLE)
     ),
     "independence": Entry("Independence", builtin.independence, range(2, _DERIVABLE)),
+    "noisy_two_state": Entry(
+        "Two states, with noise", lambda _: noisy_two_state(), [2], hidden=True
+    ),
 }
 """By the model's name in `mk.models`."""
 

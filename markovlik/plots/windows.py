@@ -15,22 +15,24 @@ _LOOKS = {name: (COLOURS[name], DASHES[name], MARKERS[name]) for name in ("QL", 
     "pairs": (style.SERIES[1], "dot", "triangle-up"),
     "prediction": (style.ACCENT, "solid", "circle"),
 }
-_LEGEND = {"pairs": "pairs, to lag w − 1", "prediction": "prediction, from the last w − 1"}
 _SHADES = [style.faint(style.GREY, 0.22), style.ACCENT]
 _MISREAD = COLOURS["PL"]
 
 
 @figure_of.register
 def efficiency_by_window(
-    curves: WindowCurves, parameter: str | None = None, *, height: int = 340
+    curves: WindowCurves, parameter: str | None = None, *, height: int = 340, reach: int = 0
 ) -> Figure:
-    """Each family's efficiency for one parameter. A ring marks the smallest window that will do."""
+    """Each family's efficiency for one parameter. A ring marks the smallest window that will do.
+
+    The axis goes on to a window of `reach`, if that is wider than the curves.
+    """
     i = position(curves.model, parameter)
     traces: list[Spec] = [
         {"x": curves.sizes, "y": curves.efficiency[family][:, i], "mode": "lines+markers"}
-        | {"name": _LEGEND.get(family, family), "marker": {"symbol": marker, "size": 7}}
+        | {"name": family, "marker": {"symbol": marker, "size": 7}}
         | {"line": {"color": colour, "dash": dash, "width": 2.5}}
-        | {"hovertemplate": "window of %{x}: %{y:.4g}"}
+        | {"hovertemplate": "window of %{x}: %{y:.4g}", "cliponaxis": False}
         for family, (colour, dash, marker) in _LOOKS.items()
     ]
     found = curves.smallest(curves.model.parameters[i])
@@ -38,12 +40,13 @@ def efficiency_by_window(
     traces.append(
         {"x": [found.size] if found else [], "y": [found.efficiency] if found else []}
         | {"mode": "markers", "marker": ring, "showlegend": False, "hoverinfo": "skip"}
+        | {"cliponaxis": False}
     )
-    across = {"dtick": 1, "range": [curves.sizes[0] - 0.3, curves.sizes[-1] + 0.3]}
+    across = {"dtick": 1, "range": [curves.sizes[0] - 0.3, max(curves.sizes[-1], reach) + 0.3]}
     up = {"title": {"text": f"efficiency for {text(curves.model.symbols[i])}"}, "range": [0, 1.06]}
     return style.figure(
         traces,
-        xaxis=across | {"title": {"text": "w, the sites in a window"}, "showgrid": False},
+        xaxis=across | {"title": {"text": "sites in a window"}, "showgrid": False},
         yaxis=up,
         shapes=[style.rule("y", curves.level)],
         height=height,

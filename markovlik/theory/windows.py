@@ -22,14 +22,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array, whole
-from markovlik.composite.information import Basis, information
+from markovlik.composite.information import Basis, information, ml_covariance, why_no_limit
 from markovlik.composite.pieces import ML, Method, conditional, pairs, pseudo, quasi
-from markovlik.errors import MarkovlikError, ModelError
+from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
 from markovlik.models import HiddenModel
 from markovlik.summary import Result, Section
 from markovlik.text import joined
 from markovlik.theory.departures import position
-from markovlik.theory.laws import covariances, relative
+from markovlik.theory.laws import relative
 
 FAMILIES = ("QL", "PL", "pairs", "prediction")
 NARROWEST, USUAL_WIDEST = 3, 12
@@ -135,7 +135,10 @@ def efficiency_by_window(
     point = model.as_theta(theta)
     if point.ndim != 1:
         raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
-    ml, known = covariances(model, point, [ML])[ML.name], information(model, point[None])
+    model.check(point, interior=True)
+    known = information(model, point[None])
+    if np.isnan(ml := ml_covariance(known)[0]).any():
+        raise NoEstimateError(why_no_limit(model, point, ML))
     sizes, kept = np.arange(NARROWEST, widest + 1), []
     for size in sizes.tolist():
         basis = Basis(known, [method_of(family, size) for family in FAMILIES])

@@ -5,32 +5,40 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import streamlit as st
 
 from markovlik.common import Array
 from markovlik.errors import ModelError
-from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_PL_ORDER, MAX_PAGE_WALK_STATES
-from markovlik.models import Model
+from markovlik.limits import MAX_PAGE_PL_ORDER, MAX_PAGE_WALK_STATES
+from markovlik.models import BaseModel, Model
+from markovlik.models.checks import as_chain_model
 from markovlik.models.registry import REGISTRY
 from markovlik.ui import kit
 from markovlik.ui.explorer.shares import with_room
-from markovlik.ui.explorer.views import PLAIN_KEY, built, slider_range, theta_key
+from markovlik.ui.explorer.views import PLAIN_KEY, built, order_ranges, slider_range, theta_key
 from markovlik.ui.own_model import typed_model
 
 NAMES = {key: entry.label for key, entry in REGISTRY.items()} | {"own": "Your own model"}
 _STATES = "The number of states k."
 
 
-def choose_model(
+def choose_model(default: str = "two_state", **options: Any) -> Model:
+    """`choose_any_model` among the chains whose states are seen."""
+    seen = [name for name in NAMES if name not in REGISTRY or not REGISTRY[name].hidden]
+    return as_chain_model(choose_any_model(default, **{"only": seen} | options))
+
+
+def choose_any_model(
     default: str = "two_state",
     *,
     only: Sequence[str] | None = None,
     label: str = "Model",
     most_states: int = MAX_PAGE_WALK_STATES,
     prefix: str = "",
-) -> Model:
+) -> BaseModel:
     """A menu of `NAMES`, or of `only` some, with the controls that the chosen model needs."""
 
     def forget() -> None:
@@ -126,24 +134,30 @@ def _making_room(moved: str, defaults: Mapping[str, float], step: float) -> Call
     return make_room
 
 
-def ql_slider(most: int = MAX_PAGE_METHOD_ORDER) -> int:
+def ql_slider(model: BaseModel | None = None) -> int:
     about = "QL multiplies the joint laws of all windows of m neighbours."
-    return kit.slider("m · order of QL", 2, most, 2, key="order", help=about)
+    least, most = order_ranges(model)[0]
+    if least > 2:
+        about += f" It starts at {least}, since adjacent pairs cannot identify this model."
+    return kit.slider("m · order of QL", least, most, least, key="order", help=about)
 
 
-def pl_slider(most: int = MAX_PAGE_PL_ORDER) -> int:
+def pl_slider(most: int = MAX_PAGE_PL_ORDER, model: BaseModel | None = None) -> int:
     about = "PL predicts each block of b symbols from its two neighbours."
+    most = min(most, order_ranges(model)[1][1])
     return kit.slider("b · order of PL", 1, most, 1, key="pl_order", help=about)
 
 
-def order_sliders(most_pl: int = MAX_PAGE_PL_ORDER) -> tuple[int, int]:
+def order_sliders(
+    most_pl: int = MAX_PAGE_PL_ORDER, model: BaseModel | None = None
+) -> tuple[int, int]:
     """The orders of QL and of PL, side by side."""
     with kit.container(horizontal=True, key="orders"):
-        return ql_slider(), pl_slider(most_pl)
+        return ql_slider(model), pl_slider(most_pl, model)
 
 
 def theta_sliders(
-    model: Model,
+    model: BaseModel,
     default: Sequence[float] | None = None,
     *,
     prefix: str = "",
@@ -167,7 +181,7 @@ def theta_sliders(
 
 
 def theta_slider(
-    model: Model,
+    model: BaseModel,
     i: int,
     start: float,
     ends: Sequence[float],

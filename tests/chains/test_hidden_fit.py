@@ -105,7 +105,7 @@ def test_likelihoods_side_by_side_are_the_single_ones():
 
 def test_a_fit_answers_what_every_fit_of_sequences_does():
     records = mk.simulate(NOISY, THETA, 300, 3, rng=1).tolist()
-    fit = pickle.loads(pickle.dumps(mk.fit(records, NOISY)))
+    fit = pickle.loads(pickle.dumps(mk.fit(records, "noisy_two_state")))
     assert fit.score(records).loglik == pytest.approx(fit.loglik)
     records[0][50] = None
     gapped = mk.fit(records, NOISY)

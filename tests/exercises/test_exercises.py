@@ -23,6 +23,7 @@ KEPT = {
     "windows": -7.475569,
     "loss": 43.6576,
     "longer": 12.0,
+    "noise": 0.1699545,
     "wrong": 0.137931,
     "enough": 1110.182,
     "lattice": 71010.31,
@@ -90,6 +91,17 @@ def test_ql_of_order_m_is_m_minus_one_copies_of_ml_and_a_penalty():
     law = np.linalg.matrix_power((P + np.eye(6)) / 2, 2000)[0]
     parts = 4 * pairs[P > 0] @ np.log(P[P > 0]) + pairs.sum(axis=1) @ np.log(law)
     assert fit.objective == pytest.approx(parts, rel=5 / 20_000)
+
+
+@each_seed
+def test_noise(seed):
+    """The model at that error, with the switches that suit one lag, gives both correlations."""
+    task = mk.exercise("noise", seed)
+    first, second = decimals(task.scene)
+    switch = (1 - first / (1 - 2 * task.answer) ** 2) / 2
+    triples = mk.models.noisy_two_state().shares(np.array([switch, switch, task.answer]), 3)
+    x, y, z = 2 * np.indices((2, 2, 2)).reshape(3, -1) - 1
+    assert [triples @ (x * y), triples @ (x * z)] == pytest.approx([first, second])
 
 
 @each_seed

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from markovlik.models import HiddenModel, Model
 from markovlik.numerics import chain
 from markovlik.plots import chain as chain_plots
 from markovlik.plots import efficiency
@@ -14,6 +15,8 @@ from markovlik.summary import Section
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.surface import Surface
 from markovlik.ui import kit, live
+from markovlik.ui.explorer import hidden
+from markovlik.ui.explorer.paths import path_controls
 from markovlik.ui.explorer.views import Job, View
 
 QUICK_STATES = 40
@@ -72,14 +75,19 @@ def details(frame: View, plot: str) -> Callable[[View, Comparison | None], None]
                 kit.say("These appear when the sliders give a valid chain.", "note")
             return
         here = replace(here, **precision)
+        model = here.model
         with right:
-            if tab == "chain":
-                _matrix(here)
+            if tab == "chain" and isinstance(model, HiddenModel):
+                hidden.matrices(model, view)
+            elif tab == "chain" and isinstance(model, Model):
+                _matrix(model, view)
             else:
                 kit.show(Section("", table=here.table(view.estimated), notes=here.notes()))
         with left, kit.guard():
-            if tab == "chain":
-                _moves(here)
+            if tab == "chain" and isinstance(model, HiddenModel):
+                hidden.path(model, view)
+            elif tab == "chain" and isinstance(model, Model):
+                _moves(model, view)
             elif tab == "python":
                 st.code("\n".join(python(view, here, plot)), wrap_lines=True)
             elif tab == "numbers" and plot == "contours":
@@ -104,6 +112,7 @@ def python(view: View, here: Comparison, plot: str) -> list[str]:
         "",
         f"model = {here.model.code}",
         f"theta = {list(view.theta)}",
+        *(hidden.python(view) if isinstance(here.model, HiddenModel) else []),
         f"comparison = mk.compare_methods(model, theta, {here.n}, {orders}, margin={here.margin})",
         f"print(comparison.sentence({estimated}))",
         f"print(comparison.table({estimated}))",
@@ -136,26 +145,19 @@ def _regions(view: View, here: Comparison) -> None:
     kit.say(words + which, "note")
 
 
-def _moves(here: Comparison) -> None:
-    states, P = here.model.states, here.model.matrix(here.theta)
+def _moves(model: Model, view: View) -> None:
+    states, P = model.states, model.matrix(view.theta)
     kit.show(Section("Moves"))
-    alt = f"The {here.model.name} chain: an arrow for each possible move."
+    alt = f"The {model.name} chain: an arrow for each possible move."
     live.plot(chain_plots.diagram(P, states), key="diagram", alt=alt)
-    kit.show(Section("A simulated path"))
-    picture = st.container()
-    first, second = st.columns(2)
-    with first:
-        about = "The length of the simulated path."
-        steps = kit.slider("Steps", 20, 1000, 200, 10, key="steps", help=about)
-    with second:
-        seed = kit.seed()
+    picture, steps, seed = path_controls()
     with picture:
         path = chain_plots.path(chain.sample(P, steps, rng=seed)[0], states)
         live.plot(path, key="path", alt=f"A simulated path of {steps} steps.")
 
 
-def _matrix(here: Comparison) -> None:
-    states, P = here.model.states, here.model.matrix(here.theta)
+def _matrix(model: Model, view: View) -> None:
+    states, P = model.states, model.matrix(view.theta)
     law = chain.stationary(P)
     matrix = pd.DataFrame(P, pd.Index(states, name="from"), states)
     kit.show(Section("Transition matrix P"))

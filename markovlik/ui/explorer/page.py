@@ -7,11 +7,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from markovlik.errors import MarkovlikError
-from markovlik.models import Model
+from markovlik.models import BaseModel, HiddenModel
 from markovlik.plots import efficiency
 from markovlik.theory.comparison import Comparison
+from markovlik.theory.windows import WindowCurves, efficiency_by_window
 from markovlik.ui import kit, live, visits
-from markovlik.ui.explorer import details
+from markovlik.ui.explorer import details, hidden
 from markovlik.ui.explorer.details import NOTHING, curves_of, surface_of
 from markovlik.ui.explorer.presets import PRESETS
 from markovlik.ui.explorer.views import Dial, Subject, View
@@ -21,7 +22,7 @@ MOST_CURVES = 8
 
 
 def explore(
-    source: Model | Callable[[], Subject],
+    source: BaseModel | Callable[[], Subject],
     *,
     page: str = "",
     extra: Callable[[View, Comparison | None], None] | None = None,
@@ -54,7 +55,7 @@ def explore(
 
     def whole() -> None:
         with sliders:
-            subject = Subject(source) if isinstance(source, Model) else source()
+            subject = Subject(source) if isinstance(source, BaseModel) else source()
         frame = _axes(subject, cells)
         with tools:
             frame, plot = _tools(frame)
@@ -70,9 +71,15 @@ def explore(
             with sliders:
                 view = _point(frame)
             with answer:
-                here = _answer(view)
+                here, windows = _answer(view)
             with picture, kit.guard():
+                if here and windows:
+                    hidden.window_curves(windows, view)
+                    kit.say(f"{hidden.KEY} {here.sentence(view.estimated)}", "note")
                 (_contours if plot == "contours" else _curves)(view, here)
+            with sliders:
+                if isinstance(subject.model, HiddenModel):
+                    hidden.strip(subject.model, view)
             if kit.held():
                 return
             show_details(view, here)
@@ -91,7 +98,7 @@ def _point(frame: View) -> View:
     theta = theta_sliders(
         subject.model, subject.start, bounds=subject.bounds, shares=subject.shares
     ).tolist()
-    ql_order, pl_order = order_sliders()
+    ql_order, pl_order = order_sliders(model=subject.model)
     dials = subject.dials(theta, ql_order, pl_order)
     view = replace(frame, theta=tuple(theta), ql_order=ql_order, pl_order=pl_order)
     x, y = dials[frame.x.key], dials[frame.y.key]
@@ -182,15 +189,20 @@ def _tools(view: View) -> tuple[View, str]:
     return replace(view, estimated=names, ratio=measure == "ratio"), plot
 
 
-def _answer(view: View) -> Comparison | None:
-    """Say what the methods cost at the point. Off the valid region the plot stays, to click on."""
+def _answer(view: View) -> tuple[Comparison | None, WindowCurves | None]:
+    """Say what the methods cost at the point, or for a hidden model which window will do.
+
+    Off the valid region the plot stays, to click on.
+    """
+    model = view.subject.model
     try:
         here = view.compare()
     except MarkovlikError as error:
         kit.say(str(error), "error")
-        return None
-    kit.say(here.sentence(view.estimated), "answer")
-    return here
+        return None, None
+    windows = efficiency_by_window(model, view.theta) if isinstance(model, HiddenModel) else None
+    kit.say((windows or here).sentence(view.estimated), "answer")
+    return here, windows
 
 
 def _contours(view: View, here: Comparison | None) -> None:

@@ -68,6 +68,24 @@ PRESETS = [
         {"x": "gamma", "y": "delta", "of": "gamma"}
         | {"range.gamma": (0.0, 0.9), "range.delta": (0.0, 0.9)},
     ),
+    Preset(
+        "noisy",
+        "Almost no noise",
+        "One state in a thousand is misread, yet PL loses far more than with no noise at all.",
+        {"theta.error": 0.001},
+    ),
+    Preset(
+        "noisy",
+        "No window will do",
+        "The chain seldom switches and the noise is heavy, so the news is spread over a long past.",
+        {"alpha": 0.02, "beta": 0.03, "theta.error": 0.3},
+    ),
+    Preset(
+        "noisy",
+        "Wider windows",
+        "QL against the error and its own order.",
+        {"x": "theta.error", "y": "order", "order": 6},
+    ),
 ]
 
 

@@ -15,8 +15,13 @@ import pandas as pd
 
 from markovlik import models
 from markovlik.common import Array, Progress, silent
-from markovlik.limits import MAX_PAGE_METHOD_ORDER, MAX_PAGE_PL_ORDER, MAX_PAGE_WALK_STATES
-from markovlik.models import Model
+from markovlik.limits import (
+    MAX_PAGE_METHOD_ORDER,
+    MAX_PAGE_PL_ORDER,
+    MAX_PAGE_WALK_STATES,
+    MAX_PAGE_WINDOW,
+)
+from markovlik.models import BaseModel, HiddenModel, Model
 from markovlik.models.base import symbol
 from markovlik.plots import efficiency, style
 from markovlik.plots.style import Figure
@@ -38,8 +43,16 @@ def slider_range(low: float, high: float) -> tuple[float, float, float]:
     return float(f"{first * step:.12g}"), float(f"{last * step:.12g}"), step
 
 
+def order_ranges(model: BaseModel | None) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The lowest and highest orders of QL, and of PL."""
+    if isinstance(model, HiddenModel):
+        widest = min(MAX_PAGE_WINDOW, model.widest)
+        return (model.ql_order, widest), (1, widest - 2)
+    return (2, MAX_PAGE_METHOD_ORDER), (1, MAX_PAGE_PL_ORDER)
+
+
 @lru_cache(maxsize=256)
-def built(name: str, *given: Any, **options: Any) -> Model:
+def built(name: str, *given: Any, **options: Any) -> Any:
     """A built-in model, made once."""
     return getattr(models, name)(*given, **options)
 
@@ -89,7 +102,7 @@ class Subject:
     the plot's at first. Only a subject that is `shared` has its surfaces cached for all visitors.
     """
 
-    model: Model
+    model: BaseModel
     settings: Sequence[Dial] = ()
     start: Sequence[float] | None = None
     bounds: Sequence[tuple[float, float]] | None = None
@@ -109,9 +122,10 @@ class Subject:
             )
         ]
         dials += self.settings
+        of_ql, of_pl = order_ranges(model)
         orders = [
-            Dial("ql_order", "order", ORDERS["ql_order"], ql_order, 2, MAX_PAGE_METHOD_ORDER, 1),
-            Dial("pl_order", "pl_order", ORDERS["pl_order"], pl_order, 1, MAX_PAGE_PL_ORDER, 1),
+            Dial("ql_order", "order", ORDERS["ql_order"], ql_order, *of_ql, 1),
+            Dial("pl_order", "pl_order", ORDERS["pl_order"], pl_order, *of_pl, 1),
         ]
         dials += [dial for dial in orders if dial.name not in model.parameters]
         return {dial.key: dial for dial in dials}
@@ -121,7 +135,7 @@ class Subject:
         names = self.model.parameters
         start = self.model.example.tolist() if self.start is None else self.start
         theta = [settings.get(theta_key(n), v) for n, v in zip(names, start, strict=True)]
-        orders = settings.get("order", 2), settings.get("pl_order", 1)
+        orders = settings.get("order", self.model.ql_order), settings.get("pl_order", 1)
         dials = self.dials(theta, *orders)
         x = dials[settings.get("x", next(iter(dials)))]
         y = dials[settings.get("y", next(key for key in dials if key != x.key))]
@@ -169,9 +183,13 @@ class View:
     def plane(self) -> "Job":
         """The grid of the contours: as fine as can be recomputed while a slider moves."""
         d, k = len(self.theta), len(self.subject.model.states)
-        work = 40 + d * k * k * (1 if self.y.key == "pl_order" else self.pl_order)
-        count = max(int(math.sqrt(1.5e5 / work)), 15) | 1
+        work, fewest = 40 + d * k * k * (1 if self.y.key == "pl_order" else self.pl_order), 15
+        if hidden := isinstance(self.subject.model, HiddenModel):
+            work, fewest = 480 + k**self.ql_order + k ** (self.pl_order + 2), 11
+        count = max(int(math.sqrt(1.5e5 / work)), fewest) | 1
         across, up = (51, min(count, 25)) if self.y.family or self.y.whole else (count, count)
+        if hidden:
+            up += 1  # keeps the grid off the line α = β, where PL fails, so no wide band is blank
         axes = {self.x: self.x.ticks(self.x_range, across)}
         return self._job(axes | {self.y: self.y.ticks(self.y_range, 16 if self.y.family else up)})
 
@@ -235,7 +253,7 @@ class Job:
     axes: tuple[tuple[str, tuple[float, ...]], ...]
     ql_order: int
     pl_order: int
-    model: Model | Callable[..., Model] = field(compare=False)
+    model: BaseModel | Callable[..., Model] = field(compare=False)
     kind: str = field(compare=False)
 
     def run(self, progress: Progress = silent) -> Surface:
@@ -285,6 +303,11 @@ def two_state() -> Subject:
     return Subject(built("two_state"), start=(0.2, 0.3), shared=True)
 
 
+def noisy() -> Subject:
+    ranges = {"alpha": (0.0, 0.4), "beta": (0.0, 0.4)}
+    return Subject(built("noisy_two_state"), start=(0.05, 0.1, 0.2), ranges=ranges, shared=True)
+
+
 def walk(model: Model) -> Subject:
     size = Dial("k", "k", "number of states", len(model.states), 3, MAX_PAGE_WALK_STATES, 1)
     family = replace(
@@ -309,10 +332,10 @@ def kimura(model: Model) -> Subject:
 
 
 def defaults() -> list[Subject]:
-    """What the four efficiency pages open on."""
+    """What the efficiency pages open on."""
     known = built("equicorrelation", p=(0.3, 0.6, 0.1))
     walker = walk(built("reflecting_walk", k=6))
-    return [two_state(), equicorrelation(known), walker, kimura(built("kimura4"))]
+    return [two_state(), equicorrelation(known), walker, kimura(built("kimura4")), noisy()]
 
 
 def _share(law: list[float], i: int) -> Dial:

@@ -1,6 +1,6 @@
 """The guided lessons, by their name in the URL. The tests check every claim in their texts."""
 
-from markovlik.ui.lessons import efficiency, experiments, lattice, objectives, weather
+from markovlik.ui.lessons import efficiency, experiments, lattice, noise, objectives, weather
 
 LESSONS = {
     "chain": weather.FIRST,
@@ -8,6 +8,7 @@ LESSONS = {
     "windows": objectives.WINDOWS,
     "loss": efficiency.LOSS,
     "longer": efficiency.LONGER,
+    "noise": noise.THROUGH_NOISE,
     "wrong": experiments.WRONG,
     "enough": experiments.ENOUGH,
     "lattice": lattice.WHY_NOT_ML,

@@ -1,0 +1,25 @@
+"""Efficiency in the two-state chain, when some states are misread."""
+
+import markovlik as mk
+from markovlik.theory.comparison import Comparison
+from markovlik.ui import kit
+from markovlik.ui.explorer import views
+from markovlik.ui.explorer.page import explore
+
+
+def without_noise(view: views.View, here: Comparison | None) -> None:
+    alpha, beta, _ = view.theta
+    name = "beta" if view.estimated == ["beta"] else "alpha"
+    clean = mk.compare_methods(views.built("two_state"), [alpha, beta], pl_order=view.pl_order)
+    kit.say(
+        "Even an error near 0 is estimated, and a lone symbol may then be two switches or one "
+        "misreading. That hurts PL most, since it learns from lone symbols. With the error known "
+        f"to be 0, {clean.sentence([name])}",
+        "note",
+    )
+    settings = {"alpha": alpha, "beta": beta, "pl_order": view.pl_order}
+    kit.link("two_state", "The same chain without noise", settings)
+
+
+kit.header("Seen through noise", "Some states are misread. How wide must a window be?")
+explore(views.noisy, page="noisy", extra=without_noise)

@@ -1,0 +1,77 @@
+"""The noisy chain in the dashboard: its own page, its lesson, and the pages that offer it."""
+
+import numpy as np
+import pytest
+from browser import app_test, errors, figures, words
+
+import markovlik as mk
+from markovlik.ui.explorer.presets import PRESETS
+from markovlik.ui.lessons import LESSONS
+
+NOISY, THETA = mk.models.noisy_two_state(), [0.05, 0.1, 0.2]
+
+
+def opened(page, **settings):
+    app = app_test(page, **settings)
+    assert not app.exception and not errors(app)
+    return app
+
+
+def test_the_page_opens_on_the_smallest_window():
+    app, curves = opened("noisy"), mk.efficiency_by_window(NOISY, THETA)
+    assert curves.sentence("alpha") in words(app)
+    assert mk.compare_methods(NOISY, THETA).sentence(["alpha"]) in words(app)
+    drawn = figures(app)
+    assert drawn["windows"]["data"][0]["y"] == pytest.approx(curves.efficiency["QL"][:, 0])
+    assert [trace["name"] for trace in drawn["contours"]["data"]] == ["PL", "QL"]
+    seen, true = (mk.simulate(NOISY, THETA, 60, rng=6, hidden=x)[0] for x in (False, True))
+    misread = np.flatnonzero((seen == "1") != (true == "2")) + 1
+    assert drawn["strip"]["data"][1]["x"] == misread.tolist()
+
+
+def test_near_no_noise_it_says_why_it_is_not_the_two_state_page():
+    said = words(opened("noisy", **{"theta.error": 0.001}))
+    assert "Even an error near 0 is estimated" in said
+    assert mk.compare_methods(mk.models.two_state(), THETA[:2]).sentence(["alpha"]) in said
+    kept = mk.efficiencies(NOISY, [0.05, 0.1, 0.001])
+    assert kept["PL"][0] < 0.01 and kept["QL"][0] > 0.99
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *(preset.settings for preset in PRESETS if preset.page == "noisy"),
+        {"more": "chain"},
+        {"more": "regions", "of": "error", "measure": "ratio"},
+        {"plot": "curves", "y": "pl_order", "at": "1,8"},
+    ],
+    ids=str,
+)
+def test_every_view_draws(settings):
+    assert "windows" in figures(opened("noisy", **settings))
+
+
+def test_independent_symbols_get_a_reason():
+    [error] = errors(app_test("noisy", alpha=0.4, beta=0.6))
+    assert "cannot tell the parameters apart" in error
+
+
+def test_the_python_lines_print_the_headline(capsys):
+    app = opened("noisy", more="python", of="beta", order=5)
+    exec(app.code[0].value, {})
+    headline, comparison = capsys.readouterr().out.split("\n")[:2]
+    assert headline in words(app) and comparison in words(app)
+
+
+def test_the_lesson_states_what_is_computed():
+    misread, lags = LESSONS["noise"].steps
+    curves = mk.efficiency_by_window(NOISY, THETA)
+    triples, sixes = curves.efficiency["QL"][[0, 3], 0]
+    assert f"keep {triples:.0%}, and windows of 6 keep {sixes:.0%}" in misread.explanation
+    assert round(1 / triples) in (7, 8) and "eighth" in misread.options[misread.right]
+    assert mk.efficiency(mk.models.two_state(), THETA[:2], "QL") == pytest.approx([1, 1])
+    peak = curves.sizes[curves.efficiency["pairs"][:, 0].argmax()] - 1
+    assert f"peaks at lag {peak}" in lags.explanation and "peaks" in lags.options[lags.right]
+    assert (np.diff(curves.efficiency["QL"][:, 0]) > 0).all()
+    said = words(opened("lessons", lesson="noise", lag=8))
+    assert f"lag 8 keep {curves.efficiency['pairs'][6, 0]:.1%}" in said
