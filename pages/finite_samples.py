@@ -6,13 +6,13 @@ import streamlit as st
 
 import markovlik as mk
 from markovlik.common import Array
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.plots import chain, study, style
 from markovlik.simulation.studies import HOLDS, SIZES
 from markovlik.summary import Section
 from markovlik.text import call
 from markovlik.ui import kit, live
-from markovlik.ui.models import choose_model, theta_sliders
+from markovlik.ui.models import choose_any_model, theta_sliders
 from markovlik.ui.screens import experiments
 from markovlik.ui.screens.experiments import Draws
 
@@ -20,7 +20,7 @@ SHOWN = 200
 """Steps of the first chain that are drawn."""
 
 
-def chains(model: Model, theta: Array, name: str, n: int, orders: dict, asked: Draws) -> None:
+def chains(model: BaseModel, theta: Array, name: str, n: int, orders: dict, asked: Draws) -> None:
     result = experiments.run_study(model, theta, n, orders, asked)
     kit.say(result.answer(name), "answer")
     kit.say(result.efficiency_sentence(name))
@@ -39,7 +39,7 @@ def chains(model: Model, theta: Array, name: str, n: int, orders: dict, asked: D
 
 
 def lengths(
-    model: Model, theta: Array, name: str, sizes: list[int], orders: dict, asked: Draws
+    model: BaseModel, theta: Array, name: str, sizes: list[int], orders: dict, asked: Draws
 ) -> None:
     count = asked.replicates
     job = partial(mk.sweep, model, theta, sizes, count, rng=asked.seed, **orders)
@@ -77,10 +77,10 @@ with stage, st.container(gap="xsmall", key="result"), kit.guard():
     with tools:
         view = kit.tabs({"chains": "One chain, then many", "sweep": "Sweep over n"}, key="view")
     with side, st.container(gap="xxsmall", key="sliders"):
-        model = choose_model()
+        model = choose_any_model()
         theta = theta_sliders(model)
         sizes = choose_sizes() if view == "sweep" else [experiments.length(200)]
-        orders, asked = experiments.orders(), experiments.draws()
+        orders, asked = experiments.orders(model), experiments.draws()
     with tools:
         name = experiments.parameter(model)
     with kit.guard():

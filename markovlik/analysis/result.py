@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, overload
+from typing import Any
 
 from markovlik.analysis.brief import FEW_PARAMETERS, largest, moves_seen
 from markovlik.analysis.checks import Checks, check_chain
@@ -43,10 +43,6 @@ def default_model(data: Data) -> str:
     return "k80" if data.sites and set(data.states) <= set("ACGTU") else "general"
 
 
-@overload
-def analyse(data: Any, model: Model | None = ..., **options: Any) -> "Analysis": ...
-@overload
-def analyse(data: Any, model: BaseModel | None, **options: Any) -> "Analysis | HiddenAnalysis": ...
 @reports_progress
 def analyse(
     data: Any,

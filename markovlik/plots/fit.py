@@ -10,6 +10,7 @@ from markovlik.analysis.conversion import Conversion
 from markovlik.analysis.distance import Distance
 from markovlik.analysis.goodness import Goodness
 from markovlik.analysis.groups import GroupComparison
+from markovlik.analysis.method_fits import MethodFits
 from markovlik.analysis.ranking import Ranking
 from markovlik.analysis.result import Analysis
 from markovlik.common import cutoff
@@ -26,12 +27,12 @@ LONGEST_TITLE = 16
 """Characters in the name of a parameter that heads a panel."""
 
 
-def overview(analysis: Analysis) -> dict[str, Figure]:
+def overview(analysis: MethodFits) -> dict[str, Figure]:
     """The figures of a report, by caption."""
-    figures = {
-        "Estimates and their intervals, by each method.": intervals(analysis),
-        "The chain fitted by ML.": chain.diagram(analysis.chain.P, analysis.chain.states),
-    }
+    figures = {"Estimates and their intervals, by each method.": intervals(analysis)}
+    if not isinstance(analysis, Analysis):
+        return figures
+    figures["The chain fitted by ML."] = chain.diagram(analysis.chain.P, analysis.chain.states)
     if isinstance(analysis.goodness, Goodness):
         figures["Residuals: red where a move is commoner than expected."] = residuals(
             analysis.goodness
@@ -39,13 +40,13 @@ def overview(analysis: Analysis) -> dict[str, Figure]:
     return figures
 
 
-def shown_parameters(analysis: Analysis) -> list[str]:
+def shown_parameters(analysis: MethodFits) -> list[str]:
     """Those with an estimate; of many, the ones estimated most sharply."""
     return list(sharpest(analysis.tables[analysis.ml.method]).index)
 
 
 @figure_of.register
-def intervals(analysis: Analysis) -> Figure:
+def intervals(analysis: MethodFits) -> Figure:
     """Each method's estimates and intervals: a panel for each parameter, or one axis for many.
 
     >>> import markovlik as mk

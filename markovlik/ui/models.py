@@ -25,10 +25,10 @@ NAMES = {key: entry.label for key, entry in REGISTRY.items()} | {"own": "Your ow
 _STATES = "The number of states k."
 
 
-def choose_model(default: str = "two_state", **options: Any) -> Model:
+def choose_model(default: str = "two_state", *, only: Sequence[str] = (), **options: Any) -> Model:
     """`choose_any_model` among the chains whose states are seen."""
     seen = [name for name in NAMES if name not in REGISTRY or not REGISTRY[name].hidden]
-    return as_chain_model(choose_any_model(default, **{"only": seen} | options))
+    return as_chain_model(choose_any_model(default, only=only or seen, **options))
 
 
 def choose_any_model(
@@ -62,8 +62,9 @@ def choose_any_model(
         return typed_model(prefix=prefix)
     if name == "reflecting_walk":
         return walk(most_states=most_states, prefix=prefix)
-    if all(k in REGISTRY[name].sizes for k in (2, 3, 4)):
-        k = kit.slider("k · number of states", 2, 4, 3, key=f"{prefix}k", help=_STATES)
+    if 4 in (entry := REGISTRY[name]).sizes and not entry.substitution:
+        least = 2 if 2 in entry.sizes else 3
+        k = kit.slider("k · number of states", least, 4, 3, key=f"{prefix}k", help=_STATES)
         return built(name, tuple(str(i + 1) for i in range(k)))
     return built(name)
 

@@ -75,3 +75,8 @@ def test_the_lesson_states_what_is_computed():
     assert (np.diff(curves.efficiency["QL"][:, 0]) > 0).all()
     said = words(opened("lessons", lesson="noise", lag=8))
     assert f"lag 8 keep {curves.efficiency['pairs'][6, 0]:.1%}" in said
+
+
+def test_finite_samples_offers_the_model():
+    app = opened("finite_samples", model="noisy_two_state", n=2000, replicates=10)
+    assert mk.study(NOISY, NOISY.example, 2000, 10, rng=1).answer("alpha") in words(app)

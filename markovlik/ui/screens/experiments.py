@@ -7,7 +7,7 @@ from typing import Any
 from markovlik.common import Array
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.plots import study as plots
 from markovlik.simulation.result import Study
 from markovlik.simulation.studies import FEWEST_TO_JUDGE, affordable, affordable_sizes, study
@@ -29,7 +29,7 @@ class Draws:
     replicates: int
     seed: int
 
-    def capped(self, model: Model, sizes: list[int]) -> "Draws":
+    def capped(self, model: BaseModel, sizes: list[int]) -> "Draws":
         """The draws that the page runs. It says so if they are fewer than were asked for."""
         most = affordable(model, sizes, SECONDS)
         if not most:
@@ -42,7 +42,7 @@ class Draws:
             )
         return Draws(min(most, self.replicates), self.seed)
 
-    def judged(self, model: Model, sizes: list[int]) -> list[int]:
+    def judged(self, model: BaseModel, sizes: list[int]) -> list[int]:
         """The lengths that a sweep runs: fewer, if all would leave too few replicates to judge."""
         if self.replicates < FEWEST_TO_JUDGE:
             return sizes
@@ -70,9 +70,11 @@ def at_least(n: float) -> int:
     return next((rung for rung in LENGTHS if rung >= n), LENGTHS[-1])
 
 
-def orders() -> dict[str, Any]:
+def orders(model: BaseModel | None = None) -> dict[str, Any]:
     """The orders of QL and PL, as the library's keywords."""
-    return dict(zip(("ql_order", "pl_order"), order_sliders(MAX_PAGE_STUDY_PL_ORDER), strict=True))
+    return dict(
+        zip(("ql_order", "pl_order"), order_sliders(MAX_PAGE_STUDY_PL_ORDER, model), strict=True)
+    )
 
 
 def draws() -> Draws:
@@ -81,7 +83,7 @@ def draws() -> Draws:
     return Draws(kit.ladder(title, REPLICATES, 1000, key="replicates", help=about), kit.seed())
 
 
-def parameter(model: Model) -> str:
+def parameter(model: BaseModel) -> str:
     """The parameter that figures and tables are about. All are estimated together."""
     if len(model.parameters) == 1:
         return model.parameters[0]
@@ -101,7 +103,7 @@ def parameter(model: Model) -> str:
 
 
 def run_study(
-    model: Model, theta: Array, n: int, orders: dict, asked: Draws, truth: Array | None = None
+    model: BaseModel, theta: Array, n: int, orders: dict, asked: Draws, truth: Array | None = None
 ) -> Study:
     count = asked.replicates
     source = None if truth is None else hash(truth.tobytes())
@@ -128,6 +130,6 @@ def show_histograms(result: Study, name: str) -> None:
     )
 
 
-def opening(model: Model, theta: Array) -> list[str]:
+def opening(model: BaseModel, theta: Array) -> list[str]:
     """The first of the Python lines."""
     return ["import markovlik as mk", "", f"model = {model.code}", f"theta = {theta.tolist()}"]
