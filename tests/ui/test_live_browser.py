@@ -1,11 +1,14 @@
 """Figures and headlines follow a held slider, and can be read."""
 
 import json
+from io import BytesIO
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import numpy as np
 import pytest
 from browser import hold, pixel, plot, settle, slider
+from PIL import Image
 from playwright.sync_api import expect
 
 import markovlik as mk
@@ -35,10 +38,14 @@ def redrawn(page, name, before):
 def test_contours_follow_a_drag_and_the_release_wins(visit):
     page = visit("kimura?gamma=0.2")
     answer, first = page.locator(".answer"), drawn(page, "contours")
+    sketches = page.locator(".live-sketches canvas")
     hold(page, "gamma", 0.5)
     expect(answer).to_have_text(sentence(page))
-    assert drawn(page, "contours") != first and page.url.endswith("?gamma=0.2")
+    expect(sketches).to_have_count(2)
+    assert page.url.endswith("?gamma=0.2")
     page.mouse.up()
+    redrawn(page, "contours", first)
+    expect(sketches).to_have_count(0)
 
     hold(page, "gamma", 0.99)
     expect(page.locator(".error")).to_contain_text("No valid chain")
@@ -51,11 +58,31 @@ def test_contours_follow_a_drag_and_the_release_wins(visit):
     # A release where the drag began makes no rerun, so the frames must undo themselves.
     last, said = drawn(page, "contours"), sentence(page)
     start = hold(page, "gamma", 0.6)
-    redrawn(page, "contours", last)
+    expect(sketches).to_have_count(2)
     page.mouse.move(*start)
     page.mouse.up()
     expect(answer).to_have_text(said)
+    expect(sketches).to_have_count(0)
     assert drawn(page, "contours") == last
+
+
+@pytest.mark.parametrize("view", ["kimura", "kimura?measure=ratio&range.alpha=0,0.5"])
+def test_a_held_slider_s_sketch_looks_like_the_figure_that_its_release_draws(visit, view):
+    def picture():
+        image = Image.open(BytesIO(page.screenshot(clip=plot(page, "contours").bounding_box())))
+        return np.asarray(image.convert("RGB"), float)
+
+    page = visit(view)
+    before = picture()
+    hold(page, "gamma", 0.4)
+    expect(page.locator(".answer")).to_have_text(sentence(page))
+    expect(page.locator(".live-sketches canvas")).to_have_count(2)
+    sketched = picture()
+    page.mouse.up()
+    expect(page.locator(".live-sketches canvas")).to_have_count(0)
+    settle(page)
+    after = picture()
+    assert np.abs(sketched - after).mean() < 0.25 * np.abs(before - after).mean()
 
 
 def test_the_point_and_its_readout_move_without_the_server(visit):
@@ -94,17 +121,19 @@ def test_the_point_and_its_readout_move_without_the_server(visit):
 )
 def test_a_held_slider_shows_what_its_release_does(visit, path, key, name):
     page = visit(path)
-    answer, address, first = page.locator(".answer").first, page.url, drawn(page, name)
-    said = answer.inner_text()
+    answer, frame = page.locator(".answer").first, page.locator(f'.live[data-name="{name}"]')
+    figure = "frame => frame.parentElement.live.figure"  # whether it is sketched or drawn in full
+    said, address, draws = answer.inner_text(), page.url, frame.get_attribute("data-draws")
     hold(page, key, 0.7)
-    redrawn(page, name, first)
+    expect(frame).not_to_have_attribute("data-draws", draws)
     expect(answer).not_to_have_text(said)
-    held = answer.inner_text(), drawn(page, name)
+    held = answer.inner_text(), frame.evaluate(figure)
     assert page.url == address
     page.mouse.up()
     expect(page).not_to_have_url(address)
     settle(page)
-    assert (answer.inner_text(), drawn(page, name)) == held
+    assert (answer.inner_text(), frame.evaluate(figure)) == held
+    expect(frame.locator("canvas")).to_have_count(0)
 
 
 def test_a_simulation_waits_for_the_release(visit):

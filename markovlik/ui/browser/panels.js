@@ -34,7 +34,8 @@ export function panel(layout, ids, { x, y, width, height }) {
 export const within = (box, x, y, margin = 0) =>
   Math.min(x - box.left, box.right - x, y - box.top, box.bottom - y) >= margin;
 
-function cell(ticks, value) {
+// Which step of a grid holds a value, and how far along that step it lies.
+export function cell(ticks, value) {
   const next = ticks.findIndex((tick) => tick > value);
   const i = next < 0 ? ticks.length - 2 : Math.max(next - 1, 0);
   return [i, (value - ticks[i]) / (ticks[i + 1] - ticks[i])];

@@ -3,6 +3,7 @@
 import { clicks } from "./clicks.js";
 import { Drag, onRelease, plots, visit } from "./drag.js";
 import { crossings, labels, panel, readoutBox, unpack, valueAt, within } from "./panels.js";
+import { sketch } from "./sketch.js";
 
 const NARROW = 520; // below this width in pixels, panels are stacked
 const POINTER = { width: 24, height: 24, path: "M5 2l15 11-7 1 4 7-3 1.5-4-7-5 5z" };
@@ -95,6 +96,7 @@ class Live {
     this.root = add(parent, "div", { className: "live" });
     this.root.dataset.name = name;
     this.plot = add(this.root, "div", { role: "img" });
+    this.sketches = add(this.root, "div", { className: "live-sketches", ariaHidden: true });
     this.levels = add(this.root, "div", { className: "live-levels", ariaHidden: true });
     this.marks = add(this.root, "div", { ariaHidden: true });
     const buttons = add(this.root, "div", { className: "live-tools" });
@@ -164,8 +166,12 @@ class Live {
     this.lift(data, layout);
 
     const [state, first] = [JSON.stringify([data, layout]), !this.drawn];
-    if (state !== this.drawn) {
-      this.drawn = state;
+    const outline = JSON.stringify([data.length, layout]);
+    const surfacesOnly = this.surfaces.length === data.length && outline === this.outline;
+    const sketched = Boolean(visit.drag) && surfacesOnly && state !== this.drawn;
+    this.sketch(sketched ? this.surfaces : []);
+    if (!sketched && state !== this.drawn) {
+      [this.drawn, this.outline] = [state, outline];
       Plotly.react(this.plot, data, layout, (this.config ??= this.configure(picks)));
       this.root.dataset.draws = Number(this.root.dataset.draws ?? 0) + 1;
     }
@@ -175,6 +181,18 @@ class Live {
       this.plot.style.minHeight = "";
     }
     this.overlay();
+  }
+
+  // While a slider is held and only the surfaces change, they are painted over Plotly's axes.
+  sketch(surfaces) {
+    const canvases = surfaces.map((trace, i) => {
+      const canvas = this.sketches.children[i] ?? add(this.sketches, "canvas");
+      sketch(canvas, trace, this.area([trace.xaxis, trace.yaxis]));
+      return canvas;
+    });
+    if (canvases.length) this.root.dataset.draws = Number(this.root.dataset.draws) + 1;
+    else this.sketches.replaceChildren();
+    this.plot.classList.toggle("live-sketched", canvases.length > 0);
   }
 
   // The zoom is a setting, so it is given to Plotly, which would else keep one of its own.
