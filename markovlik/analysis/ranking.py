@@ -22,7 +22,7 @@ from markovlik.chains.fitting import fit
 from markovlik.chains.matching import match
 from markovlik.chains.objectives import estimate
 from markovlik.chains.result import Fit
-from markovlik.common import Array, Progress, Seed, silent, stage
+from markovlik.common import Array, Progress, Seed, reports_progress, silent, stage
 from markovlik.composite.names import MethodLike, as_method
 from markovlik.composite.pieces import ML, Method
 from markovlik.engine import nested
@@ -113,6 +113,7 @@ class Ranking(Result):
         return [ranked, Section(title, text, self.tests, self.test_notes)]
 
 
+@reports_progress
 def compare_models(
     data: Any,
     models: Iterable[Model | str] | Model | str | None = None,

@@ -78,8 +78,8 @@ def panel(file: str, form: str | None, report: str | None, **options: Any) -> No
         save(simulated, to_csv(result.simulate(rng=seed).to_frame()))
     more: list[Section] = [result.prevalence(times)] if times else []
     if new:
-        roles = {role: name for role, name in visits.columns.items() if name}
-        more += result.score(read_panel(source(new), **reading | roles)).sections()
+        reading |= {role: name for role, name in visits.columns.items() if name}
+        more += result.score(read_panel(source(new), **reading)).sections()
 
     def figures() -> Mapping[str, Any]:
         from markovlik.plots.panel import overview

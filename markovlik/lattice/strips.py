@@ -22,7 +22,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, Progress, silent, stage, whole
+from markovlik.common import Array, Progress, reports_progress, silent, stage, whole
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.lattice.field import BOUNDS, as_theta, lines, neighbour_sums
 from markovlik.limits import MAX_EXACT_SIDE, MAX_STRIP_WIDTH, MAX_STRIP_WORK
@@ -35,6 +35,7 @@ LEAST_INFORMATION = 1e-8
 SIGNS = np.array([-1.0, 1.0])
 
 
+@reports_progress
 def efficiency(
     theta: ArrayLike, width: int = 6, columns: int = 0, *, progress: Progress = silent
 ) -> Array:

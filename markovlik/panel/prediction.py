@@ -121,7 +121,8 @@ def forecast(
     model, panel = visits.model, visits.panel
     x = pd.DataFrame(visits.x).groupby(panel.subject).ffill().to_numpy(float, copy=True)
     last = np.flatnonzero(panel.last)
-    x[np.ix_(last, list(at))] = list(at.values())
+    for column, value in at.items():
+        x[last, column] = value
     rows, lengths = last.repeat(len(times)), np.tile(times, len(last))
     known, laws = ~np.isnan(x[rows]).any(axis=1), np.full((len(rows), len(model.states)), np.nan)
     eye = np.eye(len(model.states))

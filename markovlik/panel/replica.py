@@ -37,8 +37,9 @@ def replica(visits: Visits, theta: Array, random: np.random.Generator) -> Panel:
     source, time, state = source[order], time[order], state[order]
 
     final = (model.absorbing & model.sure[: len(model.states)])[state]
-    subject, earlier = panel.subject[source], np.cumsum(final) - final
-    followed = earlier == earlier[np.searchsorted(subject, subject)]
+    subject = panel.subject[source]
+    earlier: Array = np.cumsum(final) - final
+    followed: Array = earlier == earlier[np.searchsorted(subject, subject)]
     new = panel.take(source[followed], "")
     lines = np.arange(followed.sum()) + 2
     return replace(

@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, Progress, Seed, generator, silent, stages, tail, whole
+from markovlik.common import (
+    Array,
+    Progress,
+    Seed,
+    generator,
+    reports_progress,
+    silent,
+    stages,
+    tail,
+    whole,
+)
 from markovlik.composite.names import MethodLike, as_methods
 from markovlik.composite.pieces import METHODS, ML, Method
 from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
@@ -38,6 +48,7 @@ HOLDS = (
 FEWEST_TO_JUDGE = 200
 
 
+@reports_progress
 def study(
     model: BaseModel,
     theta: ArrayLike | None,
@@ -179,6 +190,7 @@ class Sweep(Result):
         ]
 
 
+@reports_progress
 def sweep(
     model: BaseModel,
     theta: ArrayLike | None,

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, Progress, silent, stage, stages
+from markovlik.common import Array, Progress, reports_progress, silent, stage, stages
 from markovlik.composite.names import MethodLike, as_methods
 from markovlik.composite.pieces import METHODS
 from markovlik.errors import LimitError, MarkovlikError
@@ -223,6 +223,7 @@ class Robustness(Result):
         return values
 
 
+@reports_progress
 def robustness(
     model: Model,
     theta: ArrayLike,

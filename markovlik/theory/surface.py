@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array, Progress, reports_progress, silent
 from markovlik.composite.information import Basis, Information, in_chunks, limit, ml_covariance
 from markovlik.composite.long_run import ChainInformation
 from markovlik.composite.names import MethodLike, as_method, as_methods
@@ -115,6 +115,7 @@ class Surface(Result):
         return [Section(f"Efficiency in the {self.model.name} model", "", self.table(), notes)]
 
 
+@reports_progress
 def efficiency_surface(
     model: BaseModel | Callable[..., BaseModel],
     theta: ArrayLike,

@@ -190,7 +190,8 @@ def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
     models = {"current": options} | {name: known[name] for name in names[:MOST_CANDIDATES]}
     named = {name for model in models.values() for name in model.get("covariates", {})}
     columns = [name for name in panel.covariates if name in named]
-    common, fits = panel.complete(columns), {}
+    common = panel.complete(columns)
+    fits: dict[str, PanelFit] = {}
     earlier: dict[str, PanelFit] = kit.remember("panel_candidates", (panel, options, columns), dict)
     for name, model in models.items():
         try:
