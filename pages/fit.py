@@ -31,7 +31,7 @@ with stage, st.container(key="result"), kit.guard():
     with below, st.container(horizontal=True, horizontal_alignment="distribute"):
         views = fit_views.offered(loaded)
         view = kit.tabs({name: label for name, (label, _) in views.items()}, key="view")
-        with st.popover("Orders and intervals", icon=":material/tune:"):
+        with kit.popover("Orders and intervals", key="more_settings", icon=":material/tune:"):
             settings |= fit.choose_methods(model)
     with kit.progress("Fitting"):
         result = kit.remember(
