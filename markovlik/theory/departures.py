@@ -11,11 +11,11 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovlik import models
 from markovlik.common import Array
 from markovlik.errors import MarkovlikError, ModelError
 from markovlik.formula import parse
 from markovlik.models import BaseModel, Model
+from markovlik.models.builtin import BASES
 from markovlik.models.checks import check_model
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import divide, row_shares
@@ -36,7 +36,7 @@ def unequal_transitions(model: Model, theta: ArrayLike, epsilon: float) -> Array
     [0.72, 0.22, 0.03, 0.03]
     """
     P = _matrix(model, theta, epsilon)
-    if model.states != models.kimura4().states:
+    if model.states != BASES:
         raise ModelError("Unequal transitions need a model on the states A, G, C, T, such as K80.")
     return _shifted(P, np.kron([[1, 0], [0, -1]], [[-1, 1], [1, -1]]), epsilon)
 

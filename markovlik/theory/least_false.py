@@ -70,12 +70,12 @@ class LeastFalse(Result):
     @property
     def law(self) -> Array:
         """The stationary law that θ₀ implies."""
-        return chain.stationary(np.maximum(self.model.values(self.theta), 0))
+        return _law(self.model, self.theta)
 
     @property
     def law_error(self) -> float:
         """The total variation distance from the true stationary law to the implied one."""
-        return float(np.abs(self.law - self.true_law).sum() / 2)
+        return float(law_errors(self.model, self.theta, self.true_law))
 
     @property
     def model_coverage(self) -> Array:
@@ -137,12 +137,22 @@ def least_false(
     return limit
 
 
+def law_errors(model: Model, theta: Array, true_laws: Array) -> Array:
+    """The total variation distance from each true stationary law to the one that its θ implies."""
+    return np.abs(_law(model, theta) - true_laws).sum(axis=-1) / 2
+
+
+def _law(model: Model, theta: Array) -> Array:
+    return chain.stationary(np.maximum(model.values(theta), 0))
+
+
 def least_false_along(
-    truths: Sequence[Truth], method: Method, progress: Progress = silent
+    truths: Sequence[Truth], method: Method, progress: Progress = silent, ml: Array | None = None
 ) -> list[LeastFalse | str]:
     """The limit under each of a row of truths, or the reason why there is none.
 
     Each is climbed to from several of the model's candidates, and from its neighbours' optima.
+    `ml` is ML's limit under each truth, if that is known already.
     """
     model = truths[0].model
     size = (
@@ -150,13 +160,13 @@ def least_false_along(
     )
     limits: list[LeastFalse | str] = []
     for part in chunks(len(truths), STARTS * size, 1 << 18):
-        found = _search(truths[part], method)
+        found = _search(truths[part], method, None if ml is None else ml[part])
         limits += _judge(truths[part], found)
         progress(part.stop / len(truths))
     return limits
 
 
-def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
+def _search(truths: Sequence[Truth], method: Method, ml: Array | None) -> Maxima[ChainObjective]:
     model = truths[0].model
     pairs = _MILLION * np.stack([truth.shares(2) for truth in truths])
     tallies = {
@@ -164,7 +174,9 @@ def _search(truths: Sequence[Truth], method: Method) -> Maxima[ChainObjective]:
         for pattern in patterns(method, len(model.states))
     }
     runs = Runs.single(_MILLION, pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
-    found = estimate(model, method, Counts(pairs, runs, tallies), tries=STARTS)
+    found = estimate(model, method, Counts(pairs, runs, tallies), ml=ml, tries=STARTS)
+    if method.is_likelihood and model.linear:  # concave, so it has one maximum
+        return found
     beside = np.add.outer(range(len(truths)), [0, -1, 1]).clip(0, len(truths) - 1)
     for _ in range(len(truths) - 1):
         again = best_of(found.objective, found.theta[beside])

@@ -25,7 +25,7 @@ from markovlik.models.checks import check_irreducible
 from markovlik.numerics.linalg import chunks
 from markovlik.summary import Result, Section
 from markovlik.theory.departures import Departure, one_theta, position
-from markovlik.theory.least_false import LeastFalse, least_false_along
+from markovlik.theory.least_false import LeastFalse, law_errors, least_false_along
 from markovlik.theory.no_estimate import rescue_rates
 from markovlik.theory.target import targets
 from markovlik.theory.truth import Truth
@@ -69,7 +69,17 @@ class Robustness(Result):
     @cached_property
     def law_error(self) -> Array:
         """The total variation error of the implied stationary law, of shape (methods, ε)."""
-        return _cleared(self._gather(lambda limit: limit.law_error)[..., 0])
+        found = ~np.isnan(self.least_false[..., 0])
+        true_laws = [
+            limit.true_law
+            for limits in self.limits.values()
+            for limit in limits
+            if not isinstance(limit, str)
+        ]
+        errors = np.full(found.shape, np.nan)
+        if true_laws:
+            errors[found] = law_errors(self.model, self.least_false[found], np.array(true_laws))
+        return _cleared(errors)
 
     @property
     def bias(self) -> Array:
@@ -274,8 +284,13 @@ def robustness(
         truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
         target[part] = theta + _cleared(targets(truths) - theta)
         share = stage(progress, i / len(parts), (i + 1) / len(parts))
+        ml = None
         for method, report in stages(share, chosen.values()):
-            limits[method.name] += least_false_along(truths, method, report)
+            found = least_false_along(truths, method, report, ml)
+            limits[method.name] += found
+            thetas = [limit.theta for limit in found if not isinstance(limit, str)]
+            if method.is_likelihood and len(thetas) == len(truths):
+                ml = np.array(thetas)
         rescue[:, part] = [rescue_rates(truths, theta, method) for method in chosen.values()]
     return Robustness(model, theta, grid, target, limits, rescue)
 

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from markovlik.common import Array
 from markovlik.composite.by_lag import Pattern, patterns, word_scores
@@ -32,6 +31,8 @@ from markovlik.text import listed
 
 ROUNDING = 1e-6
 """How far from 1 a row may sum."""
+_FEW_WORDS = 64
+"""Up to so many, powers of the matrix show that it is irreducible sooner than a search does."""
 
 
 class Truth:
@@ -164,11 +165,16 @@ class Truth:
         after = contexts.searchsorted(numbers % self.k ** (span - 1))
         word = self.words.searchsorted(contexts % len(self.rows))
         step = self.rows[self.words[word[before]], numbers % self.k]
-        expect = sparse.csr_array((step, (before, np.arange(len(numbers)))))
+        starts = before.searchsorted(np.arange(len(contexts)))
+
+        def expect(values: Array) -> Array:
+            """Their mean over each context's windows, which lie together."""
+            return np.add.reduceat(step[:, None] * values, starts)
+
         centred = scores - chances @ scores
-        h, g = np.zeros((len(contexts), scores.shape[1])), expect @ centred
+        h, g = np.zeros((len(contexts), scores.shape[1])), expect(centred)
         for _ in range(span - 1 - self.order):  # until a context matters only by its last word
-            h, g = h + g, expect @ g[after]
+            h, g = h + g, expect(g[after])
         ahead = np.empty((len(self.words), scores.shape[1]))
         ahead[word] = g
         h += (self._fundamental @ ahead)[word]
@@ -205,6 +211,8 @@ class Truth:
             )
 
     def _recurring(self, words: Array, Q: Array) -> Array:
+        if len(Q) <= _FEW_WORDS and chain.reachable(Q).all() and len({*words % self.k}) == self.k:
+            return np.arange(len(Q))
         closed = [members for members, shut in zip(*chain.classes(Q), strict=True) if shut]
         if len(closed) > 1:
             one, other = (self._spell(words[members[0]]) for members in closed[:2])

@@ -23,7 +23,7 @@ from starlette.routing import Route
 from markovlik.errors import MarkovlikError
 from markovlik.limits import MAX_FRAME_REQUEST
 from markovlik.ui import assets, turns, visits
-from markovlik.ui.visits import Visit
+from markovlik.ui.visits import Visit, as_text
 
 T = TypeVar("T")
 PART: ContextVar[Callable[[], object] | None] = ContextVar("part", default=None)
@@ -55,6 +55,15 @@ def held() -> bool:
     return visits.STAND_IN.get() is not None
 
 
+def moved() -> set[str]:
+    """The keys of the held sliders that are not where the page last drew them.
+
+    A frame with any is followed by another or by a rerun, so it may be drawn more roughly.
+    """
+    frame = visits.current().frame
+    return set(frame["moved"]) if frame else set()
+
+
 def offer(key: str, label: str, rungs: list[object] | None, on_change: Any) -> None:
     """Note a slider that is being drawn: it is followed if it lies in a followed part."""
     followed = visits.current().followed
@@ -74,9 +83,14 @@ def headline(words: str, kind: str) -> None:
 def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
     """The `figures` by name, and the `headline`, with these sliders at these values."""
     sliders = {key: visit.followed[key] for key in values}
+    asked = {
+        key: slider.rungs[int(values[key][0])] if slider.rungs else values[key]
+        for key, slider in sliders.items()
+    }
     frame: dict[str, Any] = {
         "keys": list(values),
         "query": urlencode(visit.address),
+        "moved": [key for key in values if as_text(asked[key]) != visit.showing(key)],
         "figures": {},
     }
     own = {name: getattr(visit, name).copy() for name in ("kept", "shown")}
@@ -86,7 +100,7 @@ def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
         visits.holding(visits.STAND_IN, replace(visit, frame=frame, **own)),
     ):
         for key, slider in sliders.items():
-            visits.go({key: slider.rungs[int(values[key][0])] if slider.rungs else values[key]})
+            visits.go({key: asked[key]})
             if slider.on_change and len(sliders) == 1:  # a figure's point sets two, and calls none
                 slider.on_change()
         try:

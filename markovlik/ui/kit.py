@@ -30,7 +30,7 @@ from markovlik.ui.controls import (
     text,
     toggle,
 )
-from markovlik.ui.frames import follow, held
+from markovlik.ui.frames import follow, held, moved
 from markovlik.ui.visits import go, query, url
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "ladder",
     "link",
     "literal",
+    "moved",
     "number",
     "popover",
     "preset",

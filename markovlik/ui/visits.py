@@ -75,6 +75,11 @@ class Visit:
     tops: int = 0
     frames: int = 0
 
+    def showing(self, key: str) -> str | None:
+        """What a control was last drawn with, as a URL writes it."""
+        shown = self.shown.get(key)
+        return shown[0] if isinstance(shown, tuple) else None
+
     @property
     def address(self) -> Settings:
         """The settings in the URL, which give a fresh visit what this one shows."""

@@ -1,9 +1,12 @@
 """Two lessons: what the three objectives read in a sequence."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
 import markovlik as mk
+from markovlik.chains.result import Fit
 from markovlik.composite.pieces import METHODS
 from markovlik.plots import lessons as plots
 from markovlik.theory import teaching
@@ -16,17 +19,23 @@ SWITCH = [0.2, 0.2]
 BETA_KNOWN = own_model.Preset("", "rest, alpha\n0.2, rest", {"alpha": own_model.UNIT})
 
 
+@cache
+def _faded_fits(keep: int) -> list[Fit]:
+    """They are the same for every visitor, and `keep` has 101 values at most."""
+    data = teaching.fade_memory(mk.examples.onegin(), keep / 100)
+    return [mk.fit(data, built("two_state"), method) for method in METHODS]
+
+
 def _onegin() -> Onward:
     about = "At 100% the triples are Markov's. At 0% they are a first-order chain's with his pairs."
     keep = kit.slider("Memory of the letter before last, %", 0, 100, 100, 5, key="keep", help=about)
-    data = teaching.fade_memory(mk.examples.onegin(), keep / 100)
-    fits = [mk.fit(data, built("two_state"), method) for method in METHODS]
+    fits = _faded_fits(keep)
     said = ", ".join(f"{fit.estimate['beta']:.3f} by {fit.method}" for fit in fits)
     live.plot(
         plots.estimates(fits, [(0.84, 0.96), (0.645, 0.765)], HEIGHT),
         key="onegin",
         alt=f"Three estimates of α and β. β is {said}.",
-        table=pd.concat(
+        table=lambda: pd.concat(
             {fit.method: pd.concat([fit.estimate, fit.se], axis=1) for fit in fits},
             names=["method"],
         ),

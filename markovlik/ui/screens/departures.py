@@ -103,7 +103,10 @@ def describe(kind: str, model: Model, theta: Array) -> Choice:
 
 
 def epsilon_slider(choice: Choice, model: Model) -> tuple[float, list[float]]:
-    """ε, and the values that curves are computed at: the slider's own, fewer for a large model."""
+    """ε, and the values that curves are computed at: the slider's own, fewer for a large model.
+
+    While a slider that needs new curves is held, they have about nine points.
+    """
     low, high = choice.ends
     rough = (high - low) / np.clip(4e6 / work(model, 20), 4, 40)
     step = max(s for x in (1, 2, 5) if (s := x * 10.0 ** math.floor(math.log10(rough))) <= rough)
@@ -114,6 +117,8 @@ def epsilon_slider(choice: Choice, model: Model) -> tuple[float, list[float]]:
         title, grid[0], grid[-1], choice.start, step, key="epsilon", help=choice.about
     )
     epsilon = float(f"{epsilon:.10g}")
+    if kit.moved() - {"epsilon", "n"}:
+        grid = [*grid[:: math.ceil(len(grid) / 8)], grid[-1]]
     return epsilon, sorted({*grid, epsilon})
 
 
