@@ -61,6 +61,8 @@ def suitable(data: Any) -> dict[str, BaseModel]:
         raise DataError("The data hold only one state. A chain needs two or more.")
     found = {}
     for key, entry in REGISTRY.items():
+        if entry.hidden and not (data.runs and data.has_triples):
+            continue
         if k in entry.sizes or (data.sites and entry.substitution):
             with suppress(DataError):
                 match(data, model := entry.build(data.states))

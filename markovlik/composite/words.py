@@ -39,7 +39,7 @@ class HiddenInformation:
     @cached_property
     def ml(self) -> Array:
         """ML's information in one step; NaN where collocation does not settle."""
-        return collocation.information(*_with_slopes(self.model, self.points))
+        return collocation.information(*self.model.with_slopes(self.points))
 
     def moments(self, methods: Sequence[Method]) -> tuple[Array, Array]:
         """Each method's J, (samples, p, d, d), and the K of them all, (samples, p, d, p, d)."""
@@ -92,7 +92,7 @@ class WordScores:
     """The scores of the joint laws of a hidden model, at a stack of θ."""
 
     def __init__(self, model: HiddenModel, theta: Array) -> None:
-        self.laws, self.k = WordLaws(*_with_slopes(model, theta)), len(model.states)
+        self.laws, self.k = WordLaws(*model.with_slopes(theta)), len(model.states)
         self.zero = np.zeros((*theta.shape, theta.shape[-1]))
         self._known: dict[Sites, tuple[Array, Array]] = {}
 
@@ -142,10 +142,6 @@ class WordScores:
             if lag < width:
                 later = step @ later.reshape(samples, columns, 2 * k, -1)
         return np.array(lagged)
-
-
-def _with_slopes(model: HiddenModel, theta: Array) -> tuple:
-    return model.chain(theta), model.slopes(theta)
 
 
 def _ending(sites: Sites, last: int) -> Sites:

@@ -198,7 +198,8 @@ class BaseModel(Public):
         step = np.clip(1e-4 * room, 1e-11 * (high - low), 1e-5 * (high - low))
         d = theta.shape[-1]
         shift = np.eye(d).reshape(d, *[1] * (theta.ndim - 1), d) * step
-        change = np.moveaxis(gradient(theta + shift) - gradient(theta - shift), 0, -1)
+        slopes = gradient(theta + np.concatenate([shift, -shift]))
+        change = np.moveaxis(slopes[:d] - slopes[d:], 0, -1)
         hessian = change / (2 * step[..., None, :])
         # Of the two estimates of each entry, keep the one made with the longer step.
         return np.where(step[..., None, :] >= step[..., :, None], hessian, hessian.mT)

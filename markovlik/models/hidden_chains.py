@@ -38,10 +38,11 @@ class HiddenModel(BaseModel):
             start = leaving / leaving.sum(axis=-1, keepdims=True)
         return HiddenChain(start, table[..., :2, :2], table[..., 2:, :])
 
-    def slopes(self, theta: Array) -> HiddenChain:
-        """Its derivatives, with the axis of parameters where θ's was."""
-        moved = self.chain(theta[..., None, :] + 1j * _STEP * np.eye(theta.shape[-1]))
-        return HiddenChain(*(part.imag / _STEP for part in moved))
+    def with_slopes(self, theta: Array) -> tuple[HiddenChain, HiddenChain]:
+        """The chain at a stack of θ, and its derivatives, by one complex step in each parameter."""
+        moved = self.chain(theta[:, None] + 1j * _STEP * np.eye(theta.shape[-1]))
+        slopes = HiddenChain(*(part.imag / _STEP for part in moved))
+        return HiddenChain(*(part[:, 0].real for part in moved)), slopes
 
     def switches(self, theta: ArrayLike) -> Array:
         """The hidden states' transition matrix, checked as `Model.matrix` is."""

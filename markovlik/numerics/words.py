@@ -50,7 +50,7 @@ class WordLaws:
             _with_slopes(chain.emissions[..., x, None] * eye, slopes.emissions[..., x, None] * eye)
             for x in range(self.k)
         ]
-        self._show = np.stack(showing, axis=-1).reshape(*self._switch.shape[:-1], -1)
+        self._steps = {0: np.stack(showing, axis=-1).reshape(*self._switch.shape[:-1], -1)}
         self._ends: dict[Sites, Array] = {(): start.reshape(*self._stack, -1, 1)}
 
     def ends(self, sites: Sites) -> Array:
@@ -69,8 +69,9 @@ class WordLaws:
     def _extended(self, sites: Sites) -> Array:
         if sites not in self._ends:
             gap = sites[-1] - sites[-2] if len(sites) > 1 else 0
-            step = np.linalg.matrix_power(self._switch, gap) @ self._show
-            longer = step.mT @ self._extended(sites[:-1])
+            if gap not in self._steps:
+                self._steps[gap] = np.linalg.matrix_power(self._switch, gap) @ self._steps[0]
+            longer = self._steps[gap].mT @ self._extended(sites[:-1])
             self._ends[sites] = longer.reshape(*self._switch.shape[:-1], -1)
         return self._ends[sites]
 

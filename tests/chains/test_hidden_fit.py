@@ -129,6 +129,13 @@ def test_ql_takes_triples_by_default_and_says_so():
         mk.fit(data, NOISY, "QL", ql_order=2)
 
 
+def test_nearly_independent_symbols_get_a_warning_and_wide_intervals():
+    fit = mk.fit(np.random.default_rng(0).integers(0, 2, 500), NOISY, "QL")
+    assert "barely show hidden states" in " ".join(fit.notes)
+    assert fit.interval("error")[1] > 0.4
+    assert "barely" not in " ".join(mk.fit(mk.simulate(NOISY, THETA, 500, rng=1), NOISY).notes)
+
+
 def test_the_scale_of_the_weights_changes_only_the_objective():
     data = mk.simulate(NOISY, THETA, 3000, rng=1)
     one, other = (mk.fit(data, NOISY, scale * pairs(3)) for scale in (1, 1e9))
@@ -143,6 +150,7 @@ def test_the_scale_of_the_weights_changes_only_the_objective():
         ("0110" * 9, NOISY, pairs(50), LimitError, "spans 51 sites"),
         ([[0, 1, 1], [0, 0, 1]], NOISY, "PL of order 2", NoEstimateError, "the longest run has 3"),
         ("0100110111", GEYSER, "ML", DataError, "no move from '0' to '0'"),
+        ("0000000", NOISY, "QL", DataError, "Every symbol is '0'"),
         ("abcabc", NOISY, "ML", DataError, "2 states, but the data have 3"),
         (APART, NOISY, "ML", NoEstimateError, "ever left"),
         (APART, NOISY, "QL", NoEstimateError, "ever left"),

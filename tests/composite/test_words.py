@@ -140,7 +140,7 @@ def test_the_check_of_convergence_leaves_seven_digits_or_nothing():
     rng = np.random.default_rng(2)
     points = np.column_stack([10 ** rng.uniform(-4, 0, (40, 2)), rng.uniform(0.001, 0.49, 40)])
     found = HiddenInformation(NOISY, points).ml
-    fine = collocation.at_nodes(NOISY.chain(points), NOISY.slopes(points), nodes=200)
+    fine = collocation.at_nodes(*NOISY.with_slopes(points), nodes=200)
     variances = [np.linalg.inv(x).diagonal(axis1=1, axis2=2) for x in (found, fine)]
     assert variances[0] == pytest.approx(variances[1], rel=5e-7)
     assert np.isnan(HiddenInformation(NOISY, np.array([[1e-11, 1e-11, 0.3]])).ml).all()

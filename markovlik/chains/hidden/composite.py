@@ -48,7 +48,7 @@ class WordObjective(HiddenObjective):
 
     def with_slopes(self, theta: Array) -> tuple[Array, Array]:
         """The chances (samples, 1, columns) and their derivatives (samples, d, columns)."""
-        laws = self._laws(WordLaws(self.model.chain(theta), self.model.slopes(theta)))
+        laws = self._laws(WordLaws(*self.model.with_slopes(theta)))
         return laws[:, :1], laws[:, 1:]
 
     def value(self, theta: Array) -> Array:
@@ -70,7 +70,7 @@ class WordObjective(HiddenObjective):
         ratios = divide(self.weights, chances[:, 0])
 
         def pull(shifted: Array) -> Array:
-            """The gradient at each of d shifts of θ, with the ratios held."""
+            """The gradient at each shift of θ, with the ratios held."""
             found = np.empty(shifted.shape)
             for part in chunks(len(shifted), len(theta) * self.cells):
                 there = self.with_slopes(shifted[part].reshape(-1, theta.shape[1]))[1]

@@ -28,6 +28,8 @@ SHORT = 20_000
 
 def fit(data: Data, model: HiddenModel, method: Method, progress: Progress) -> HiddenModelFit:
     """The data's states are already in the model's order."""
+    if len(seen := np.flatnonzero(data.counts(1))) < 2:
+        raise DataError(f"Every symbol is {data.states[seen[0]]!r}, which shows no hidden states.")
     if not method.is_likelihood:
         model.check_width(method.width, method.label)
     climb = _by_likelihood if method.is_likelihood else _by_words

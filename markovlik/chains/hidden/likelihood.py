@@ -107,7 +107,7 @@ class Likelihoods(HiddenObjective):
 
     @property
     def cells(self) -> int:
-        return 4 * self.steps.shape[1] * len(self.model.parameters)
+        return 8 * self.steps.shape[1] * len(self.model.parameters)
 
     def take(self, index: Array | slice) -> "Likelihoods":
         return replace(self, rows=self.rows[index], steps=self.steps[index], n=self.n[index])

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
+from markovlik.chains.hidden.search import CLEAR, pilot
 from markovlik.chains.matching import matching_note
 from markovlik.common import Array
 from markovlik.composite.pieces import Method
@@ -89,6 +91,11 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
                 f"QL is of order {self.model.ql_order}, the smallest that can identify this model: "
                 "adjacent pairs cannot. A higher ql_order is more precise."
             )
+        if self._faint:
+            notes.append(
+                "The fitted symbols are so nearly independent that these data barely show hidden "
+                "states. The SEs may then be far too small: use the default intervals."
+            )
         if self.data.runs is None:
             notes.append(
                 "A table of counts has no robust SE, and its SEs are those of one long run."
@@ -98,7 +105,8 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
         return notes
 
     def default_kind(self, is_parameter: bool) -> str:
-        return "normal" if self.estimator.is_likelihood and self.data.n_pairs > LONG else "robust"
+        costly = self.estimator.is_likelihood and self.data.n_pairs > LONG
+        return "normal" if costly and not self._faint else "robust"
 
     def sections(self) -> list[Section]:
         text = (
@@ -112,6 +120,15 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
 
     def gist(self) -> str:
         return f"{self.model.name} model, {self.data.description}; {super().gist()}"
+
+    @cached_property
+    def _faint(self) -> bool:
+        """Whether, at the estimate, the last few symbols bring no clear gain over independence."""
+        theta, width = self.sandwich.theta[0], pilot(self.model, self.data.n_symbols).width
+        alone, past, both = (
+            entr(self.model.shares(theta, sites).clip(0)).sum() for sites in (1, width - 1, width)
+        )
+        return bool(self.data.n_pairs * (alone + past - both) < CLEAR)
 
     @cached_property
     def _table(self) -> Array:
