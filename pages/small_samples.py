@@ -15,12 +15,6 @@ from markovlik.ui.screens.fit import choose_model
 from markovlik.ui.upload import load_data
 
 
-def forget() -> None:
-    """A quantity of one model, and its values, mean nothing in the next."""
-    stale = (key for key in kit.url() if key.startswith("theta."))
-    kit.go(dict.fromkeys(["interest", "value", *stale]))
-
-
 def choose_interest(fit: Fit, default: str | None) -> str:
     a, b = (x if is_name(x) or x.isdecimal() else repr(x) for x in fit.data.states[:2])
     estimate = fit.estimate.dropna()
@@ -46,7 +40,9 @@ days, three = loaded.key == "days", loaded.key == "three"
 side, stage = st.columns([1, 3.3], gap="medium")
 with stage, st.container(gap="xsmall", key="result"), kit.guard():
     with side, st.container(gap="xsmall"):
-        model = choose_model(data, "equicorrelation" if three else None, on_change=forget)[0]
+        model = choose_model(
+            data, "equicorrelation" if three else None, on_change=views.forget_interest
+        )[0]
         if len(model.parameters) > MAX_SMALL_SAMPLE_PARAMETERS:
             raise LimitError(
                 f"This page takes models of {MAX_SMALL_SAMPLE_PARAMETERS} parameters, not "

@@ -66,6 +66,7 @@ def test_a_doubtful_reading_is_asked_about_and_can_be_kept(case):
         list(range(1, 11)),
         [0, 30, 60, 90, 120],
         ["0", "1-5", "6+"],
+        ["(direct)", "(not set)", "[link](https://example.org)", "<b>x</b>", "=1+1"],
         ["(0,5]", "(5,10]", "(10,Inf]"],
         ["light rain", "heavy rain", "light snow", "heavy snow", "rain"],
         ["/", "/shop", "/shop/cart", "/shop/pay", "/help"],

@@ -113,8 +113,8 @@ def test_a_file_keeps_its_own_model_and_the_next_file_does_not_get_it(visit):
     for _ in range(2):  # to an address that was written for the first file
         page.go_back()
         settle(page)
-    says(page, "403 symbols")
-    assert settings(page).get("model") is None
+    says(page, "400 symbols")
+    assert settings(page)["model"] == "k80"
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def ending_question(data: Data) -> ChoiceError | None:
     outcomes = [
         Answer(
             f"Count '{data.states[i]}'",
-            f"a record stops at '{data.states[i]}', as {last[i]:,} do, and any other has {end}",
+            f"a record stops at its first '{data.states[i]}'; any other ends in '{end}'",
             options={"until": data.states[i], "end": end},
         )
         for i in likeliest

@@ -29,6 +29,8 @@ from markovlik.text import listed
 CODE = re.compile(r"-\d+|7+|8+|9+[5-9]?")
 """What surveys write for a refusal, or for no answer."""
 NO_VALUE = re.compile(r"\W*(missing|n\W?a|n\W?d|nan|null|-?inf(inity)?|no data|blank)\W*", re.I)
+PIECE = re.compile(r"""\[\d+\]|[(\[{].*[,'"].*[)\]}]""")
+"""A position as R prints it, or a list in brackets."""
 INTERVAL = re.compile(r"[(\[][^,]*(\d|inf), ?[-+]?([\d.]+\S*|inf)[)\]]", re.I)
 """A class as R's and pandas' cut name it."""
 
@@ -150,7 +152,7 @@ def _brackets(reading: Reading) -> ChoiceError | None:
     if reading.data.detected.get("coding") == "letters":  # brackets may be symbols of their own
         odd = ['"'] if '"' in reading.counts else []
     else:
-        odd = [x for x in reading.counts if _is_wrapped(x) and not INTERVAL.fullmatch(x)]
+        odd = [x for x in reading.counts if len(x) > 1 and _is_piece(x)]
     if not odd:
         return None
     return reading.ask(
@@ -160,9 +162,11 @@ def _brackets(reading: Reading) -> ChoiceError | None:
     )
 
 
-def _is_wrapped(label: str) -> bool:
+def _is_piece(label: str) -> bool:
+    """Whether a label is a list or a piece of one. Names such as "(direct)" are not."""
     unpaired = any(label.count(a) != label.count(b) for a, b in ("()", "[]", "{}"))
-    return len(label) > 1 and (unpaired or label[0] in "\"'([{" or label[-1] == '"')
+    quoted = label[0] in "\"'" and label.rstrip(",;")[-1] == label[0]
+    return not INTERVAL.fullmatch(label) and (unpaired or quoted or bool(PIECE.fullmatch(label)))
 
 
 def _compounds(reading: Reading) -> ChoiceError | None:

@@ -5,13 +5,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from html import escape
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from markovlik.chains.dynamics.result import FittedChain, Limits
+from markovlik.chains.dynamics.result import FittedChain, Limits, fitted_chain
 from markovlik.data import Data
 from markovlik.errors import LimitError
 from markovlik.io import read
@@ -170,12 +171,20 @@ def score(
 def published(loaded: Loaded[Any]) -> None:
     """The rest of the fit page, for a matrix of probabilities."""
     chain: FittedChain = loaded.data
+    lines = ["import markovlik as mk", "", loaded.code]
+    if rowless := chain.unknown:
+        about = "The matrix has no row for these. Pick those that cannot be left, such as default."
+        if absorbing := kit.choices("Absorbing states", rowless, key="absorbing", help=about):
+            settings = chain, tuple(absorbing)
+            chain = kit.remember(
+                "closed", settings, partial(fitted_chain, chain, absorbing=absorbing)
+            )
+            lines.append(f"chain = {call('mk.fitted_chain', 'chain', absorbing=absorbing)}")
     text = "The chance of moving from the row's state to the column's."
     matrix = Section("", text, pd.DataFrame(chain.P, chain.states, chain.states))
     picture(chain, matrix_html(chain, text) if len(chain.states) <= MOST_DRAWN else matrix)
     view = kit.tabs({"forecast": "Forecast", "chain": "Long run"}, key="view")
     shown = forecast(chain, "chain") if view == "forecast" else long_run(chain, "chain")
-    lines = ["import markovlik as mk", "", loaded.code]
     downloads(
         chain,
         lambda: {"The chain.": diagram(chain.P, chain.states)},

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from markovlik.analysis.brief import largest
-from markovlik.analysis.distance import Distance
+from markovlik.analysis.conversion import Conversion
 from markovlik.analysis.ranking import suitable_models
 from markovlik.analysis.result import Analysis, default_model
 from markovlik.chains.result import SHORT
@@ -138,15 +138,15 @@ def checked(result: Analysis) -> Analysis:
 
 
 def announce(result: Analysis, loaded: Loaded[Data]) -> None:
-    """The verdict with its next step, and for an alignment the distance."""
+    """The verdict with its next step, after an alignment's distance or a log's conversion."""
     with kit.progress("Checking the model"):
         verdict = result.verdict
     finding = verdict.likeliest or verdict.reasons
-    if result.distance is None:
+    rate = result.conversion if isinstance(result.conversion, Conversion) else None
+    if (found := result.distance or rate) is None:
         kit.say(verdict.headline, "answer")
     else:
-        found = result.distance
-        kit.say(found.sentence if isinstance(found, Distance) else found, "answer")
+        kit.say(found if isinstance(found, str) else found.sentence, "answer")
         finding = f"{verdict.headline} {finding}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         kit.say(f"{finding} {verdict.scope}".strip(), _TINTS[verdict.grade])

@@ -160,3 +160,9 @@ def choose_value(default: str) -> float | None:
             f"The value to test must be a number, such as 0.5 or 1/2, not {typed!r:.40}.", "error"
         )
     return None
+
+
+def forget_interest() -> None:
+    """A quantity of one model, and its values, mean nothing in the next."""
+    stale = (key for key in kit.url() if key.startswith("theta."))
+    kit.go(dict.fromkeys(["interest", "value", *stale]))

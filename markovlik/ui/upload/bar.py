@@ -1,5 +1,6 @@
 """The bar with the menu of data, the upload box and the paste box."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -31,14 +32,12 @@ class Example(NamedTuple):
 def draw_bar(offered: Mapping[str, Example], source: Upload | str | None, formats: str) -> None:
     mine, state = desk(), st.session_state
     files, pasted = f"files_{mine.serial}", f"pasted_{mine.serial}"
-    uploads = {key: x for key, x in ((OWN, mine.held), ("new", mine.new)) if x}
-    menu = {key: upload.label for key, upload in uploads.items()}
-    if len(uploads) > 1:
-        menu["new"] += " (not read)"
+    uploads = {OWN if x is source else x.mark: x for x in reversed(mine.uploads.values())}
+    menu = _labels(uploads)
     if source is None:
         menu[OWN] = "Your file (not loaded)"
     menu |= {key: example.label for key, example in offered.items()}
-    state["data"] = next((key for key, x in uploads.items() if x is source), source or OWN)
+    state["data"] = source if isinstance(source, str) else OWN
     st.selectbox(
         "Data",
         list(menu),
@@ -57,7 +56,7 @@ def draw_bar(offered: Mapping[str, Example], source: Upload | str | None, format
         help=f"Drop {formats}.",
     )
     with st.popover("Paste", icon=":material/content_paste:"), st.form("paste", border=False):
-        latest = mine.new or mine.held
+        latest = next(iter(uploads.values()), None)
         st.text_area(
             "A sequence, a table or a matrix of counts",
             latest.files[0][1].decode(errors="replace") if latest and latest.pasted else "",
@@ -72,6 +71,16 @@ def draw_bar(offered: Mapping[str, Example], source: Upload | str | None, format
         about = "Remove your files from the server, with all that was computed from them."
         st.button("Forget my data", icon=":material/delete:", on_click=sources.forget, help=about)
     st.html(_FORMATS % formats)
+
+
+def _labels(uploads: Mapping[str, Upload]) -> dict[str, str]:
+    """The menu's entries, the newest first. Later uploads of one name are numbered."""
+    labels, seen = {}, Counter[str]()
+    for key, upload in reversed(list(uploads.items())):
+        seen[upload.label] += 1
+        number = f" ({seen[upload.label]})" if seen[upload.label] > 1 else ""
+        labels[key] = upload.label + number + ("" if upload.read else " (not read)")
+    return {key: labels[key] for key in uploads}
 
 
 def _paste(text: str) -> None:

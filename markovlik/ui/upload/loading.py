@@ -62,7 +62,7 @@ class Reader(NamedTuple, Generic[T]):
     preview: Callable[[T], tuple[pd.DataFrame | None, list[str]]] = lambda _: (None, [])
     matrices: bool = False
     pending: Callable[[T], ChoiceError | None] = lambda _: None
-    formats: str = "a CSV, Excel or text file"
+    formats: str = "a CSV, Excel, Stata, SPSS or R file"
 
 
 @dataclass(frozen=True)
@@ -140,13 +140,13 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
 def _try_new(reader: Reader[Any]) -> None:
     """Turn to files that have just come, unless they fail where earlier ones were read."""
     mine = desk()
-    if not (mine.arriving and mine.new):
+    if (upload := mine.arriving) is None:
         return
-    upload = mine.new
     reading = _read(reader, upload, upload.files if reader.together else upload.files[:1])
-    mine.arriving, outcome = False, reading.outcome
+    mine.arriving, outcome = None, reading.outcome
     st.session_state["reading"] = False
-    if mine.held and reading.failed and not isinstance(outcome, ChoiceError):
+    earlier = any(other.read for other in mine.uploads.values())
+    if earlier and reading.failed and not isinstance(outcome, ChoiceError):
         mine.refusal = (
             f"{outcome}\nYour earlier data are kept. To read the new data in another way, choose "
             "them in the menu."
@@ -192,11 +192,17 @@ def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Re
             st.button("Apply them to this file", on_click=sources.apply_link, args=(upload,))
     if reading.failed:
         st.session_state["reading"] = True
+    # A new table's first rows stay in view, above the fold, until the visitor is content.
+    checking = reading.head is not None and not reading.failed and sources.is_new(upload)
+    if checking:
+        with st.container(border=True, gap="xsmall"):
+            shown = preview(form, reading.head, reading.lines)
+            st.button("Looks right", icon=":material/check:", on_click=_content, args=(upload,))
     about = "Change how it is read"
     with st.expander(about, icon=":material/tune:", key="reading", on_change="rerun"):
         if notes[_NOTES:]:
             kit.say(" ".join(notes[_NOTES:]), "note")
-        form.draw(without=preview(form, reading.head, reading.lines))
+        form.draw(without=shown if checking else preview(form, reading.head, reading.lines))
     if matrix and not reader.matrices:
         kit.say("This page needs observations or counts, not probabilities.", "info")
         kit.link("fit", "Explore the chain", {"data": OWN}, icon=ONWARD)
@@ -209,6 +215,10 @@ def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Re
     name = upload.label if reader.together or upload.pasted else files[0][0]
     section = Section("Reading", said, notes=[*reading.lines, *notes, code])
     return Loaded(outcome, code, section, OWN, name, form)
+
+
+def _content(upload: Upload) -> None:
+    upload.accepted = True
 
 
 def _describe(chain: FittedChain) -> str:
@@ -236,6 +246,7 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
         reading.outcome = reader.pending(reading.outcome) or reading.outcome
     except ProbabilitiesError as error:
         reading.outcome, reading.choices = fitted_chain(error), {"layout": LAYOUTS}
+        reading.head = None
     except MarkovlikError as error:
         reading.outcome = error.with_traceback(None)
         _offer_remedies(reading, error, files[0])
@@ -255,4 +266,6 @@ def _offer_remedies(reading: _Reading, error: MarkovlikError, file: File) -> Non
     columns = {"subject": [*names, NONE], "time": [*names, NONE], "state": names} if names else {}
     reading.choices = reading.choices or {"layout": LAYOUTS, "coding": CODINGS} | columns
     if isinstance(error, ChoiceError):
-        reading.choices = {**reading.choices, error.option: error.choices}
+        offered = [x for x in error.choices if isinstance(x, str)]
+        known = reading.choices.get(error.option, [])
+        reading.choices = {**reading.choices, error.option: [*dict.fromkeys([*offered, *known])]}

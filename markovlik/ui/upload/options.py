@@ -53,7 +53,9 @@ OPTIONS = {
         "columns: a column for each. pairs: from and to. counts, probabilities: a matrix. "
         "text: one sequence. lines: a sequence on each line.",
     ),
-    "sheet": Option("Sheet", "The sheet of the workbook that holds the data."),
+    "sheet": Option(
+        "Sheet", "The sheet of the workbook, or the object in R's file, with the data."
+    ),
     "subject": Option("Subject column", "It says which sequence a row belongs to."),
     "time": Option("Time column", "It puts the rows in order."),
     "state": Option("State columns", "One, or in a wide table several.", "several", _names),
@@ -141,14 +143,16 @@ OPTIONS = {
     ),
     "states": Option(
         "States, in order",
-        "All the states with commas between them, unseen ones too. Quote a name that has a comma.",
+        "All the states with commas between them, unseen ones too. Quote a name that has a comma. "
+        "Of a grid's two labels, the second is +1.",
         "text",
         split,
         "low, middle, high",
     ),
     "missing": Option(
         "Missing values",
-        "The markers of a missing value, in place of the usual ones. A lone comma means none.",
+        "The markers of a missing value, in place of the usual ones. They apply to covariates too. "
+        "A lone comma means none.",
         "text",
         split,
         "NA, NaN, NULL, ., ?",
@@ -265,7 +269,7 @@ class Form:
         found = self.detected.get(name)
         if isinstance(found, list) and len(found) > 4:
             found = [*found[:4], "…"]
-        if found is not None:
+        if found is not None and name not in self.texts:
             return f"{written(name, found)} (detected)"
         option = OPTIONS[name]
         return f"such as {option.example}" if option.kind == "text" else option.example

@@ -43,7 +43,7 @@ SEQUENCES = Reader(
     together=True,
     preview=_preview,
     pending=ending_question,
-    formats="FASTA, FASTQ, GenBank, CSV, Excel or text, one file or several",
+    formats="CSV, Excel, Stata, SPSS, R, text or FASTA, one file or several",
 )
 EXAMPLES = {
     "onegin": Example(

@@ -6,6 +6,7 @@ each page, and a link for a file that is not here waits for it.
 """
 
 import gc
+import threading
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from typing import Any
 
 import streamlit as st
 
+from markovlik.limits import MAX_FILES, MAX_UPLOAD
 from markovlik.ui import kit, visits
 
 File = tuple[str, bytes]
@@ -24,6 +26,7 @@ READING = "read."
 """Goes before an option of the reader in the URL."""
 LASTING = {"view", "mode", "level", "interval", "method", "order", "pl_order", "seed"}
 """Settings that mean the same for any data, and so outlive them. So does a typed model's text."""
+SWEEPER = "markovlik sweeper"
 _SHORT_PASTE = 2000
 """Bytes of pasted text that the Python lines still spell out."""
 
@@ -37,12 +40,18 @@ class Upload:
     options : how to read them, as the text of each option that the visitor has set.
     readings : by reading function, what it last made of them.
     settings : by page, the settings that it last had for these files.
+    read : whether some page has been able to read them.
+    accepted : whether the visitor has accepted their reading, or has moved on from it.
+    first_seen : the page and its settings when the reading was first shown.
     """
 
     files: list[File]
     options: Settings = field(default_factory=dict)
     readings: dict[Any, Any] = field(default_factory=dict)
     settings: dict[str, Settings] = field(default_factory=dict)
+    read: bool = False
+    accepted: bool = False
+    first_seen: tuple[str, Settings] | None = None
 
     @cached_property
     def mark(self) -> str:
@@ -64,26 +73,26 @@ class Desk:
 
     Attributes
     ----------
-    held : the last upload that could be read.
-    new : a later one. It takes the place of `held` only once it has been read.
-    arriving : whether `new` has yet to be tried.
+    uploads : by mark, the oldest first.
+    arriving : the one that has just come, and has yet to be tried.
     chosen : the upload or the example's key, which follows the visitor from page to page.
     awaited : by page, the settings of a link for a file that is not here.
     serial : rises when files come or go, so that boxes keyed with it are emptied.
     refusal : why the last files or text were not loaded.
     """
 
-    held: Upload | None = None
-    new: Upload | None = None
-    arriving: bool = False
+    uploads: dict[str, Upload] = field(default_factory=dict)
+    arriving: Upload | None = None
     chosen: Upload | str = ""
     awaited: dict[str, Settings] = field(default_factory=dict)
     serial: int = 0
     refusal: str = ""
 
     @property
-    def uploads(self) -> dict[str, Upload]:
-        return {upload.mark: upload for upload in (self.held, self.new) if upload}
+    def latest(self) -> Upload | None:
+        """The last upload that could be read, or else the last."""
+        uploads = list(self.uploads.values())
+        return next(reversed([x for x in uploads if x.read] or uploads), None)
 
 
 def desk() -> Desk:
@@ -94,22 +103,41 @@ def desk() -> Desk:
 def receive(files: list[File]) -> None:
     """Take new files on trial. Those that are held already stay, with all their settings."""
     mine, upload = desk(), Upload(files)
-    if mine.held and mine.held.mark == upload.mark:
-        mine.held.files = files
-        return show(mine.held)
+    if known := mine.uploads.get(upload.mark):
+        known.files = files
+        return show(known)
     if mine.awaited.get(_page(), {}).get("upload", upload.mark) == upload.mark:
         _adopt(upload)
-    mine.new, mine.arriving = upload, True
+    mine.uploads[upload.mark] = mine.arriving = upload
+    _make_room(upload, [x for x in mine.uploads.values() if not x.read])
 
 
 def accept(upload: Upload) -> None:
-    """These files have been read, so they replace the earlier ones."""
+    """These files have been read, so earlier ones may have to make room for them."""
     mine = desk()
-    if upload is not mine.held:
-        if mine.held or not unapplied(upload):
+    if not upload.read:
+        if any(x.read for x in mine.uploads.values()) or not unapplied(upload):
             mine.awaited = {}
-        mine.held, mine.new = upload, None
+        upload.read = True
+        _make_room(upload, sorted(mine.uploads.values(), key=lambda x: x.read))
         _free()
+
+
+def _make_room(newest: Upload, spare: list[Upload]) -> None:
+    """Drop these uploads in turn, until the rest are within the limits."""
+    uploads = desk().uploads
+    for old in (x for x in spare if x is not newest):
+        sizes = [len(content) for x in uploads.values() for _, content in x.files]
+        if len(sizes) > MAX_FILES or sum(sizes) > MAX_UPLOAD:
+            _empty(uploads.pop(old.mark))
+
+
+def is_new(upload: Upload) -> bool:
+    """Whether the visitor has neither accepted the reading, nor changed a setting or the page."""
+    here = _page(), {key: x for key, x in kit.url().items() if not _names_data(key)}
+    upload.first_seen = upload.first_seen or here
+    upload.accepted = upload.accepted or here != upload.first_seen
+    return not upload.accepted
 
 
 def unapplied(upload: Upload) -> bool:
@@ -131,6 +159,8 @@ def forget() -> None:
     """Drop the files, and all that was typed or computed for them."""
     _turn({})
     visits.current().left.clear()
+    for upload in desk().uploads.values():
+        _empty(upload)
     st.session_state["_desk"] = Desk(serial=desk().serial + 1)
     _free()
 
@@ -139,6 +169,9 @@ def show(source: Upload | str, given: Settings | None = None) -> None:
     """Turn the page to an upload or an example, with the `given` settings or else its own."""
     mine = desk()
     mine.chosen, mine.refusal = source, ""
+    for other in mine.uploads.values():
+        if isinstance(source, Upload) and other is not source:
+            other.readings.clear()  # which take many times the memory of the files
     _file(_page(), kit.url())
     if isinstance(source, Upload):
         _turn((given or source.settings.get(_page(), {})) | naming(source))
@@ -162,7 +195,7 @@ def current(examples: list[str], default: str) -> Upload | str | None:
         _file(*visits.current().left.popitem())
         mine.refusal = ""
     named, uploads = url.get("data"), mine.uploads
-    latest = mine.chosen if isinstance(mine.chosen, Upload) else mine.held or mine.new
+    latest = mine.chosen if isinstance(mine.chosen, Upload) else mine.latest
     if named in examples:
         mine.chosen = named
     elif named == OWN and url.get("upload") in uploads:
@@ -235,6 +268,23 @@ def _rename(source: Upload | str) -> None:
         kit.go(dict.fromkeys(old) | naming(source))
 
 
+def _empty(upload: Upload) -> None:
+    """Streamlit keeps the last run's callbacks, and through them an upload, until this one ends."""
+    upload.files.clear()
+    upload.readings.clear()
+    upload.options.clear()
+
+
 def _free() -> None:
+    """Drop the results, and sweep them up once Streamlit has let go of the last run's parts.
+
+    Results refer to one another, and would else hold the data until some later collection.
+    """
     kit.forget()
-    gc.collect()  # results refer to one another, and would else hold the data until a later sweep
+    run = threading.current_thread()
+
+    def sweep() -> None:
+        run.join()
+        gc.collect()
+
+    threading.Thread(target=sweep, name=SWEEPER, daemon=True).start()
