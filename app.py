@@ -15,6 +15,7 @@ PAGES = {
         "kimura": "Kimura's DNA model",
         "noisy": "Seen through noise",
         "own_model": "Your own model",
+        "composite": "Your own method",
         "lattice": "Lattices",
     },
     "Experiments": {"finite_samples": "Finite samples", "wrong_model": "The wrong model"},

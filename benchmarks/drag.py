@@ -13,6 +13,7 @@ import browser
 DRAGS = [
     ("kimura", "gamma", "New Kimura contours"),
     ("kimura", "alpha", "The point on them"),
+    ("composite", "w2", "Three contours of Kimura's model, along a weight"),
     ("random_walk?plot=curves", "k", "New curves for the walk"),
     ("lessons?lesson=chain", "alpha", "The first lesson's path and counts"),
     ("lessons?lesson=chain", "guess", "The first lesson's likelihood"),

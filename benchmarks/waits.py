@@ -58,6 +58,8 @@ def on_data(data: Callable[[], mk.Data]) -> Jobs:
         "analyse, whole": lambda x: mk.analyse(x).to_text(),
         "fit by PL": lambda x: mk.fit(x, None, "PL"),
         "fit by QL": lambda x: mk.fit(x, None, "QL"),
+        "fit by pairs": lambda x: mk.fit(x, None, mk.composite.pairs(3)),
+        "fit, reversible": lambda x: mk.fit(x, "reversible"),
         "interval of pi": lambda x: mk.fit(x).interval(f"pi({first})"),
         "profile": lambda x: (fit := mk.fit(x)).profile(fit.estimate.idxmax()),
         "confidence": lambda x: mk.confidence(fit := mk.fit(x), fit.estimate.idxmax()),
@@ -91,6 +93,9 @@ def library(scale: int, folder: Path) -> Jobs:
         "lattice.tradeoff": lambda: mk.lattice.tradeoff([0, 0.4], 6 if scale == 1 else 8),
         "efficiency_surface": lambda: mk.efficiency_surface(KIMURA, THETA, axes),
         "compare_methods": lambda: mk.compare_methods(mk.models.reflecting_walk(10 * scale), [0.4]),
+        "composite.best": lambda: mk.composite.best(KIMURA, THETA, mk.composite.pairs(5 * scale)),
+        "godambe": lambda: mk.godambe(KIMURA, THETA, mk.composite.pairs(5 * scale)),
+        "tradeoff": lambda: mk.tradeoff(KIMURA, THETA, truth, mk.composite.pairs(5 * scale)),
         "least_false": lambda: mk.least_false(mk.models.k80(), truth, "PL"),
         "robustness": lambda: mk.robustness(
             KIMURA, THETA, mk.departures.second_order, np.linspace(0, 0.3, 10 * scale)
@@ -136,6 +141,7 @@ def pages(scale: int, folder: Path) -> Jobs:
 
     logging.disable(logging.WARNING)
     plain = {
+        "composite": ["cost", "gain"],
         "finite_samples": ["chains", "sweep"],
         "wrong_model": ["limits", "winners", "simulate", "regression"],
         "small_samples": ["intervals", "coverage"],

@@ -174,6 +174,10 @@ MAX_PAGE_TRUTH_CHARACTERS = 4000
 MAX_PAGE_TRUTH_STATES = 12
 MAX_PAGE_WALK_STATES = 100
 MAX_PAGE_METHOD_ORDER = 100
+MAX_PAGE_LAG = 10
+MAX_PAGE_PIECES = 10
+MAX_PAGE_DESIGN_STATES = 30
+"""Of a walk on /composite, where each piece and lag costs a surface."""
 MAX_PAGE_PL_ORDER = 10
 """A surface costs about as many times more."""
 MAX_PAGE_WINDOW = 10

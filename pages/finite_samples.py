@@ -80,7 +80,8 @@ with stage, st.container(gap="xsmall", key="result"), kit.guard():
         model = choose_any_model()
         theta = theta_sliders(model)
         sizes = choose_sizes() if view == "sweep" else [experiments.length(200)]
-        orders, asked = experiments.orders(model), experiments.draws()
+        orders = experiments.orders(model)
+        asked = experiments.draws(orders)
     with tools:
         name = experiments.parameter(model)
     with kit.guard():

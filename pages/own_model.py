@@ -6,6 +6,7 @@ import streamlit as st
 
 from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
 from markovlik.models import Model
+from markovlik.models.checks import as_chain_model
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.shortfall import Shortfall, checkable, clear_of_edge, shortfall
 from markovlik.ui import kit, own_model
@@ -35,7 +36,7 @@ def move(view: View, weak: Shortfall) -> None:
 
 def onward(view: View, here: Comparison | None) -> None:
     """QL's weak region in words, and links that carry the model to the other pages."""
-    model = view.subject.model
+    model = as_chain_model(view.subject.model)
     settings = own_model.typed_settings(model)
     point = dict(zip(map(theta_key, model.parameters), view.theta, strict=True))
     study = settings | point | {"order": view.ql_order, "of": view.estimated[0]}

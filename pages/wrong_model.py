@@ -27,7 +27,7 @@ def chains(view: str) -> list[str]:
         size = kit.container(gap="xxsmall")
         theta = theta_sliders(model)
         n, orders = experiments.length(1000), experiments.orders()
-        asked = experiments.draws() if view == "simulate" else None
+        asked = experiments.draws(orders) if view == "simulate" else None
         with size:
             choice = departures.describe(kind, model, theta)
             epsilon, grid = departures.epsilon_slider(choice, model)

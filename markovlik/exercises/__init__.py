@@ -7,7 +7,7 @@ import numpy as np
 
 from markovlik.common import whole
 from markovlik.errors import MarkovlikError
-from markovlik.exercises import efficiency, experiments, noise, objectives
+from markovlik.exercises import composite, efficiency, experiments, noise, objectives
 from markovlik.exercises.base import Exercise
 from markovlik.limits import MAX_EXERCISE_SEED
 from markovlik.text import listed
@@ -20,6 +20,7 @@ EXERCISES: dict[str, Callable[[np.random.Generator], Exercise]] = {
     "longer": efficiency.window_length,
     "noise": noise.misreading,
     "wrong": experiments.one_chance,
+    "composite": composite.weight_of_steps,
     "enough": experiments.study_length,
     "lattice": efficiency.block_cost,
 }

@@ -30,8 +30,8 @@ from markovlik.theory.least_false import LeastFalse, least_false_along
 from markovlik.theory.robustness import NO_BIAS
 from markovlik.theory.truth import Truth
 
-ALIKE = 0.01
-"""Errors within this share of each other are called the same."""
+ALIKE = 0.001
+"""Errors that differ by less than this are called about the same."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,6 +148,6 @@ def _forecast_errors(truth: Truth, limit: LeastFalse, steps: int) -> Array:
 
 
 def _against(own: float, ml: float) -> str:
-    if abs(own - ml) <= ALIKE * ml:
-        return f"the same as ML's ({own:.2g})"
-    return f"{'smaller' if own < ml else 'larger'} than ML's ({own:.3g} against {ml:.3g})"
+    if abs(own - ml) < ALIKE:
+        return f"about the same as ML's ({own:.3f})"
+    return f"{'smaller' if own < ml else 'larger'} than ML's ({own:.3f} against {ml:.3f})"

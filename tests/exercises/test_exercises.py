@@ -25,6 +25,7 @@ KEPT = {
     "longer": 12.0,
     "noise": 0.1699545,
     "wrong": 0.137931,
+    "composite": 49.2,
     "enough": 1110.182,
     "lattice": 71010.31,
 }
@@ -64,6 +65,15 @@ def test_windows(seed):
 
     flipped = [chance(x ^ (np.arange(7) == place)) for place in range(1, 6)]
     assert task.answer == pytest.approx(np.log(chance(x) / (chance(x) + flipped)).sum())
+
+
+@each_seed
+def test_composite(seed):
+    task = mk.exercise("composite", seed)
+    window, sites, between, apart = map(float, re.findall(r"\d+(?:\.\d+)?", task.scene)[:4])
+    method = window * mk.composite.joint(range(int(sites))) + apart * mk.composite.joint(0, 2)
+    method += between * mk.composite.conditional(1, given=(0, 2))
+    assert task.answer == pytest.approx(method.lags[1])
 
 
 @each_seed

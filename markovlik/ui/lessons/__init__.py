@@ -1,6 +1,14 @@
 """The guided lessons, by their name in the URL. The tests check every claim in their texts."""
 
-from markovlik.ui.lessons import efficiency, experiments, lattice, noise, objectives, weather
+from markovlik.ui.lessons import (
+    composite,
+    efficiency,
+    experiments,
+    lattice,
+    noise,
+    objectives,
+    weather,
+)
 
 LESSONS = {
     "chain": weather.FIRST,
@@ -10,6 +18,7 @@ LESSONS = {
     "longer": efficiency.LONGER,
     "noise": noise.THROUGH_NOISE,
     "wrong": experiments.WRONG,
+    "composite": composite.PIECES,
     "enough": experiments.ENOUGH,
     "lattice": lattice.WHY_NOT_ML,
 }

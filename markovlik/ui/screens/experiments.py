@@ -1,10 +1,12 @@
 """What the two pages of experiments share: their controls, the cap on work, and a study's view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from markovlik.common import Array
+from markovlik.composite.names import as_methods
+from markovlik.composite.pieces import METHODS
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_PAGE_STUDY_PL_ORDER
 from markovlik.models import BaseModel
@@ -13,6 +15,7 @@ from markovlik.simulation.result import Study
 from markovlik.simulation.studies import FEWEST_TO_JUDGE, affordable, affordable_sizes, study
 from markovlik.text import joined, several
 from markovlik.ui import kit, live
+from markovlik.ui.design.further import further_method
 from markovlik.ui.models import order_sliders
 
 LENGTHS = [20, 30, 50, *(x * 10**e for e in (2, 3, 4) for x in (1, 2, 5)), 100_000]
@@ -28,10 +31,12 @@ class Draws:
 
     replicates: int
     seed: int
+    seconds: float = SECONDS
+    """Those that ML, PL and QL may take, which leaves time for any further method."""
 
     def capped(self, model: BaseModel, sizes: list[int]) -> "Draws":
         """The draws that the page runs. It says so if they are fewer than were asked for."""
-        most = affordable(model, sizes, SECONDS)
+        most = affordable(model, sizes, self.seconds)
         if not most:
             raise LimitError(f"This model is too large to simulate on this page. {_UNCAPPED}")
         if most < self.replicates:
@@ -40,13 +45,13 @@ class Draws:
                 f"replicates for this model and length. {_UNCAPPED}",
                 "info",
             )
-        return Draws(min(most, self.replicates), self.seed)
+        return replace(self, replicates=min(most, self.replicates))
 
     def judged(self, model: BaseModel, sizes: list[int]) -> list[int]:
         """The lengths that a sweep runs: fewer, if all would leave too few replicates to judge."""
         if self.replicates < FEWEST_TO_JUDGE:
             return sizes
-        if not (kept := affordable_sizes(model, sizes, SECONDS)):
+        if not (kept := affordable_sizes(model, sizes, self.seconds)):
             raise LimitError(
                 f"It takes {FEWEST_TO_JUDGE} replicates to judge where the limit law holds, and "
                 f"this page cannot run so many of this model at these lengths. {_UNCAPPED}"
@@ -71,16 +76,19 @@ def at_least(n: float) -> int:
 
 
 def orders(model: BaseModel | None = None) -> dict[str, Any]:
-    """The orders of QL and PL, as the library's keywords."""
-    return dict(
-        zip(("ql_order", "pl_order"), order_sliders(MAX_PAGE_STUDY_PL_ORDER, model), strict=True)
-    )
+    """The orders of QL and PL, and any further method, as the library's keywords."""
+    ql_order, pl_order = order_sliders(MAX_PAGE_STUDY_PL_ORDER, model)
+    return {"ql_order": ql_order, "pl_order": pl_order} | further_method()
 
 
-def draws() -> Draws:
+def draws(orders: dict[str, Any]) -> Draws:
+    """For each three sites that it spans, a further method costs what ML, PL and QL do."""
+    further = as_methods(orders.get("methods", METHODS)).values()
+    seconds = SECONDS / (1 + sum(method.width for method in further if not method.order) / 3)
     about = "How many chains are simulated. Four times as many halve the Monte Carlo error."
     title = "Replicates · number of chains"
-    return Draws(kit.ladder(title, REPLICATES, 1000, key="replicates", help=about), kit.seed())
+    replicates = kit.ladder(title, REPLICATES, 1000, key="replicates", help=about)
+    return Draws(replicates, kit.seed(), seconds)
 
 
 def parameter(model: BaseModel) -> str:
@@ -120,7 +128,7 @@ def show_histograms(result: Study, name: str) -> None:
     live.plot(
         plots.histograms(result, name),
         key="histograms",
-        alt=f"Histograms of the estimates by ML, PL and QL. {result.answer(name)}",
+        alt=f"Histograms of the estimates by {joined(result.fits)}. {result.answer(name)}",
         table=lambda: result.estimates.xs(name, axis=1, level="parameter"),
     )
     kit.say(

@@ -6,6 +6,7 @@ from markovlik.errors import NoEstimateError
 from markovlik.plots import study, wrong_model
 from markovlik.simulation.result import Study
 from markovlik.summary import Section
+from markovlik.text import joined
 from markovlik.theory.robustness import RELIABLE, TIE, Robustness
 from markovlik.ui import kit, live
 from markovlik.ui.screens import experiments
@@ -31,7 +32,7 @@ def limits(result: Robustness, name: str, epsilon: float, n: int, about: str) ->
     live.plot(
         wrong_model.least_false_curves(result, names[first : first + 4], epsilon=epsilon),
         key="least_false",
-        alt=f"Least-false values of ML, PL and QL against ε. {answer}",
+        alt=f"Least-false values of {joined(result.limits)} against ε. {answer}",
         table=lambda: result.table(n),
     )
     if not kit.held():
@@ -71,7 +72,7 @@ def winners(result: Robustness, name: str, epsilon: float, n: int, about: str) -
     live.plot(
         wrong_model.rmse_curves(result, name, epsilon=epsilon, n=n),
         key="rmse",
-        alt=f"The RMSE of ML, PL and QL against n and against ε. {answer}",
+        alt=f"The RMSE of {joined(result.limits)} against n and against ε. {answer}",
     )
 
 

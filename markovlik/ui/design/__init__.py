@@ -1,0 +1,1 @@
+"""The page /composite: a method built from pieces, and what it costs and buys."""
