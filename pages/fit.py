@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from markovlik.analysis.result import analyse
+from markovlik.analysis.result import Analysis, analyse
 from markovlik.chains.dynamics.result import FittedChain
+from markovlik.models import HiddenModel
 from markovlik.plots import fit as plots
 from markovlik.ui import kit
 from markovlik.ui.downloads import Shown, downloads, seen
-from markovlik.ui.screens import chain, fit, fit_views
+from markovlik.ui.screens import chain, fit, fit_views, hidden_fit
 from markovlik.ui.upload import load_data
 
 kit.header("Fit a chain", "How likely is each move, and does the model hold?")
@@ -26,8 +27,11 @@ with stage, st.container(key="result"), kit.guard():
         choices = st.container(gap="xsmall")
     with choices:
         fit.offer_distance(loaded)
-        model, building = fit.choose_model(data)
+        model, building = fit.choose_model(data, hidden=True)
         settings = fit.choose_settings(data, model)
+    if isinstance(model, HiddenModel):
+        hidden_fit.screen(loaded, model, settings, top=top, side=choices)
+        st.stop()
     with below, st.container(horizontal=True, horizontal_alignment="distribute"):
         views = fit_views.offered(loaded)
         view = kit.tabs({name: label for name, (label, _) in views.items()}, key="view")
@@ -37,6 +41,7 @@ with stage, st.container(key="result"), kit.guard():
         result = kit.remember(
             "analysis", (data, building, settings), lambda: analyse(data, model, **settings)
         )
+    assert isinstance(result, Analysis)
     matrix = fit.matrix(result)
     with top, kit.guard():
         fit.announce(fit.checked(result), loaded)

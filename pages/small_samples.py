@@ -8,6 +8,7 @@ from markovlik.composite.pieces import METHODS, ML
 from markovlik.errors import LimitError
 from markovlik.formula import is_name
 from markovlik.limits import MAX_SMALL_SAMPLE_PARAMETERS
+from markovlik.models.checks import as_chain_model
 from markovlik.text import listed
 from markovlik.ui import kit
 from markovlik.ui.screens import small_samples as views
@@ -40,9 +41,10 @@ days, three = loaded.key == "days", loaded.key == "three"
 side, stage = st.columns([1, 3.3], gap="medium")
 with stage, st.container(gap="xsmall", key="result"), kit.guard():
     with side, st.container(gap="xsmall"):
-        model = choose_model(
+        chosen, _ = choose_model(
             data, "equicorrelation" if three else None, on_change=views.forget_interest
-        )[0]
+        )
+        model = as_chain_model(chosen)
         if len(model.parameters) > MAX_SMALL_SAMPLE_PARAMETERS:
             raise LimitError(
                 f"This page takes models of {MAX_SMALL_SAMPLE_PARAMETERS} parameters, not "

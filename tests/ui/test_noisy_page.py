@@ -80,3 +80,15 @@ def test_the_lesson_states_what_is_computed():
 def test_finite_samples_offers_the_model():
     app = opened("finite_samples", model="noisy_two_state", n=2000, replicates=10)
     assert mk.study(NOISY, NOISY.example, 2000, 10, rng=1).answer("alpha") in words(app)
+
+
+def test_the_fit_page_offers_the_model_for_sequences_of_two_states():
+    symbols = mk.simulate(NOISY, NOISY.example, 3000, rng=1)[0]
+    app = app_test("fit")
+    app.file_uploader[0].set_value([("x.txt", "".join(symbols).encode(), "text/plain")]).run()
+    app.query_params["model"] = "noisy_two_state"
+    said = words(app.run())
+    assert not errors(app) and "QL is of order 3" in said
+    for method in ("ML", "QL"):
+        assert f"{mk.fit(symbols, NOISY, method).estimate['error']:.4g} (" in said
+    assert "with noise" not in str(app_test("fit", data="onegin").selectbox(key="model").options)

@@ -60,7 +60,9 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
                 f"{self.method} maximises no likelihood. Its `objective` is the maximum, and "
                 "fit.score(data) gives the likelihood at its estimate."
             )
-        return self.score(self.data).loglik if self.data.n_missing else self.objective
+        assert self.data.runs is not None
+        broken = self.data.n_missing or len(self.data.runs[1]) > len(self.data.starts)
+        return self.score(self.data).loglik if broken else self.objective
 
     @property
     def n_parameters(self) -> int:

@@ -1,5 +1,6 @@
 """The fit page's controls and its first screen: the verdict and the matrix."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import pandas as pd
@@ -7,13 +8,13 @@ import streamlit as st
 
 from markovlik.analysis.brief import largest
 from markovlik.analysis.conversion import Conversion
-from markovlik.analysis.ranking import suitable_models
+from markovlik.analysis.ranking import suitable, suitable_models
 from markovlik.analysis.result import Analysis, default_model
 from markovlik.chains.result import SHORT
 from markovlik.composite.pieces import ML
 from markovlik.data import Data
 from markovlik.limits import MAX_MODEL_PARAMETERS, MAX_PROFILED_PARAMETERS
-from markovlik.models import Model
+from markovlik.models import BaseModel
 from markovlik.models.registry import REGISTRY
 from markovlik.plots.chain import MOST_DRAWN
 from markovlik.summary import Section
@@ -38,9 +39,12 @@ _TINTS: dict[str, Literal["success", "warning", "info"]] = {
 }
 
 
-def choose_model(data: Data, default: str | None = None, **options: Any) -> tuple[Model, str]:
+def choose_model(
+    data: Data, default: str | None = None, *, hidden: bool = False, **options: Any
+) -> tuple[BaseModel, str]:
     """A menu of the models that suit the data. Gives the model, and the Python that builds it."""
-    offered = kit.remember("suitable", (data,), lambda: suitable_models(data))
+    find: Callable[[Data], Mapping[str, BaseModel]] = suitable if hidden else suitable_models
+    offered = kit.remember("suitable", (data, hidden), lambda: find(data))
     key = kit.choice(
         "Model",
         {key: REGISTRY[key].label for key in offered} | {_TYPED: "Your own model"},
@@ -74,7 +78,7 @@ def offer_distance(loaded: Loaded[Data]) -> None:
         loaded.form.control("sites", "Distance between two records")
 
 
-def choose_settings(data: Data, model: Model) -> dict[str, Any]:
+def choose_settings(data: Data, model: BaseModel) -> dict[str, Any]:
     """The arguments of `analyse` that bear on the matrix, where they are not its defaults."""
     level = kit.choice(
         "Level of the intervals",
@@ -92,9 +96,9 @@ def choose_settings(data: Data, model: Model) -> dict[str, Any]:
     return _changed(confidence_level=level, absorbing=absorbing)
 
 
-def choose_methods(model: Model) -> dict[str, Any]:
+def choose_methods(model: BaseModel) -> dict[str, Any]:
     """Those that bear on the comparison of ML, PL and QL."""
-    pl_order, ql_order = pl_slider(), ql_slider()
+    pl_order, ql_order = pl_slider(model=model), ql_slider(model)
     kinds = {"default": "Default", "wald": "Wald"}
     if len(model.parameters) <= MAX_PROFILED_PARAMETERS:
         kinds["profile"] = "Profile"

@@ -1,14 +1,48 @@
-"""The fit page's first screen for a hidden model."""
+"""The fit page for a hidden model."""
+
+from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from markovlik.analysis.hidden import HiddenAnalysis
+from markovlik.analysis.result import analyse
+from markovlik.data import Data
+from markovlik.models import HiddenModel
 from markovlik.plots import fit as plots
 from markovlik.summary import Section
 from markovlik.ui import kit, live
+from markovlik.ui.downloads import downloads
+from markovlik.ui.screens import fit
+from markovlik.ui.upload import Loaded
 
 
-def show(result: HiddenAnalysis) -> None:
+def screen(
+    loaded: Loaded[Data],
+    model: HiddenModel,
+    settings: dict[str, Any],
+    *,
+    top: DeltaGenerator,
+    side: DeltaGenerator,
+) -> None:
+    """All of the page after the choice of the model. `settings` are arguments of `analyse`."""
+    data = loaded.data
+    with side:
+        settings = settings | fit.choose_methods(model)
+    with kit.progress("Fitting"):
+        result = kit.remember(
+            "analysis", (data, model.code, settings), lambda: analyse(data, model, **settings)
+        )
+    assert isinstance(result, HiddenAnalysis)
+    _estimates(result)
+    lines = fit.script(loaded.code, model.code, settings)
+    kit.python(lines)
+    with side:
+        title = "A fitted hidden chain"
+        downloads(result, lambda: plots.overview(result), lines, "fit", title=title, loaded=loaded)
+
+
+def _estimates(result: HiddenAnalysis) -> None:
     """Each method's estimates, and under them the chain that ML found behind the symbols."""
     with kit.progress("Fitting by each method") as progress:
         result.fit_all(progress=progress)
