@@ -14,6 +14,8 @@ DRAGS = [
     ("kimura", "gamma", "New Kimura contours"),
     ("kimura", "alpha", "The point on them"),
     ("composite", "w2", "Three contours of Kimura's model, along a weight"),
+    ("noisy", "theta-error", "New contours through noise"),
+    ("noisy", "alpha", "The point on them, and the curves by window"),
     ("random_walk?plot=curves", "k", "New curves for the walk"),
     ("lessons?lesson=chain", "alpha", "The first lesson's path and counts"),
     ("lessons?lesson=chain", "guess", "The first lesson's likelihood"),

@@ -24,6 +24,7 @@ from markovlik.panel.example import MOVES, cohort_table
 
 SHOWN = 15
 Jobs = Iterator[tuple[str, Callable[[], object]]]
+NOISY = mk.models.noisy_two_state()
 KIMURA, THETA = mk.models.kimura4(), [0.03, 0.04, 0.12, 0.14]
 
 
@@ -100,6 +101,11 @@ def library(scale: int, folder: Path) -> Jobs:
         "robustness": lambda: mk.robustness(
             KIMURA, THETA, mk.departures.second_order, np.linspace(0, 0.3, 10 * scale)
         ),
+        "efficiency_by_window": lambda: mk.efficiency_by_window(NOISY, NOISY.example),
+        "analyse, through noise": lambda: mk.analyse(
+            mk.simulate(NOISY, NOISY.example, 20 * n, rng=1), NOISY
+        ),
+        "study, through noise": lambda: mk.study(NOISY, NOISY.example, n, 100, rng=1),
         "simulate": lambda: mk.simulate(KIMURA, THETA, 200 * n, rng=1),
         "study": lambda: mk.study(KIMURA, THETA, n, 500, rng=1),
         "sweep": lambda: mk.sweep(KIMURA, THETA, [100, 300, 1000], n // 5, rng=1),
@@ -148,7 +154,15 @@ def pages(scale: int, folder: Path) -> Jobs:
         "panel": ["rates", "time", "checks", "compare", "lesson"],
     } | {
         x: [""]
-        for x in ["two_state", "equicorrelation", "random_walk", "kimura", "own_model", "lattice"]
+        for x in [
+            "two_state",
+            "equicorrelation",
+            "random_walk",
+            "kimura",
+            "own_model",
+            "noisy",
+            "lattice",
+        ]
     }
     for page, views in plain.items() if scale == 1 else ():
         for view in views:
