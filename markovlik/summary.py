@@ -184,6 +184,9 @@ class Table(Section, Result):
 
     __repr__ = Result.__repr__
 
+    def gist(self) -> str:
+        return f"{self.title}, {len(self.table):,} rows"
+
     def sections(self) -> list[Section]:
         return [self]
 

@@ -261,6 +261,9 @@ class Panel(Result):
         first, second = sorted(self.line[visit : visit + 2])
         return f"Subject {listed([self.subjects[self.subject[visit]]])}, lines {first} and {second}"
 
+    def gist(self) -> str:
+        return f"{self.description}; states {listed(self.states)}"
+
     def sections(self) -> list[Section]:
         text = f"{self.description}. Intervals by the states at their two ends:"
         notes = [*self.reading(1), *self.notes]

@@ -108,6 +108,10 @@ class Surface(Result):
                 columns[f"{method} {measure}, {name}"] = values.ravel()
         return pd.DataFrame(columns)
 
+    def gist(self) -> str:
+        grid = " by ".join(f"{name} ({len(values):,})" for name, values in self.axes.items())
+        return f"efficiency in the {self.model.name} model, over {grid}"
+
     def sections(self) -> list[Section]:
         notes = self.reasons(self.model.parameters)
         if self.has_gaps:
