@@ -5,6 +5,7 @@ Every job runs on a usual input and on one ten times as large. Data are simulate
 """
 
 import logging
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,8 @@ def on_data(data: Callable[[], mk.Data]) -> Jobs:
         calls[of_fit.__name__] = lambda x, of_fit=of_fit: of_fit(mk.fit(x))
     calls |= {
         "analyse, whole": lambda x: mk.analyse(x).to_text(),
+        "fit, plotted": lambda x: mk.fit(x).plot().to_json(),
+        "fit, pickled": lambda x: len(pickle.dumps(mk.fit(x))),
         "fit by PL": lambda x: mk.fit(x, None, "PL"),
         "fit by QL": lambda x: mk.fit(x, None, "QL"),
         "fit by pairs": lambda x: mk.fit(x, None, mk.composite.pairs(3)),
@@ -91,7 +94,7 @@ def library(scale: int, folder: Path) -> Jobs:
         "prevalence": lambda: fit().prevalence(),
         "lattice.compare": lambda: mk.lattice.compare(grid),
         "lattice.simulate": lambda: mk.lattice.simulate([0, 0.44], (64, 64 * scale), rng=1),
-        "lattice.tradeoff": lambda: mk.lattice.tradeoff([0, 0.4], 6 if scale == 1 else 8),
+        "lattice.tradeoff": lambda: mk.lattice.tradeoff([0, 0.4], 6 if scale == 1 else 10),
         "efficiency_surface": lambda: mk.efficiency_surface(KIMURA, THETA, axes),
         "compare_methods": lambda: mk.compare_methods(mk.models.reflecting_walk(10 * scale), [0.4]),
         "composite.best": lambda: mk.composite.best(KIMURA, THETA, mk.composite.pairs(5 * scale)),

@@ -164,8 +164,8 @@ MAX_SHEETS = 5000
 MAX_FILES = 100
 MAX_UPLOAD = 200 * MB
 """For all of a visitor's files together."""
-MAX_PAGE_STRIP_WIDTH = 6
-"""Its contours take under a second. Each row more takes five times as long."""
+MAX_PAGE_CONTOUR_WIDTH = 6
+"""Of a strip. Its contours take under a second, and five times as long for each row more."""
 MAX_PAGE_BLOCK = 6
 MAX_PASTED_CHARACTERS = 2_000_000
 MAX_PAGE_MODEL_CHARACTERS = 2000

@@ -35,7 +35,7 @@ from markovlik.theory.truth import Truth
 CHUNK_WORK = 400_000
 """Microseconds of searching between two reports of progress, at most."""
 CHUNK_CELLS = 1 << 22
-TASK_WORK = 1_000_000
+TASK_WORK = 4_000_000
 """Microseconds of work in one chunk, at most, unless it has only `FEWEST_IN_TASK` replicates."""
 FEWEST_IN_TASK = 64
 LONG = 200

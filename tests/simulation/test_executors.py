@@ -15,7 +15,7 @@ TYPED = mk.models.custom("rest, a; a*exp(-b), rest", {"a": (0, 1), "b": (-1, 1)}
 def studies(executor=None):
     """Each is of several chunks."""
     shares = []
-    study = mk.study(TYPED, [0.2, 0.3], 300, 1300, rng=1, methods=["QL"], executor=executor)
+    study = mk.study(TYPED, [0.2, 0.3], 300, 2100, rng=1, methods=["QL"], executor=executor)
     sweep = mk.sweep(
         mk.models.two_state(),
         [0.2, 0.3],

@@ -11,7 +11,7 @@ from markovlik.common import Array
 from markovlik.lattice.field import CRITICAL, PARAMETERS
 from markovlik.lattice.grid import Grid, as_grid
 from markovlik.lattice.tradeoff import longest_block
-from markovlik.limits import MAX_PAGE_BLOCK, MAX_PAGE_STRIP_WIDTH, MAX_STRIP_WIDTH
+from markovlik.limits import MAX_PAGE_BLOCK, MAX_PAGE_CONTOUR_WIDTH, MAX_STRIP_WIDTH
 from markovlik.models.base import symbol
 from markovlik.plots import lattice as plots
 from markovlik.plots import style
@@ -94,7 +94,7 @@ def tradeoff() -> None:
             job = partial(lattice.tradeoff, theta, width)
             result = kit.compute("Working out the strip", "strip", (theta, width), job)
             kit.say(said := f"{result.sentence(columns, name)} {result.advice(name)}", "answer")
-        drawn = min(width, MAX_PAGE_STRIP_WIDTH)
+        drawn = min(width, MAX_PAGE_CONTOUR_WIDTH)
         values, narrower = _plane(drawn, columns), f" at width {drawn}" if drawn < width else ""
         here = lattice.efficiency([theta], drawn, columns)[0, i]
         with left:
