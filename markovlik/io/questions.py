@@ -100,6 +100,8 @@ class ChoiceError(DataError):
 
 
 def _quoted(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"'{new}' for '{old}'" for old, new in value.items())
     return listed(value) if isinstance(value, list) else f"'{value}'"
 
 

@@ -1,6 +1,7 @@
 """`Table`: text cells under a header, from which sequences, panels and grids are all read."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -186,8 +187,8 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of a column is numbers. `numbers` names any cell that is not."""
-        cells = [] if self.categories(name) else self.sample(name)
-        return 2 * sum(map(values.is_number, cells)) > len(cells)
+        cells = Counter([] if self.categories(name) else self.sample(name))
+        return 2 * sum(n for cell, n in cells.items() if values.is_number(cell)) > cells.total()
 
     def factor(self, name: str) -> tuple[Array, Array]:
         """Codes and labels in order of appearance, as for subjects. A missing cell has code -1."""

@@ -8,12 +8,14 @@ the user set is never questioned, so every question has an answer that settles i
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from markovlik.data.dataset import Data
+from markovlik.data.labels import spellings
 from markovlik.io.classes import are_measurements
 from markovlik.io.guess import layouts, traits
 from markovlik.io.guess.headers import ANY, DATE, SURE, date_part, is_called, marks
@@ -110,11 +112,15 @@ def judge(reading: Reading, *, whole: bool = True) -> None:
     if options.state is None and options.states is None and options.coding is None:
         checks += [_odd_column, _longer_series, _second_column, _rival_words]
         if not options.cuts and data.store.codes is not None:
-            checks += [_brackets, _counter, _numbers, _standstill]
+            checks += [_brackets, _counter, _numbers, _standstill, _misnamed]
             checks += [] if data.layout == "panel" else [_compounds]
             checks += [_seen_once] if whole else []
     if options.states is None and options.missing is None and not options.cuts:
         checks += [_stray_codes]
+    if options.states is None and options.merge is None and not options.cuts:
+        checks += [_slips]
+    if options.sep is None and options.coding is None:
+        checks += [_paths_in_a_log]
     if options.subject is None:
         checks += [_restart, _strangers]
     if options.where is None:
@@ -139,7 +145,10 @@ def _seen_once(reading: Reading) -> ChoiceError | None:
     states, symbols = len(reading.counts), sum(reading.counts.values())
     # A few typed words may well come once each, but a few letters that do are a message.
     fewest = 5 if reading.data.detected.get("coding") == "letters" else 8
-    if not (2 * len(once) > states >= fewest or len(once) > max(1, 0.6 * symbols)):
+    if not (
+        2 * len(once) > states >= fewest
+        or len(once) > max(2 if reading.table else 1, 0.6 * symbols)
+    ):
         return None
     return reading.ask(
         f"Of the {len(reading.counts):,} states in {reading.place}, {len(once):,} occur only once, "
@@ -237,12 +246,52 @@ def _standstill(reading: Reading) -> ChoiceError | None:
     )
 
 
+def _misnamed(reading: Reading) -> ChoiceError | None:
+    if len(reading.columns) != 1 or not is_called(reading.columns[0], "subject", "time"):
+        return None
+    if reading.data.layout == "column":  # such as t, above the only column
+        return None
+    return reading.ask(
+        f"The states were taken from {reading.place}, which is named like a subject or a time. "
+        "Is the column of states missing?"
+    )
+
+
+def _slips(reading: Reading) -> ChoiceError | None:
+    """Labels that come once, and are a slip of the hand away from a common one."""
+    if len(reading.counts) > 50 or reading.data.store.codes is None:
+        return None
+    common = {_plain(x): x for x, count in reading.counts.items() if count >= 10}
+    slips, joined = {}, spellings(reading.counts, set())[0]
+    for state in (x for x, count in reading.counts.items() if count == 1):
+        plain = _plain(state)
+        spelled = state in joined  # differing only in case, it is joined unasked
+        close = get_close_matches(plain, common, 1, 0.8) if len(plain) > 2 and not spelled else []
+        # A digit or a sign, as in "stage 3" or "BBB+", is no slip.
+        if close and re.findall(r"[\d+−-]", state) == re.findall(r"[\d+−-]", common[close[0]]):
+            slips[state] = common[close[0]]
+    if not slips or any(map(str.isupper, slips)):
+        return None
+    merge = Answer("Slips", "each is read as the common one", options={"merge": slips})
+    keep = Answer("Keep it as read", "they are states", options={"merge": {x: x for x in slips}})
+    return ChoiceError(
+        f"In {reading.place}, {listed(list(slips))} comes only once, and is spelled nearly like "
+        f"{listed(list(slips.values()))}. Is it a slip?",
+        "merge",
+        [merge, keep],
+    )
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"<[^>]*>|&\w+;|\W", "", label).casefold()
+
+
 def _stray_codes(reading: Reading) -> ChoiceError | None:
     states = list(reading.counts)
     if reading.data.detected.get("coding") == "letters":
         return None
     strays = [x for x in states if NO_VALUE.fullmatch(x) and len(states) > 2]
-    strays += [x for x in _outsiders(states) if x not in strays]
+    strays += [x for x in _outsiders(reading.counts) if x not in strays]
     if reading.data.layout == "panel":  # other codes may be for fit_panel's option censored
         strays = [x for x in strays if x.startswith("-") or NO_VALUE.fullmatch(x)]
     if not strays:
@@ -264,10 +313,11 @@ def _stray_codes(reading: Reading) -> ChoiceError | None:
     )
 
 
-def _outsiders(states: list[str]) -> list[str]:
+def _outsiders(states: dict[str, int]) -> list[str]:
     """Words among numbers, and numbers that lie off the scale of the others as codes do."""
     numbers = {x: int(x) for x in states if re.fullmatch(r"-?\d{1,9}", x)}
-    words = [x for x in states if not any(map(str.isdigit, x))]
+    # A class such as "6+" or "3 or more" is no stray, unless it comes only once.
+    words = [x for x, n in states.items() if not re.search(r"\d", x) or (n == 1 and " " in x)]
     if len(numbers) + len(words) < len(states) or len(numbers) < 2 or len(words) > len(numbers):
         return []
     scale = sorted(n for x, n in numbers.items() if not CODE.fullmatch(x))
@@ -376,6 +426,26 @@ def _rival_words(reading: Reading) -> ChoiceError | None:
         if moves and not traits.agree(table, [state, name]):
             return reading.ask(f"Does '{state}' of {reading.name} hold the states, or '{name}'?")
     return None
+
+
+def _paths_in_a_log(reading: Reading) -> ChoiceError | None:
+    """Cells that were split into states, though subjects have many rows, each with its time."""
+    table = reading.table
+    if not table or "coding" not in reading.data.detected or not traits.is_timed(table):
+        return None
+    subjects = traits.by_name(reading.leftovers[: traits.SEARCHED], "subject")
+    if reading.subject and not subjects and not traits.names_a_time(reading.subject):
+        return None
+    whole = {"state": reading.columns[0], "sep": NONE}
+    return ChoiceError(
+        f"The rows of {reading.name} have times. Is each cell of '{reading.columns[0]}' one "
+        "state, or a whole sequence?",
+        "sep",
+        [
+            Answer("One state", "whatever signs it holds", options=whole),
+            answer("coding", reading.data.detected["coding"], "each cell is a sequence"),
+        ],
+    )
 
 
 def _flag(reading: Reading) -> ChoiceError | None:

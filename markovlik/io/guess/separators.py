@@ -71,7 +71,7 @@ def splitter(records: list[str], sep: str | None = None) -> Splitter | None:
         if max(len(item.findall(x[:1_000])) for x in records) > 2 or "'" in "".join(records):
             return partial(_items, item)
     records = [x[:10_000] for x in records]
-    split = [ARROW.split(x.rstrip("> ")) for x in records]
+    split = [ARROW.split(x.rstrip("> ")) for x in records if "<" not in x]  # which is markup
     later = {token for parts in split if parts[0] for token in parts[1:] if token}
     if later & {token for parts in split for token in parts[:-1] or parts}:
         return ARROW.split

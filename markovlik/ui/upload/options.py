@@ -193,6 +193,8 @@ def written(name: str, value: Any) -> str:
     """An option's value as the text that `arguments` reads."""
     if value is None or OPTIONS[name].kind == "switch":
         return "true" if value else ""
+    if isinstance(value, Mapping) and name == "merge":
+        return "; ".join(f"{written('states', [old])} -> {new}" for old, new in value.items())
     if OPTIONS[name].kind == "several" or isinstance(value, list):
         entries = map(str, value if isinstance(value, list) else [value])
         return ", ".join('"' + x.replace('"', '""') + '"' if {*x} & {*',"'} else x for x in entries)
