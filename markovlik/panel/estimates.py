@@ -17,8 +17,6 @@ from markovlik.data.visits import Panel
 from markovlik.engine.delta import Limits, Link, normal_limits
 from markovlik.engine.region import Free
 from markovlik.engine.sandwich import Sandwich
-from markovlik.errors import LimitError
-from markovlik.limits import MAX_PANEL_CHANGES
 from markovlik.numerics.chain import reachable
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import Transition, basis
@@ -217,14 +215,9 @@ class Estimator:
         sinks = np.arange(k if leak else 0)
         E = basis(np.vstack([model.moves, np.column_stack([sinks, k + sinks])]), k + len(sinks))
         P, dP, used = np.eye(E.shape[1]), np.zeros((*E.shape[1:], model.size)), []
-        _, periods, _, lengths = model.periods.pieces(np.array([start]), np.array([t]))
+        _, periods, _, lengths = model.periods.ahead(np.array([start]), np.array([t]))
         if not t:
             periods, lengths = model.periods.at(np.array([start])), np.zeros(1)
-        if len(periods) > MAX_PANEL_CHANGES:
-            raise LimitError(
-                f"The season or trend changes the rates {len(periods):,} times within that time, "
-                f"and the limit is {MAX_PANEL_CHANGES:,}. Give a shorter t."
-            )
         for z, length in zip(model.z(np.tile(x, (len(periods), 1)), periods), lengths, strict=True):
             rates, slopes = self.at(z)
             scaled = np.append(rates, np.full(len(sinks), leak))[None] * model.unit

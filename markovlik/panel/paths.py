@@ -27,7 +27,7 @@ def carry(visits: Visits, theta: Array, rows: Array, lengths: Array, laws: Array
     out, derive = laws.astype(float), laws.shape[2] > 1
     for part in chunks(len(rows), k * k * (USUAL_TERMS + m if derive else 8), CELLS):
         own, jets = rows[part], out[part]
-        pieces = model.periods.pieces(visits.panel.time[own], lengths[part])
+        pieces = model.periods.ahead(visits.panel.time[own], lengths[part])
         for turn in in_turn(pieces.owner):
             on, t = pieces.owner[turn], pieces.length[turn] / model.unit
             z, which = visits.generators(own[on], pieces.period[turn])

@@ -11,7 +11,7 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import LimitError
-from markovlik.limits import MAX_PANEL_PIECES
+from markovlik.limits import MAX_PANEL_CHANGES, MAX_PANEL_PIECES
 
 
 class Pieces(NamedTuple):
@@ -68,6 +68,15 @@ class Periods:
         return (self.cells(start, length) == 1) & (
             np.append(self.cuts, np.inf)[passed] - start >= length
         )
+
+    def ahead(self, start: Array, length: Array) -> Pieces:
+        """`pieces`, for a law that is carried through them one after another."""
+        if self.cell and (changes := length.max(initial=0) / self.cell) > MAX_PANEL_CHANGES:
+            raise LimitError(
+                f"The season or trend changes the rates {changes:,.0f} times within that time, "
+                f"and the limit is {MAX_PANEL_CHANGES:,}. Give a shorter t."
+            )
+        return self.pieces(start, length)
 
     def pieces(self, start: Array, length: Array) -> Pieces:
         owner, cell = np.arange(len(start)), np.zeros(len(start), int)

@@ -1,12 +1,14 @@
 """What a fitted model says of other visits: how likely they are, and what comes next."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
+from markovlik.data import Data
 from markovlik.data.visits import UNITS, Panel
 from markovlik.errors import DataError
 from markovlik.io.visits import read_panel
@@ -41,6 +43,11 @@ class PanelScore(Result):
 
 def conformed(new: Any, fitted: Panel, model: RateModel, until: Any) -> Visits:
     """Other visits with the states, the time scale and the kind of rows of the `fitted` ones."""
+    if isinstance(new, Data | Real | list | tuple | np.ndarray):
+        raise DataError(
+            "Give the new visits as what read_panel returns, or as a table or a file with a "
+            f"subject, a time and a state in each row, not as a {type(new).__name__}."
+        )
     if not isinstance(new, Panel):
         roles: dict[str, Any] = {role: name or None for role, name in fitted.columns.items()}
         new = read_panel(new, **roles)

@@ -64,6 +64,8 @@ def test_probabilities_solve_the_forward_equation(timed):
         timed.time_in_states()
     with pytest.raises(LimitError, match="shorter t"):
         timed.probabilities(1000)
+    with pytest.raises(LimitError, match="shorter t"):
+        timed.forecast(timed.panel, 1000)
 
 
 def test_a_season_of_dates_has_its_place_in_the_year():

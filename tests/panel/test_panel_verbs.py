@@ -10,7 +10,7 @@ from panels import MODEL, cohort_fit, read, simulated
 from support import DATA
 
 from markovlik.errors import DataError, ModelError
-from markovlik.panel import example, fit_panel
+from markovlik.panel import example, fit_panel, simulate_panel
 
 MOVES = {"allowed": ["1-2", "1-4", "2-1", "2-3", "3-2", "3-4"]}
 ERRORS = {"misclassified": ["2-1", "2-3"], "exact": [4]}
@@ -125,6 +125,7 @@ def test_new_dates_keep_their_place_in_the_calendar():
         (lambda x: x.assign(arm="placebo"), "knows only 'control'"),
         (lambda x: x.drop(columns="arm"), "no covariate 'arm'"),
         (lambda x: read(x.rename(columns={"years": "months"}), time="months"), "per year"),
+        (lambda x: x["state"].tolist(), "not as a list"),
     ],
 )
 def test_visits_that_do_not_suit_the_fit_are_refused(change, message):
@@ -142,3 +143,13 @@ def test_the_verdict_names_what_is_wrong():
     assert fit_panel(read(simulated([[0, 0.5], [0.4, 0]]))).check().grade == "holds"
     assert fit_panel(read(simulated([[0, 0.5], [0.4, 0]], 4))).check().grade == "unchecked"
     assert cohort_fit().check().pvalues.keys() == {"gaps", "memory"}
+
+
+def test_what_the_visits_do_not_determine_is_not_forecast():
+    table = simulate_panel([[0, 0.4], [0.6, 0]], [[0, 1]] * 300, rng=1)
+    fit = fit_panel(read(table), allowed=["1-2", "2-1"])
+    laws = fit.forecast(
+        table[table["state"] == "1"].head(2).assign(subject=1, time=[0, 1]), [0.3, 1]
+    )
+    assert laws.iloc[0].isna().all()
+    assert laws.iloc[1, 1] == pytest.approx(fit.panel.counts[0, 1] / 300, abs=1e-4)
