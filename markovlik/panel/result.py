@@ -23,11 +23,12 @@ from markovlik.panel import checks, paths, prediction
 from markovlik.panel.edge import upper_end
 from markovlik.panel.estimates import FOREVER, Estimator, explained
 from markovlik.panel.model import RateModel, many, state_index
+from markovlik.panel.notes import assumptions, cautions
 from markovlik.panel.parts import Visits
 from markovlik.panel.prediction import PanelScore
 from markovlik.panel.replica import replica
 from markovlik.summary import Result, Section, Table, number
-from markovlik.text import joined, listed, several
+from markovlik.text import listed, several
 from markovlik.transitions.terms import Category, Season
 
 if TYPE_CHECKING:
@@ -389,61 +390,11 @@ class PanelFit(LikelihoodFit):
     @property
     def cautions(self) -> list[str]:
         """What a reader may have to act on before quoting the rates."""
-        model, panel, notes = self.model, self.panel, []
-        if panel.exact_times and len(panel.open_ended):
-            notes.append(
-                f"Records that end on a move: {len(panel.open_ended):,}. If those subjects were "
-                "followed for longer, the rates are too high: say until when."
-            )
-        if (seen := model.absorbing & ~model.exact).any() and not panel.exact_times:
-            notes.append(
-                f"Absorbing, and taken as seen at a visit: {self._listed(seen)}. If the time is "
-                "that of the event itself, as for a death, mark the state as exact."
-            )
-        for column, move in model.dropped:
-            notes.append(
-                f"Left out of the model, having no finite estimate: the effect of "
-                f"'{model.design.terms[model.design.owner[column]].name}' on {model.names[move]}."
-            )
-        if (calendar := self.sandwich.objective.calendar) is not None and not calendar.enough:
-            notes.append(calendar.note)
-        if not self.widened:
-            notes.append(
-                "With fewer than three subjects there is no robust error, and the intervals "
-                "describe these subjects alone."
-            )
-        return notes
+        return cautions(self.sandwich)
 
     def overview(self) -> Section:
         """The measures of fit, and what the model assumes."""
-        model, k, notes = self.model, len(self.model.states), self.cautions
-        if self.widened:
-            notes.append(
-                "SE assumes the model. The robust SE allows for subjects who differ, and each "
-                "interval takes the wider of the two."
-            )
-        if self.sandwich.times is not None:
-            notes.append(self.sandwich.objective.calendar.note)
-        if model.clocks:
-            terms = joined(clock.description for clock in model.clocks.values())
-            notes.append(f"Rates follow {terms}, in steps of {model.periods.cell:.3g} in time.")
-        if model.exact.any():
-            notes.append(f"Entry to {self._listed(model.exact)} is exactly timed.")
-        for code, meaning in zip(self.panel.states[k:], model.codes[k:], strict=True):
-            notes.append(f"'{code}' stands for one of {self._listed(meaning)}.")
-        if len(model.errors):
-            first = "as fallible as the rest" if len(model.entries) else "taken as true"
-            notes.append(f"Rates are between true states. A subject's first visit is {first}.")
-        if len(model.cuts):
-            notes.append(
-                f"Rates change at {', '.join(f'{cut:g}' for cut in model.cuts)}. Between visits, "
-                "the state at a change may be any, an absorbing one included."
-            )
-        notes.append(
-            "Each row is taken as the moment of a move, with none unseen in between."
-            if self.panel.exact_times
-            else "Visits are assumed not to be prompted by the state, which would bias the rates."
-        )
+        notes = [*self.cautions, *assumptions(self.sandwich)]
         measures = {"log-likelihood": self.loglik, "parameters": self.n_parameters}
         table = pd.DataFrame([measures | {"AIC": self.aic, "BIC": self.bic}])
         text = f"Given each subject's first visit. BIC has n = {self.panel.n_subjects:,} subjects."
@@ -510,9 +461,6 @@ class PanelFit(LikelihoodFit):
     def _units(self) -> str:
         """What follows a length of time."""
         return f" {self.panel.unit}s" if self.panel.unit in UNITS else ""
-
-    def _listed(self, states: Array) -> str:
-        return listed(np.array(self.model.states, object)[states].tolist(), 30)
 
     def _setting(self, at: At) -> str:
         values = self.reference | dict(at or {})
