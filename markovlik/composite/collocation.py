@@ -24,6 +24,8 @@ from markovlik.numerics.words import HiddenChain
 NODES = (10, 15, 22, 33, 50, 75, 112, 168, 252)
 SETTLED = 3e-6
 """How closely two numbers of nodes must agree. The larger is then right to about seven digits."""
+_PER_UNIT = 3.5
+"""Fewer nodes than this for each unit of logit(q) are seldom enough, and are not tried."""
 _SHIFT = 1e-4
 """Keeps the logit finite where a switch is impossible, so that q can be 0 or 1."""
 
@@ -35,12 +37,13 @@ def information(chain: HiddenChain, slopes: HiddenChain) -> Array:
     """
     samples, d = slopes.start.shape[:2]
     found, waiting = np.full((samples, d, d), np.nan), np.arange(samples)
-    before = found.copy()
+    before, fewest = found.copy(), np.minimum(_PER_UNIT * _Grid(chain.switches, 1).span, NODES[-2])
     for nodes in NODES:
-        now = np.empty_like(before)
-        for part in chunks(len(waiting), nodes**2 * chain.emissions.shape[-1], 1 << 16):
-            some = (HiddenChain(*(x[waiting[part]] for x in both)) for both in (chain, slopes))
-            now[part] = at_nodes(*some, nodes=nodes)
+        now, ready = np.full(before.shape, np.nan), np.flatnonzero(fewest[waiting] <= nodes)
+        for part in chunks(len(ready), nodes**2 * chain.emissions.shape[-1], 1 << 16):
+            rows = waiting[ready[part]]
+            some = (HiddenChain(*(x[rows] for x in both)) for both in (chain, slopes))
+            now[ready[part]] = at_nodes(*some, nodes=nodes)
         done = _agree(before, now)
         found[waiting[done]] = now[done]
         waiting, before = waiting[~done], now[~done]
@@ -95,6 +98,7 @@ class _Grid:
         self._shift = _SHIFT * (switches.min(axis=1) <= 0).T[..., None, None]
         ends = self._logit(switches[:, None, :, 0], switches[:, None, :, 1])
         self._middle, self._half = ends.mean(axis=-1, keepdims=True), np.diff(ends) / 2
+        self.span = 2 * np.abs(self._half[:, 0, 0])
         angles = np.pi * (np.arange(nodes) + 0.5) / nodes
         self._nodes, self._weights = np.cos(angles), np.sin(angles) * (-1) ** np.arange(nodes)
         odds = np.exp(self._middle + self._half * self._nodes)

@@ -41,6 +41,11 @@ class HiddenInformation:
         """ML's information in one step; NaN where collocation does not settle."""
         return collocation.information(*self.model.with_slopes(self.points))
 
+    @cached_property
+    def _one(self) -> "WordScores":
+        """The words at a single point are few enough to keep, for the next methods to share."""
+        return WordScores(self.model, self.points)
+
     def moments(self, methods: Sequence[Method]) -> tuple[Array, Array]:
         """Each method's J, (samples, p, d, d), and the K of them all, (samples, p, d, p, d)."""
         widest = max(methods, key=lambda method: method.width)
@@ -49,7 +54,7 @@ class HiddenInformation:
         J, K = np.empty((samples, p, d, d)), np.empty((samples, p * d, p * d))
         sums = [[(_ending(x, x[-1]), w) for x, w in method.joints.items()] for method in methods]
         for part in chunks(samples, p * d * len(self.model.states) ** widest.width, 1 << 15):
-            words = WordScores(self.model, self.points[part])
+            words = self._one if samples == 1 else WordScores(self.model, self.points[part])
             J[part] = np.stack([words.sensitivity(signed) for signed in sums], axis=1)
             lagged = words.lagged(sums, widest.width)
             lagged[-1] /= words.forgetting[:, None, None]

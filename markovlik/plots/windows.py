@@ -55,16 +55,22 @@ def efficiency_by_window(
 
 def strip(true: Array, recorded: Array, states: Sequence[str]) -> Figure:
     """The true states above the recorded ones, both as 0 or 1, with each misreading marked."""
-    steps, labels = np.arange(1, len(true) + 1), np.array([text(state) for state in states])
-    bands: Spec = {"type": "heatmap", "x": steps, "y": [0, 1], "z": np.array([recorded, true])}
-    bands |= {"zmin": 0, "zmax": 1, "colorscale": list(enumerate(_SHADES)), "showscale": False}
-    bands |= {"ygap": 4, "text": labels[bands["z"]], "hovertemplate": "step %{x}: %{text}"}
+    steps, edges = np.arange(1, len(true) + 1), np.arange(len(true) + 1) + 0.5
+    bands: list[Spec] = []
+    for level, row in ((1, true), (0, recorded)):
+        for state, colour in enumerate(_SHADES):
+            # A line along the band's lower edge rises to its upper one wherever the state is.
+            heights = level - 0.42 + 0.84 * np.append(row == state, False)
+            outline = {"x": np.append(0.5, edges), "y": np.append(level - 0.42, heights)}
+            look = {"line": {"shape": "hv", "width": 0}, "fill": "toself", "fillcolor": colour}
+            name = {"name": f"state {text(states[state])}", "hoverinfo": "name", "hoveron": "fills"}
+            bands.append(outline | look | name | {"mode": "lines"})
     wrong = steps[true != recorded]
     marks = {"x": wrong, "y": np.full(len(wrong), -0.72), "mode": "markers", "hoverinfo": "skip"}
     marks["marker"] = {"symbol": "triangle-up", "size": 6, "color": _MISREAD}
     rows = {"tickvals": [1, 0, -0.72], "ticktext": ["true", "recorded", "misread"], "ticks": ""}
     return style.figure(
-        [bands | {"name": ""}, marks],
+        [*bands, marks],
         xaxis={"range": [0.5, len(true) + 0.5], "showgrid": False, "showline": False},
         yaxis=rows | {"range": [-1, 1.5], "showgrid": False, "showline": False},
         showlegend=False,

@@ -26,7 +26,7 @@ def test_the_page_opens_on_the_smallest_window():
     assert [trace["name"] for trace in drawn["contours"]["data"]] == ["PL", "QL"]
     seen, true = (mk.simulate(NOISY, THETA, 60, rng=6, hidden=x)[0] for x in (False, True))
     misread = np.flatnonzero((seen == "1") != (true == "2")) + 1
-    assert drawn["strip"]["data"][1]["x"] == misread.tolist()
+    assert drawn["strip"]["data"][-1]["x"] == misread.tolist()
 
 
 def test_near_no_noise_it_says_why_it_is_not_the_two_state_page():
