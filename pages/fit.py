@@ -7,6 +7,7 @@ from markovlik.chains.dynamics.result import FittedChain
 from markovlik.models import HiddenModel
 from markovlik.plots import fit as plots
 from markovlik.ui import kit
+from markovlik.ui.design.further import further_method
 from markovlik.ui.downloads import Shown, downloads, seen
 from markovlik.ui.screens import chain, fit, fit_views, hidden_fit
 from markovlik.ui.upload import load_data
@@ -28,7 +29,7 @@ with stage, st.container(key="result"), kit.guard():
     with choices:
         fit.offer_distance(loaded)
         model, building = fit.choose_model(data, hidden=True)
-        settings = fit.choose_settings(data, model)
+        settings = fit.choose_settings(data, model) | further_method()
     if isinstance(model, HiddenModel):
         hidden_fit.screen(loaded, model, settings, top=top, side=choices)
         st.stop()

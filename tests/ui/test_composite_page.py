@@ -31,7 +31,7 @@ def links(app):
 
 def test_clicks_build_the_design_that_the_link_and_the_python_hold(capsys):
     app = app_test("composite", w3=0.5, of="gamma")
-    assert [trace["name"] for trace in figures(app)["contours"]["data"]] == ["CL", "PL", "QL"]
+    assert list(figures(app)) == ["contours_CL", "contours_PL", "contours_QL", "lags"]
     for label in ("Piece 2, site 5: off", "Piece 2, site 0: predicted", "Remove piece 1"):
         press(app, label)
     press(app, "Add a piece")
@@ -77,7 +77,7 @@ def test_the_button_sets_the_best_weights():
 def test_any_model_has_a_figure_and_python_that_runs(given):
     app = app_test("composite", **given)
     assert "CL" in words(app) and not errors(app)
-    assert figures(app).keys() & {"contours", "curves", "tradeoff"}
+    assert figures(app).keys() & {"contours_CL", "curves", "tradeoff"}
     exec(app.code[0].value, {})
 
 
@@ -153,14 +153,15 @@ def test_in_a_browser(visit):
     settle(page)
     page.reload()
     expect(answer).to_have_text(fewer)
+    settle(page)
     page.go_back()
     expect(answer).to_have_text(cost(DEFAULT))
     settle(page)
     levels = "p => p.data[0].contours.start"
-    before = plot(page, "contours").evaluate(levels)
+    before = plot(page, "contours_CL").evaluate(levels)
     hold(page, "w1", 0.5)
     expect(answer).not_to_have_text(cost(DEFAULT))
-    assert plot(page, "contours").evaluate(levels) != before and "w1" not in settings(page)
+    assert plot(page, "contours_CL").evaluate(levels) != before and "w1" not in settings(page)
     page.mouse.up()
     page.get_by_role("link", name="Check it by simulation").click()
     expect(page.locator(".mk-say.answer")).to_contain_text("for CL")

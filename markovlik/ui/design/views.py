@@ -4,9 +4,10 @@ Each view draws itself, and returns its Python lines after those that define `me
 """
 
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
-import numpy as np
+import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 import markovlik as mk
@@ -72,7 +73,7 @@ def cost(
     if NAME in here.reasons:
         kit.say(here.reasons[NAME], "info")
     surface = _surface(model, theta, design, grid)
-    _figure(surface, here, parameter, list(grid), answer)
+    _figures(surface, here, parameter, list(grid), answer)
     with below[0]:
         if isinstance(model, Model):
             kit.show(Section("Weights by lag"))
@@ -151,33 +152,35 @@ def _surface(model: BaseModel, theta: Array, design: Design, grid: dict[Dial, Ar
     return replace(rivals, efficiency={NAME: by_weights(design.weights)} | rivals.efficiency)
 
 
-def _figure(
+def _figures(
     surface: Surface, here: Comparison, parameter: str, dials: list[Dial], answer: str
 ) -> None:
-    keys, shown = [dial.key for dial in dials], efficiency.panels(surface, [parameter])
-    level = [name for name in surface.efficiency if surface.is_one(name, parameter)]
-    notes = [f"The efficiency of {joined(level)} is 1 all over this range."] if level else []
-    alt = f"Efficiency over {joined(dial.label for dial in dials)}. {answer}"
-    caption = {"caption": style.text(f"Model: {surface.model.name}")}
+    """Each method's contours are a figure of their own, so that a weight redraws only one."""
+    keys, over = [dial.key for dial in dials], joined(dial.label for dial in dials)
+    meta: style.Spec = {"keys": keys, "caption": style.text(f"Model: {surface.model.name}")}
     if len(dials) == 1:
-        figure = efficiency.curves(surface, [parameter], here=here)
-        figure = style.amend(figure, meta=caption | {"keys": keys})
-        live.plot(figure, key="curves", alt=alt, table=surface.table)
-    elif shown:
-        point = [dial.value for dial in dials]
-        figure = efficiency.contours(surface, [parameter], point=point, here=here)
-        meta = {"steps": [[dial.low, dial.high, dial.step] for dial in dials], "keys": keys}
-        row = {"rows": 1, "columns": len(shown), "xgap": 0.24}
-        live.plot(
-            style.amend(figure, grid=row, height=320, meta=caption | meta),
-            key="contours",
-            alt=alt,
-            table=surface.table,
-            on_pick=lambda *at: kit.go(dict(zip(keys, at, strict=True))),
-        )
-        notes.insert(0, "Click or drag to move the point. Darker is less efficient.")
-    if np.isnan(surface.efficiency[NAME]).all():
-        notes.append(f"{NAME} has no efficiency anywhere in this range.")
-    elif surface.has_gaps:
-        notes.append("Blank: no valid chain, or parameters that cannot be told apart.")
-    kit.say(" ".join(notes), "note")
+        figure = style.amend(efficiency.curves(surface, [parameter], here=here), meta=meta)
+        alt = f"Efficiency against {over}. {answer}"
+        return live.plot(figure, key="curves", alt=alt, table=surface.table)
+    meta["steps"] = [[dial.low, dial.high, dial.step] for dial in dials]
+    point, count = [dial.value for dial in dials], len(surface.efficiency)
+    columns = [nullcontext()] * count if kit.held() else st.columns(count, gap="xsmall")
+    for column, (name, values) in zip(columns, surface.efficiency.items(), strict=True):
+        own = replace(surface, efficiency={name: values})
+        with column:
+            if not efficiency.panels(own, [parameter]):
+                fact = "is 1 all over" if own.is_one(name, parameter) else "has no value in"
+                kit.say(f"{name}'s efficiency {fact} this range.", "info")
+                continue
+            figure = efficiency.contours(own, [parameter], point=point, here=here, height=320)
+            live.plot(
+                style.amend(figure, meta=meta),
+                key=f"contours_{name}",
+                alt=f"{name}'s efficiency over {over}. {answer}",
+                table=own.table,
+                on_pick=lambda *at: kit.go(dict(zip(keys, at, strict=True))),
+            )
+    if efficiency.panels(surface, [parameter]):
+        hint = "Click or drag to move the point. Darker is less efficient."
+        blank = " Blank: no valid chain, or parameters that cannot be told apart."
+        kit.say(hint + (blank if surface.has_gaps else ""), "note")
