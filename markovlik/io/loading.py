@@ -21,6 +21,9 @@ from markovlik.io.source import Source, decode, opened
 from markovlik.io.table import Table
 from markovlik.text import listed, several
 
+UNDER_NAMES = 2
+"""Rows of units or descriptions that may stand under the column names."""
+
 
 class Content(NamedTuple):
     """A source in memory, so that it can be read in more than one way."""
@@ -196,8 +199,12 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
     if named and len(rows) > 1:
         if not names[-1] and all(names[:-1]) and _row_names(names, cells[rows[:1_000]]):
             names = ["", *names[:-1]]
-        if len(rows) > 2 and headers.is_units(cells[rows[0]], cells[rows[1 : headers.SAMPLE]]):
-            notes.append(f"Skipped line {lines[rows[0]]} as a row of units.")
+        for _ in range(UNDER_NAMES):
+            if len(rows) < 3 or not headers.is_units(
+                cells[rows[0]], cells[rows[1 : headers.SAMPLE]]
+            ):
+                break
+            notes.append(f"Skipped line {lines[rows[0]]} as a row of units or descriptions.")
             rows, first = rows[1:], first + 1
         again = rows[cells[rows, -1] == names[-1]] if names[-1] else rows[:0]
         if len(names) > 1 and len(again := again[(cells[again] == names).all(axis=1)]):
@@ -211,6 +218,10 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
     cells = cells[rows[0] : rows[-1] + 1] if unbroken else cells[rows]
     if not (used := filled[rows].any(axis=0) | np.array(names, object).astype(bool)).all():
         cells, names, places = cells[:, used], np.array(names, object)[used].tolist(), places[used]
+    if named and headers.is_written_once(cells):
+        above = np.maximum.accumulate(np.arange(len(cells)) * cells[:, 0].astype(bool))
+        cells[:, 0] = cells[above, 0]
+        notes.append("An empty cell in the first column was read as the one above it.")
     widths = np.broadcast_to(width, len(rows))
     numbers = rows - (first + named) + 1
     return Table(

@@ -337,7 +337,7 @@ def test_several_files_are_groups_over_all_their_states():
         (b"id,time,state\n1,1,a\n1,2,b\n1,2,a\n1,3,a\n", "lines 3 and 4.*for '1'"),
         (b'id,time,state,note\n1,1,a,"two\nlines"\n1,soon,b,\n1,3,a,\n1,4,a,\n', "line 4.*'soon'"),
         (b'id,time,state\n1,1,"a\n1,2,b\n1,3,a\n1,4,a\n', "line 2: a quotation mark"),
-        (b"id,time,state\n1,1,a\n,2,b\n,3,a\n2,1,a\n,2,b\n", "line 3.*Fill in"),
+        (b"id,time,state\n1,1,a\n,2,b\n,3,a\n1,4,a\n,2,b\n", "line 3.*Fill in"),
         (b"id,time,state\n", "no data"),
         (b"id,time,state\n1,1,\n1,2,\n", "no symbols"),
         (b"id,time,state\n1,1,a\n2,1,b\n3,1,a\n", "no two symbols"),

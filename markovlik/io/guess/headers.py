@@ -71,6 +71,8 @@ TOTAL = re.compile(r"((grand|row|col|column) )?(totals?|sum|all):?", re.IGNORECA
 CREDIT = re.compile(
     r"((data )?sources?|notes?|credits?|quelle|fuente|fonte)\s*:\s*\S|©|copyright ", re.I
 )
+RULE = re.compile(r":?[-=+]{3,}:?")
+"""The line under the names of a table that was drawn in text."""
 COMMENT = re.compile(r"^#+(?: |(?=[A-Za-z]{2,}[ :=]))([^#\n]*[^\W\d_]{2}[^#\n]*)$", re.MULTILINE)
 
 
@@ -182,12 +184,25 @@ def footer_rows(cells: Array, rows: Array) -> list[int]:
     return []
 
 
+def is_written_once(cells: Array) -> bool:
+    """Whether the first column names each subject only on its first row, as merged cells do."""
+    sample = cells[:SAMPLE, :200]
+    at = np.flatnonzero(sample[:, 0] != "")
+    if len(at) < 2 or at[0] or 2 * len(at) > len(sample) or sample.shape[1] < 2:
+        return False
+    names = set(sample[at, 0])
+    apart = len(names) == len(at) and np.median(np.diff(at)) > 1
+    return bool(apart and (all(map(numeric, names)) or not names & set(sample[:, 1:].flat)))
+
+
 def is_units(row: Array, below: Array) -> bool:
     """Whether the row under a header gives units: no data, and words above a column of numbers."""
     columns = [(cell, set(column)) for cell, column in zip(row, below.T, strict=True) if cell]
     if any(numeric(cell) or cell in column or cell in MISSING for cell, column in columns):
         return False
-    bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell, _ in columns)
+    bracketed = all(
+        cell[0] + cell[-1] in ("()", "[]", "{}") or RULE.fullmatch(cell) for cell, _ in columns
+    )
     return bracketed or (len(row) > 1 and any(_numbers(column) for _, column in columns))
 
 

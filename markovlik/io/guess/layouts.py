@@ -230,7 +230,8 @@ def series(columns: list[str]) -> dict[str, list[str]]:
     """Columns that differ only in their numbers, such as t1, t2 and t3 under "t#"."""
     found = defaultdict(list)
     for name in columns:
-        dated = DATE.fullmatch(name) or name.lower() in MONTH | DAY
+        first_word = re.split(r"[ ,]", name.lower())[0]
+        dated = DATE.fullmatch(name) or name.lower() in MONTH or first_word in DAY
         found["#" if dated else re.sub(r"\d+(\.\d+)?", "#", name.lower())].append(name)
     return {stem: names for stem, names in found.items() if len(names) > 1}
 

@@ -136,9 +136,16 @@ def named_time(table: Table, free: list[str]) -> str | None:
         for x in free
         if date_part(x) or marks(x, "time", up_to=NUMBERING if tier(x, "subject") == SURE else ANY)
     ]
+    if sum(bool(date_part(x)) for x in free) == 1:  # alone, "hh" may be a household
+        named = [x for x in named if len(x) > 2 or marks(x, "time") or x.lower() == "yr"]
     named = [x for x in named if not {"birth", "dob", "id"} & set(words(x))]
     named = [x for x in named if is_timelike(table, x)] or [x for x in free if is_dates(table, x)]
     named = [x for x in named if not marks(x, "stop", "to")] or named
+    named = [
+        x
+        for x in named
+        if 2 * np.count_nonzero(table.column(x)[:2_000]) > min(len(table.cells), 2_000)
+    ]
     # A colon among the first characters shows a time of day with no date.
     dated = [x for x in named if is_dates(table, x) and table.sample(x)[0].find(":") not in (1, 2)]
     parts = [x for part in list(PARTS)[:5] for x in named if date_part(x) == part]
@@ -252,7 +259,7 @@ def _time_by_content(table: Table, free: list[str], subject: str | None) -> str 
     # Numbers of steps span little more than the longest record.
     steps = [x for x in steps if np.ptp(table.factor(x)[1].astype(float)) < 1.5 * longest]
     if (falling or steps) and telling:
-        raise ask(table, "time", falling + steps)
+        raise ask(table, "time", rising + falling + steps)
     return None
 
 
@@ -275,6 +282,8 @@ def _check_key(
         if is_timelike(table, outer):
             answers.insert(0 if inner else 1, answer("time", later, "together they are the time"))
         if answers:
+            kinds = table.factor(outer)[1] if not table.is_numeric(outer) else []
+            answers += [answer("where", f"{outer}={x}", "only these rows") for x in kinds[:8]]
             question = f"Rows of {table.name} share a '{time}', and '{outer}' tells them apart."
             raise ChoiceError(f"{question} What is it?", next(iter(answers[0].options)), answers)
 
