@@ -14,8 +14,8 @@ import pandas as pd
 
 import markovlik as mk
 from benchmarks.harness import public, report, skip
-from markovlik.causes.candidate import FAMILIES
 from markovlik.common import Array
+from markovlik.explain.causes import KINDS as FAMILIES
 
 FILES = {
     "seattle_weather.csv": {"state": "weather"},

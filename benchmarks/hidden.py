@@ -34,8 +34,8 @@ def ours(symbols: Array) -> tuple[float, float]:
     start = time.process_time()
     fit = mk.fit_hidden(symbols)
     str(fit)
-    fit.require_estimate()
-    return time.process_time() - start, fit.loglik
+    assert not fit.withheld, fit.withheld
+    return time.process_time() - start, fit.objective
 
 
 def beside_hmmlearn(n: int = 300_000) -> None:

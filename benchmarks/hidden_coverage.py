@@ -15,8 +15,8 @@ from scipy.special import expit, logit
 import markovlik as mk
 from benchmarks.harness import report
 from markovlik.common import Array
-from markovlik.hidden.result import LatentFit
 from markovlik.numerics import chain
+from markovlik.transitions.result import TransitionFit
 
 Draw = Callable[[np.random.Generator, int], Any]
 """Data from a generator, at so many times the usual size."""
@@ -59,7 +59,7 @@ CHAINS = [[[0.9, 0.1], [0.2, 0.8]], [[0.3, 0.7], [0.6, 0.4]]]
 # Each regime passes through two phases, so its stays are not geometric.
 PHASES = [[0.98, 0.02, 0, 0], [0, 0.98, 0.02, 0], [0, 0, 0.96, 0.04], [0.04, 0, 0, 0.96]]
 of_chains = partial(mk.fit_hidden, order=1)
-CASES: dict[str, tuple[Callable[..., LatentFit[Any]], Draw]] = {
+CASES: dict[str, tuple[Callable[..., TransitionFit], Draw]] = {
     "Classes, 300 records of 20": (mk.fit_mixture, subjects(APART, 300, 20)),
     "Classes, 40 records of 50": (mk.fit_mixture, subjects(APART, 40, 50)),
     "Classes whose members differ (logits with SD 0.5)": (
@@ -83,13 +83,13 @@ CASES: dict[str, tuple[Callable[..., LatentFit[Any]], Draw]] = {
     ),
     "Regimes that overlap": (mk.fit_hidden, regimes(SLOW, NEAR, 5000)),
 }
-NONE: dict[str, tuple[Callable[..., LatentFit[Any]], Draw]] = {
+NONE: dict[str, tuple[Callable[..., TransitionFit], Draw]] = {
     "classes": (mk.fit_mixture, subjects([[0.2, 0.3]] * 2, 100, 12)),
     "regimes": (mk.fit_hidden, regimes(SLOW, [LAWS[0]] * 2, 500)),
 }
 
 
-def coverage(fit_of: Callable[..., LatentFit[Any]], draw: Draw, samples: int) -> tuple[str, str]:
+def coverage(fit_of: Callable[..., TransitionFit], draw: Draw, samples: int) -> tuple[str, str]:
     rng = np.random.default_rng(1)
     large = fit_of(draw(rng, 300), starts=8)
     target = large.point.copy()

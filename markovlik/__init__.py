@@ -14,15 +14,13 @@ from markovlik.analysis.groups import compare_groups
 from markovlik.analysis.ranking import compare_models, suitable_models
 from markovlik.analysis.result import analyse
 from markovlik.analysis.visible import shares_over_time, spell_lengths
-from markovlik.causes.search import explain
 from markovlik.chains.confidence import confidence
 from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.chains.fitting import fit
-from markovlik.covariates import fit_covariates
 from markovlik.data import Data
 from markovlik.errors import MarkovlikError
 from markovlik.exercises import exercise
-from markovlik.hidden.fitting import fit_hidden, fit_mixture
+from markovlik.explain.search import explain
 from markovlik.io import (
     ChoiceError,
     ProbabilitiesError,
@@ -33,7 +31,7 @@ from markovlik.io import (
     read_typed,
 )
 from markovlik.lattice import read_grid
-from markovlik.order import compare_orders, context_table, fit_order, order_by_length, select_order
+from markovlik.order import compare_orders, order_by_length, select_order
 from markovlik.own_likelihood import likelihood
 from markovlik.panel import compare_panels, fit_panel, read_panel, simulate_panel
 from markovlik.simulation.paths import simulate
@@ -50,6 +48,13 @@ from markovlik.theory.robustness import robustness
 from markovlik.theory.surface import efficiency_surface
 from markovlik.theory.tradeoff import tradeoff
 from markovlik.theory.windows import efficiency_by_window
+from markovlik.transitions.fitting import (
+    context_table,
+    fit_covariates,
+    fit_hidden,
+    fit_mixture,
+    fit_order,
+)
 
 __all__ = [
     "ChoiceError",

@@ -22,6 +22,10 @@ class NoEstimateError(MarkovlikError):
     """The input is valid but the number asked for would not be. The message is the reason."""
 
 
+class NotInModelError(ModelError, AttributeError):
+    """A fit was asked about a part that its model lacks, such as the classes of a plain chain."""
+
+
 class LimitError(MarkovlikError):
     """The job is past a stated limit of size."""
 

@@ -52,3 +52,12 @@ def several(count: int, noun: str) -> str:
     ('1 record', '1,200 records')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A share with two significant digits, however small it is.
+
+    >>> percent(0.123), percent(0.00042), percent(0.999)
+    ('12%', '0.042%', '100%')
+    """
+    return f"{float(f'{100 * share:.2g}'):g}%"

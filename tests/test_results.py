@@ -96,7 +96,9 @@ def test_tab_completion_offers_what_the_manual_shows(case):
     if isinstance(found, mk.Data):
         promised += section("Data").split("\n\n")[-1]
     shared = (
-        section("What every fit has") if function.startswith(("fit", "li", "lattice.fit")) else ""
+        section("What every fit has") + section("What every fit of sequences does")
+        if function.startswith(("fit", "li", "lattice.fit"))
+        else ""
     )
     if isinstance(found, BaseFit):
         promised += "".join(re.findall(r"(?m)^\| .*? \| ", shared))

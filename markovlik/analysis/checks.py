@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.analysis import records
+from markovlik.analysis.gains import Cells
 from markovlik.analysis.homogeneity import Split, shared_matrix_pvalue
 from markovlik.common import Array, Seed, whole
 from markovlik.data import Data
@@ -31,7 +32,6 @@ from markovlik.io import as_data
 from markovlik.limits import MAX_CONSTANCY_BLOCKS
 from markovlik.numerics.linalg import row_shares
 from markovlik.order.contingency import Tables
-from markovlik.order.gains import Cells
 from markovlik.summary import TINY_P, Result, Section
 from markovlik.text import listed
 

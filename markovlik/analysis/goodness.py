@@ -27,6 +27,7 @@ from scipy.special import chdtrc, gammaln, xlogy
 
 from markovlik.analysis import records
 from markovlik.analysis.checks import check_independence, p_text
+from markovlik.analysis.gains import Cells
 from markovlik.chains.counts import Counts
 from markovlik.chains.objectives import ChainObjective
 from markovlik.chains.result import Fit
@@ -37,7 +38,6 @@ from markovlik.engine.nested import LEVEL
 from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.numerics.linalg import divide
-from markovlik.order.gains import Cells
 from markovlik.summary import Result, Section, number
 
 FULL = 10

@@ -17,13 +17,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from markovlik.analysis.gains import Cells
 from markovlik.analysis.resampling import resampled_pvalue
 from markovlik.common import Array, Seed, generator
 from markovlik.data.counting import rank
 from markovlik.errors import NoEstimateError
 from markovlik.numerics import chain
 from markovlik.order.contingency import Tables
-from markovlik.order.gains import Cells
 
 _MOST_SIMULATED = 100_000
 _HARMLESS = 0.1

@@ -229,7 +229,7 @@ def _contains(large: Fit, small: Fit) -> bool:
 def _test(small: Fit, large: Fit, rng: Seed) -> tuple[dict[str, float], str]:
     """The statistic, df and p-values, and the reason if there is no p."""
     statistic = max(2 * (large.objective - small.objective), 0.0)
-    row = {"statistic": statistic, "df": large.n_parameters - small.n_parameters}
+    row = {"statistic": statistic, "df": large.solution.identified - small.solution.identified}
     statistic /= large.estimator.scale  # to the units of its sandwich
     try:
         if small.estimator.is_likelihood and large.model.free_rows:

@@ -21,12 +21,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri, fdtrc
 
+from markovlik.analysis.gains import Cells, records_gain
 from markovlik.analysis.resampling import resampled_pvalue
 from markovlik.common import Array, Seed, generator
 from markovlik.data import Data
 from markovlik.errors import LimitError
 from markovlik.numerics.linalg import divide
-from markovlik.order.gains import Cells, records_gain
 
 FEWEST_RECORDS = 2.5
 """Effective records, below which a test can describe only the records at hand."""

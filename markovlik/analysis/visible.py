@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from markovlik.analysis.predicted import Predicted
+from markovlik.analysis.divisions import cycles_of, phases
+from markovlik.analysis.residuals import Residuals
 from markovlik.common import Array
 from markovlik.data.columns import YEAR
 from markovlik.data.counting import rank
@@ -24,6 +25,7 @@ from markovlik.errors import LimitError, NoEstimateError
 from markovlik.limits import MAX_SHARE_STATES
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import divide, row_shares
+from markovlik.prediction.steps import Steps
 from markovlik.summary import Result, Section
 
 _MOST_WAVES = 120
@@ -69,14 +71,15 @@ def spell_lengths(fit: object) -> SpellLengths:
     >>> spell_lengths(mk.fit("AAAAB" * 40)).sentence
     "Spells of 'A' last 4 steps or more 40 times, where the model expects 17."
     """
-    steps = Predicted(fit)
-    stays, order = steps.state == steps.following, np.arange(len(steps.at))
-    begins = np.r_[True, ~stays[:-1]] | (steps.depth == 0)
+    residuals = Residuals.of(fit)
+    steps, known = residuals.steps, residuals.known
+    stays, order = steps.state == steps.following, np.arange(len(steps))
+    begins = np.r_[True, ~stays[:-1]] | steps.opens_run
     age = order - np.maximum.accumulate(order * begins)
-    keys, row = rank(steps.state * len(order) + age)
+    keys, row = rank(residuals.state * len(order) + age)
     state, length = keys // len(order), keys % len(order) + 2
-    chance = steps.chances[order, steps.state]
-    at_risk, going_on, fitted = (np.bincount(row, x * steps.known) for x in (1, stays, chance))
+    chance = residuals.chances[order, steps.state]
+    at_risk, going_on, fitted = (np.bincount(row, x * known) for x in (1, stays, chance))
     shares = pd.DataFrame({"seen": going_on, "fitted": fitted}).div(at_risk, axis=0)
     observed, lasting = shares.fillna(1).groupby(state).cumprod().to_numpy().T
     # The spells that could have been followed this far, had they all lasted.
@@ -96,7 +99,7 @@ def spell_lengths(fit: object) -> SpellLengths:
     if not (table[["seen", "expected"]] > 0).any(axis=None):
         raise NoEstimateError("No state follows itself, so there are no spells to compare.")
     note = "A spell at the start of a run is counted from there. Those cut short are allowed for."
-    return SpellLengths(table, [note, *steps.notes])
+    return SpellLengths(table, [note, *residuals.notes])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,12 +136,13 @@ def shares_over_time(fit: object) -> SharesOverTime:
     >>> shares_over_time(mk.fit([list("AAB"), list("ABB")])).fitted["A"].round(2).tolist()
     [0.33, 0.11]
     """
-    steps = Predicted(fit)
+    residuals = Residuals.of(fit)
+    steps = residuals.steps
     if (k := steps.k) > MAX_SHARE_STATES:
         raise LimitError(f"Shares over time are fitted for up to {MAX_SHARE_STATES} states.")
     period, length, index, cyclic = _periods(steps)
-    seen = np.bincount(period * k + steps.following, steps.known, len(index) * k).reshape(-1, k)
-    expected = steps.expected(period * k + steps.state, len(index) * k).reshape(-1, k, k)
+    seen = np.bincount(period * k + steps.following, residuals.known, len(index) * k).reshape(-1, k)
+    expected = residuals.expected(period * k + steps.state, len(index) * k).reshape(-1, k, k)
     unvisited = expected.sum(axis=2, keepdims=True) == 0
     matrices = row_shares(np.where(unvisited, expected.sum(axis=0), expected))
     law = row_shares(np.bincount(steps.state[steps.place == steps.place.min()], minlength=k))
@@ -151,15 +155,16 @@ def shares_over_time(fit: object) -> SharesOverTime:
     observed, shares = (pd.DataFrame(row_shares(x), index, states)[kept] for x in (seen, fitted))
     if len(observed) < 2:
         raise NoEstimateError("The records are too short to show shares over time.")
-    return SharesOverTime(observed, shares, steps.notes)
+    return SharesOverTime(observed, shares, residuals.notes)
 
 
-def _periods(steps: Predicted) -> tuple[Array, Array, pd.Index, bool]:
+def _periods(steps: Steps) -> tuple[Array, Array, pd.Index, bool]:
     """Each step's period, the steps of a record in one, their labels, and whether they cycle."""
     longest, times = int(steps.place.max()) + 1, steps.data.times
     waves = longest <= _MOST_WAVES and len(steps.at) >= 2 * longest
-    if not waves and times is not None and times.step and steps.month is not None:
-        months, period = rank(steps.month)
+    years = [cycle for cycle in cycles_of(steps) if cycle.name == "season"]
+    if not waves and times is not None and times.step and years:
+        months, period = rank(phases(steps, years[0]._replace(step=YEAR / 12)))
         index = pd.Index([calendar.month_abbr[month + 1] for month in months], name="month")
         return period, np.array([max(round(YEAR / len(months) / times.step), 1)]), index, True
     count = longest if waves else int(np.clip(len(steps.at) // _FEWEST_STEPS, 2, _MOST_PERIODS))

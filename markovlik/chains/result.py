@@ -25,12 +25,14 @@ from markovlik.engine.sandwich import Sandwich, wider_error
 from markovlik.engine.wilson import wilson_at
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.models import Model
+from markovlik.prediction.process import FirstOrder
+from markovlik.prediction.verbs import SequenceFit
 from markovlik.summary import Section, labelled
 from markovlik.text import listed
 
 
 @dataclass(eq=False, repr=False)
-class Fit(LikelihoodFit):
+class Fit(SequenceFit, LikelihoodFit):
     """The result of `mk.fit`. `data` has its states in the model's order, under their own labels.
 
     An interest is a parameter, or a formula in them and in `P(a, b)`, `P(a, b, steps)`, `pi(a)`,
@@ -48,7 +50,7 @@ class Fit(LikelihoodFit):
     (1.909, 2.357, 2.35)
     """
 
-    public = "matrix matrix_se matrix_interval model data"
+    public = "matrix matrix_se matrix_interval model"
 
     data: Data
     model: Model
@@ -80,8 +82,17 @@ class Fit(LikelihoodFit):
 
     @property
     def n_parameters(self) -> int:
-        """Those that the data identify."""
+        """Those that the data identify. Of free proportions, only the moves seen are counted."""
+        seen = self.data.counts(2) > 0
+        if self.model.free_rows:
+            return int(seen.sum() - seen.any(axis=1).sum())
+        if self.model.proportions:
+            return int(seen.any(axis=0).sum() - 1)
         return self.solution.identified
+
+    @cached_property
+    def process(self) -> FirstOrder:
+        return FirstOrder(self.data.states, self.solution.P)
 
     @property
     def sample_size(self) -> float:

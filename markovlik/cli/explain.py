@@ -1,28 +1,33 @@
-"""`markovlik explain`: the ranking of causes, or the one model that the options ask for."""
+"""`markovlik explain`: the search for causes, or the one model that the options ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 
-from markovlik.causes.candidate import FAMILIES
-from markovlik.causes.search import explain as rank_causes
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, save, take, write
+from markovlik.explain.search import explain as search
 from markovlik.summary import to_csv
+from markovlik.transitions.fitting import fit_covariates, fit_hidden, fit_mixture, fit_order
 
 
 @click.command()
 @SEQUENCES
-@listing("--covariates", help="Fit a chain that depends on these columns.")
+@listing("--covariates", help="Columns that the chances depend on; A:B is an interaction.")
 @listing("--categorical", help="Numeric columns whose values are codes.")
 @click.option("--season", type=int, help="Fit a season with this many harmonics.")
 @click.option("--period", type=float, help="Its length. Default: a year.")
 @click.option("--trend", is_flag=True, default=None, help="Fit a trend.")
-@click.option("--order", type=int, help="Fit this order; with --regimes, 0 or 1 in each.")
+@click.option("--time-in-state", is_flag=True, help="Fit an effect of the spell's duration.")
+@click.option("--shared", is_flag=True, default=None, help="The terms act alike from every state.")
+@click.option("--fill", is_flag=True, default=None, help="A missing value is the usual one.")
+@click.option("--order", type=int, help="Fit this order; in each class or regime, if any.")
 @click.option("--merge-contexts", is_flag=True, help="With --order alone: a variable length.")
 @click.option("--classes", type=int, help="Fit this many classes of records.")
 @click.option("--regimes", type=int, help="Fit this many regimes along the sequences.")
+@click.option("--starts", type=int, help="Starting points for --classes or --regimes.")
+@click.option("--seed", type=int, help="The seed of those starting points.")
 @click.option("--assignments", metavar="FILE", help="Write the classes or the segments as CSV.")
 @click.option("--all", "whole", is_flag=True, help="Print the best model too.")
 @OUTPUT
@@ -31,12 +36,12 @@ def explain(
 ) -> None:
     """Say why one first-order chain fails, or fit a model that may hold."""
     path = options.pop("assignments")
-    cause, settings = _asked(options)
-    if path and cause not in ("classes", "regimes"):
+    function, settings = _asked(options)
+    if path and function not in (fit_mixture, fit_hidden):
         raise click.UsageError("--assignments needs --classes or --regimes.")
     data = read_sequences(files, options)
     with percentages("Fitting") as progress:
-        result = FAMILIES.get(cause, rank_causes)(data, **settings, progress=progress)
+        result = function(data, **settings, progress=progress)
     if path:
         save(path, to_csv(result.assignments))
 
@@ -48,21 +53,30 @@ def explain(
     write(result, form or ("text" if whole else None), report, figures)
 
 
-def _asked(options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Remove the options of a model. Gives its family, if they name one, and its settings."""
-    families = {
-        "covariates": take(options, "covariates", "categorical", "season", "period", "trend"),
-        "classes": take(options, "classes"),
-        "regimes": take(options, "regimes"),
-    }
-    named = {cause: settings for cause, settings in families.items() if settings}
-    order, merge = take(options, "order"), options.pop("merge_contexts")
-    if len(named) > 1 or (order and "classes" in named):
-        raise click.UsageError(
-            "Ask for one model: classes, regimes, or else covariates with any season and trend."
+def _asked(options: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """Remove the options of a model. Gives the function that they ask for, and its settings."""
+    terms = take(options, "covariates", "categorical", "season", "period", "trend")
+    terms |= take(options, "shared", "fill")
+    if options.pop("time_in_state"):
+        terms["duration"] = True
+    layer, order = take(options, "classes", "regimes"), take(options, "order")
+    starts, seed, merge = (
+        take(options, "starts"),
+        options.pop("seed"),
+        options.pop("merge_contexts"),
+    )
+    rng = {} if seed is None else {"rng": seed}
+    if len(layer) > 1:
+        raise click.UsageError("A model has --classes or --regimes, but not both.")
+    if merge and (terms or layer or not order):
+        raise click.UsageError("--merge-contexts needs --order, and no other cause.")
+    if layer:
+        return (
+            fit_mixture if "classes" in layer else fit_hidden,
+            layer | order | terms | starts | rng,
         )
-    if merge and (named or not order):
-        raise click.UsageError("--merge-contexts needs --order, and no other model.")
-    for cause, settings in named.items():
-        return cause, settings | order
-    return ("memory", order | {"merge": merge}) if order else ("", {})
+    if starts:
+        raise click.UsageError("--starts needs --classes or --regimes.")
+    if terms:
+        return fit_covariates, terms | order
+    return (fit_order, order | {"merge": merge}) if order else (search, rng)

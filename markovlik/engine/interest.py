@@ -31,6 +31,11 @@ class Interest:
         return cls(lambda theta: theta[..., index], lambda theta, which: 0.0, index)
 
     @classmethod
+    def of_linear(cls, gradients: Array, offsets: Array | float = 0.0) -> "Interest":
+        """The quantities θ · gradients + offsets."""
+        return cls(partial(_linear, gradients, offsets), _no_bend)
+
+    @classmethod
     def of_function(cls, values: Callable[[Array], Array]) -> "Interest":
         """Quantities given by a function that accepts complex θ."""
         return cls(values, partial(_chosen_hessians, values))
@@ -87,6 +92,14 @@ def _composed(formula: Formula, parts: list[Interest]) -> Interest:
         return total
 
     return Interest(lambda theta: output(inputs(theta))[..., None], hessian)
+
+
+def _linear(gradients: Array, offsets: Array | float, theta: Array) -> Array:
+    return theta @ gradients + offsets
+
+
+def _no_bend(theta: Array, which: Array) -> float:
+    return 0.0
 
 
 def _chosen_hessians(values: Callable[[Array], Array], theta: Array, which: Array) -> Array:

@@ -88,15 +88,15 @@ def model_pvalue(sandwich: Sandwich, contrasts: Array, statistic: float) -> floa
 
 
 def term_test(
-    sandwich: Sandwich, contrasts: Array, null: Array | None = None, df: float | None = None
+    sandwich: Sandwich, contrasts: Array, null: Sandwich | None = None, df: float | None = None
 ) -> Test:
     """The default test that contrasts (d, count) of one fit are all 0, as a term's effects.
 
-    Given the `null` θ, the fit under that hypothesis, it is the score test, which holds its level
-    with rare moves and needs no finite estimate. Otherwise it is Wald's. What the data could not
-    show is left out of the test. `df` replaces the degrees of freedom of the records' blocks.
+    Given `null`, the `sandwich.at` the fit under that hypothesis, it is the score test, which holds
+    its level with rare moves and needs no finite estimate. Otherwise it is Wald's. What the data
+    could not show is left out. `df` replaces the degrees of freedom of the records' blocks.
     """
-    at = sandwich if null is None else sandwich.at(null)
+    at = null or sandwich
     axes, lengths, _ = np.linalg.svd(contrasts, full_matrices=False)
     axes = axes[:, lengths > 1e-9 * lengths.max(initial=0)]
     flat = axes.T @ at.flat[0]

@@ -1,20 +1,24 @@
 """Orders chosen without a test: AIC, BIC and the fluctuations of Peres and Shields.
 
-With M the highest order, every order j is fitted to the same symbols: those with M unbroken
-symbols before them. It has kʲ(k−1) parameters, k being the number of states that occur.
+The criteria of each order up to the highest, M, are those of `fit_order`. It scores every symbol
+after the first of its run, and counts the moves that were seen.
 
 The fluctuation Δⱼ is the largest |n(va) − n(v) p̂(a | last j symbols of v)| over symbols a and
 contexts v of j+1 to M+1 symbols. It collapses once j reaches the order, so the ratio rule takes
 the j that maximises Δⱼ₋₁/Δⱼ. The rule is a reconstruction, and cannot give 0.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent
-from markovlik.data.words import Words
+from markovlik.data import Data
+from markovlik.data.words import Words, words_of
 from markovlik.engine.nested import aic, bic
-from markovlik.order.tree import Level
+from markovlik.transitions.contexts.solution import levels_of
+from markovlik.transitions.contexts.tree import Level
 
 _CELLS_AT_ONCE = 2**16
 
@@ -27,11 +31,27 @@ def _fit_each_order(words: Words) -> list[Level]:
     return fits[::-1]
 
 
-def information_criteria(words: Words, k: int) -> pd.DataFrame:
-    """Log-likelihood, parameters, AIC and BIC of each order below the width of `words`."""
-    fits = _fit_each_order(words)
-    loglik = np.array([fit.words.counts @ np.log(fit.probability) for fit in fits])
-    parameters = float(k) ** np.arange(len(fits)) * (k - 1)
+def information_criteria(data: Data, highest: int, progress: Progress = silent) -> pd.DataFrame:
+    """Log-likelihood, parameters, AIC and BIC of each order up to the highest.
+
+    A table of triples has no single steps, so all its orders score the last symbols of those.
+    """
+    if data.codes is None:
+        fits, early = _fit_each_order(words_of(data, highest + 1)), np.zeros(highest + 1)
+    else:
+        fits = levels_of(data, highest, progress)
+        fits[0], early = Level(fits[1].words.without_oldest()), _early_logliks(data, fits)
+    loglik = np.array([fit.words.counts @ np.log(fit.probability) for fit in fits]) + early
+    moves, base = np.zeros(len(data.states)), fits[1].words.base
+    moves[fits[1].contexts.astype(np.intp)] = fits[1].sizes - 1
+    each = [moves[(fit.contexts % base).astype(np.intp)] for fit in fits[1:]]
+    # A context that no longer one extends stays a row of every higher order.
+    ends = [
+        np.delete(own, b.under(a)[1]).sum()
+        for own, (a, b) in zip(each, pairwise(fits[1:]), strict=False)
+    ]
+    counted = [own.sum() for own in each] + np.cumsum([0, *ends])
+    parameters = np.array([fits[0].sizes[0] - 1, *counted])
     columns = {
         "loglik": loglik,
         "parameters": parameters,
@@ -39,6 +59,20 @@ def information_criteria(words: Words, k: int) -> pd.DataFrame:
         "BIC": bic(loglik, parameters, fits[0].totals[0]),
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(len(fits), name="order"))
+
+
+def _early_logliks(data: Data, fits: list[Level]) -> Array:
+    """For each order, that of the steps too early in their runs, by the contexts that they have."""
+    assert data.codes is not None
+    codes, k, each = data.codes, len(data.states), np.zeros(len(fits))
+    at = np.flatnonzero((codes < k) & (np.roll(codes, 1) == k))
+    word = codes[at].astype(fits[-1].words.keys.dtype)
+    for length, fit in enumerate(fits[1:-1], 1):
+        goes_on = codes[at + 1] < k
+        at = at[goes_on] + 1
+        word = word[goes_on] * (k + 1) + codes[at]
+        each[length + 1] = np.log(fit.probability[fit.words.keys.searchsorted(word)]).sum()
+    return each.cumsum()
 
 
 def fluctuations(words: Words, progress: Progress = silent) -> Array:

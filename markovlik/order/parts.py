@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Progress, silent, stage
+from markovlik.common import Progress, reports_progress, silent, stage
 from markovlik.data import Data
 from markovlik.data.words import windows
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.io import as_data
 from markovlik.limits import MAX_COMPARED_PARTS
-from markovlik.order.contexts import in_sequence
 from markovlik.order.result import OrderSelection
 from markovlik.order.selection import select_order
 from markovlik.summary import Result, Section
 from markovlik.text import listed
+from markovlik.transitions.contexts.rows import in_sequence
 
 _SHORTEST_PREFIX = 100
 
@@ -54,6 +54,7 @@ class OrderByLength(Result):
         return [Section("Order against length", self.answer, _headed(self.table), [note])]
 
 
+@reports_progress
 def order_by_length(
     data: object, max_order: int | None = None, *, level: float = 0.05, progress: Progress = silent
 ) -> OrderByLength:
@@ -92,6 +93,7 @@ class OrderComparison(Result):
         return [Section("Orders side by side", text, _headed(self.table), self.notes)]
 
 
+@reports_progress
 def compare_orders(
     data: object,
     max_order: int | None = None,

@@ -10,13 +10,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Array, Progress, silent, stage
+from markovlik.common import Array, Progress, reports_progress, silent, stage
 from markovlik.data import Data
 from markovlik.data.words import windows, words_of
 from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
-from markovlik.order.gains import gain_pvalue
-from markovlik.order.suspects import CAUSES, Suspect, likeliest_cause
 from markovlik.summary import TINY_P, Result, Section
 from markovlik.text import several
 
@@ -60,6 +58,8 @@ class OrderSelection(Result):
         The number of states that occur.
     """
 
+    public = "order answer comparison criteria"
+
     data: Data
     table: pd.DataFrame
     k: int
@@ -87,21 +87,6 @@ class OrderSelection(Result):
         """The highest order at which the data left anything to test."""
         return _largest(self.table["cmi_limit"].notna().to_numpy())
 
-    @cached_property
-    def _suspect(self) -> Suspect:
-        return likeliest_cause(self.data) if self.order > 1 else Suspect(None, {})
-
-    @property
-    def cause(self) -> str | None:
-        """What most likely makes the order look higher than 1, if that is not memory itself."""
-        return None if self._suspect.cause == "memory" else self._suspect.cause
-
-    @property
-    def rivals(self) -> list[str]:
-        """Which of a season and classes the data show too, whether or not it is the likeliest."""
-        gains = self._suspect.gains
-        return [x for x in ("season", "classes") if gain_pvalue(gains.get(x, 0.0)) <= _CLEAR]
-
     @property
     def headline(self) -> str:
         """The answer in a few words."""
@@ -110,14 +95,14 @@ class OrderSelection(Result):
             return "These data cannot show an order"
         if order == 0:
             return "Order 0: no sign that a symbol depends on earlier ones"
-        if self.cause:
-            return f"Order {order} by the test, but the likelier cause is {CAUSES[self.cause]}"
-        if self.rivals:
-            return f"Order {order} by the test, but that may come from {CAUSES[self.rivals[0]]}"
         past = several(order, "symbol")
+        if order == self.max_order == 1:
+            return "Order 1 or more: the last symbol helps to predict the next"
         if order == self.max_order:
-            return f"Order {order} or more: the sequence remembers at least {past} back"
-        return f"Order {order}: the sequence remembers {past} back"
+            return f"Order {order} or more: at least the last {past} help to predict the next"
+        if order == 1:
+            return "Order 1: only the last symbol helps to predict the next"
+        return f"Order {order}: the last {past} help to predict the next"
 
     @property
     def answer(self) -> str:
@@ -153,10 +138,11 @@ class OrderSelection(Result):
                 f" Order {order} passes narrowly: at level {self.level / 5:g} in place of "
                 f"{self.level:g} the answer would be {self.firm_order}."
             )
-        if self.cause or self.rivals:
-            text += " A cause of that kind looks like memory to any test of order."
-        elif order > 2:
-            text += " Probabilities that drift along the sequence also look like a higher order."
+        if order > 1:
+            text += (
+                " That need not be memory: a season, a trend, records that differ and hidden "
+                "regimes all look like it to a test of order."
+            )
         if "p_within_context" in self.table:
             other = self._by_largest("p_within_context")
             verb = "agrees" if other == order else f"gives order {other}: the evidence is marginal"
@@ -168,6 +154,7 @@ class OrderSelection(Result):
         """Log-likelihood, parameters, AIC, BIC and the Peres–Shields fluctuation, by order."""
         return self._criteria()[0]
 
+    @reports_progress
     def compare(self, *, progress: Progress = silent) -> pd.DataFrame:
         """`comparison`, with progress: it counts the words again, which on a genome takes long."""
         self._criteria(progress)
@@ -177,9 +164,7 @@ class OrderSelection(Result):
     def _criteria(self, progress: Progress = silent) -> tuple[pd.DataFrame, str]:
         """The criteria, and the reason in case the fluctuations give no order."""
         if not self._kept:
-            words = words_of(self.data, self.max_order + 1, stage(progress, 0, 0.3))
-            table = information_criteria(words, self.k)
-            del words
+            table = information_criteria(self.data, self.max_order, stage(progress, 0, 0.3))
             delta, reason = self._fluctuations(stage(progress, 0.3, 1))
             self._kept.append((table.assign(fluctuation=delta), reason))
         return self._kept[0]
@@ -259,7 +244,7 @@ class OrderSelection(Result):
         return Section("Methods compared", table=self.comparison, notes=[note])
 
     def criteria_section(self) -> Section:
-        text = f"Every order is fitted to the same {self.table['windows'].iloc[-1]:,} symbols."
+        text = "Every order scores the same steps, so these compare with any other fit's."
         criteria, reason = self._criteria()
         notes = [f"Peres–Shields {reason}."] if criteria["fluctuation"].isna().any() else []
         return Section("Information criteria", text, criteria, notes)

@@ -14,17 +14,27 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from markovlik.common import Array, Progress, Seed, generator, silent, stage, whole
+from markovlik.common import (
+    Array,
+    Progress,
+    Seed,
+    generator,
+    reports_progress,
+    silent,
+    stage,
+    whole,
+)
 from markovlik.data import Data
 from markovlik.data.words import windows, words_of
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.limits import MAX_DEFAULT_HISTORIES, MAX_DEFAULT_ORDER, MAX_ORDER
-from markovlik.order.contexts import in_sequence
 from markovlik.order.contingency import Tables, monte_carlo_pvalue
 from markovlik.order.result import OrderSelection
 from markovlik.order.surrogates import cells_drawn, check_work, shuffled, within_context
+from markovlik.transitions.contexts.rows import in_sequence
 
 
+@reports_progress
 def select_order(
     data: object,
     max_order: int | None = None,

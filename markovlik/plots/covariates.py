@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.covariates.result import CovariateFit
-from markovlik.covariates.terms import Category, Season, Term
 from markovlik.data.columns import YEAR
 from markovlik.plots.chain import short
 from markovlik.plots.style import (
@@ -17,11 +15,14 @@ from markovlik.plots.style import (
     Spec,
     axis,
     band,
+    error_bars,
     figure,
     on,
     panels,
     text,
 )
+from markovlik.transitions.result import TransitionFit
+from markovlik.transitions.terms import Category, Season, Term
 
 MOST_PANELS, MOST_MOVES = 6, 4
 POINTS = 73
@@ -33,17 +34,19 @@ _FAINT_COUNT = 10
 """Steps behind an observed share, below which it is mostly noise and is not drawn."""
 
 
-def along(fit: CovariateFit, name: str) -> Figure:
+def along(fit: TransitionFit, name: str) -> Figure:
     """A panel for each of the states most often left, with its commonest moves but staying.
 
     Lines and bands, or bars for groups, are fitted with the other terms at their usual values.
-    Hollow points are the shares seen.
+    Hollow points are the shares seen. Under a hidden layer, the lines are those of the largest
+    class or regime, and no share is drawn.
     """
-    term, states = fit.term(name), fit.data.states
+    effects, states = fit.term_effects, fit.data.states
+    term, sources = effects.variable(name), effects.frame.source_names
     grid, seen = term.grid(POINTS), fit.observed(name)
-    p, low, high = fit.chances(fit.values_at() | {term.name: grid})
+    p, low, high = effects.by_source(effects.values_at({}) | {term.name: grid}, len(grid))
     p, high = np.where(high - low < _VAGUE, [p, high], np.nan)
-    moves = fit.data.counts(2) * (1 - np.eye(len(states)))
+    moves = effects.frame.pairs * (1 - np.eye(len(states)) if len(sources) > 1 else 1)
     moves[moves < min(_RARE, moves.max())] = 0
     left = [a for a in np.argsort(-moves.sum(axis=1), kind="stable") if moves[a].any()]
     left, traces = sorted(left[:MOST_PANELS]), []
@@ -55,8 +58,8 @@ def along(fit: CovariateFit, name: str) -> Figure:
         for panel, a in enumerate(left):
             if b not in targets[a] or not moves[a, b]:
                 continue
-            own = seen[(seen["from"] == states[a]) & (seen["to"] == states[b])]
-            own = own[own["steps"] >= _FAINT_COUNT]
+            own = seen[(seen["from"] == sources[a]) & (seen["to"] == states[b])]
+            own = own[(own["steps"] >= _FAINT_COUNT) & (not fit.has_layer)]
             shares = {"x": _x(term, own["at"].to_numpy() + shift), "y": own["observed"].to_numpy()}
             look = {"mode": "markers", "marker": {"color": colour, "symbol": "circle-open"}}
             draw = _bars if isinstance(term, Category) else _curve
@@ -67,7 +70,8 @@ def along(fit: CovariateFit, name: str) -> Figure:
             traces.append(both | main | {"showlegend": not listed})
             listed = True
     columns = 2 if len(left) in (2, 4) else min(len(left), 3)
-    layout = panels([f"from {short(states[a], 24)}" for a in left], columns)
+    titles = [f"from {short(sources[a], 24)}" if len(sources) > 1 else "" for a in left]
+    layout = panels(titles, columns)
     for panel in range(len(left)):
         title = {"text": text(name) if panel + columns >= len(left) else ""}
         layout[axis("xaxis", panel)] = _axis(term) | {"title": title}
@@ -91,7 +95,7 @@ def _curve(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spe
 
 
 def _bars(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spec]:
-    bars = {"array": high - p, "arrayminus": p - low, "color": colour, "width": 0}
+    bars = error_bars(p, low, high, colour)
     return [{"x": x, "y": p, "mode": "markers", "marker": {"color": colour}, "error_y": bars}]
 
 
@@ -104,8 +108,13 @@ def _x(term: Term, places: Array) -> Array:
 def _axis(term: Term) -> Spec:
     if isinstance(term, Category):
         labels = [short(level, 14) for level in term.levels]
-        return {"tickvals": list(range(len(labels))), "ticktext": labels, "showgrid": False}
+        ticks = {"tickvals": list(range(len(labels))), "ticktext": labels, "showgrid": False}
+        return ticks | {"range": [-0.5, len(labels) - 0.5]}
     if isinstance(term, Season) and term.yearly:
         months = {"tickvals": np.arange(4) * YEAR / 4, "ticktext": calendar.month_abbr[1::3]}
         return months | {"range": [0, YEAR]}
+    if isinstance(term, Season) and term.dates and term.period in (1, 7):
+        places = np.arange(7.0) if term.period == 7 else np.arange(4) / 4
+        names = [term.write_place(x)[: 3 if term.period == 7 else 5] for x in places]
+        return {"tickvals": places, "ticktext": names}
     return {}

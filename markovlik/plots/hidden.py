@@ -1,35 +1,35 @@
 """Classes and regimes: where each lies, and how they differ."""
 
-from typing import Any
-
 import numpy as np
 
-from markovlik.hidden.fits import HiddenFit, MixtureFit
-from markovlik.hidden.result import LatentFit
 from markovlik.plots.chain import short
-from markovlik.plots.style import GREY, SERIES, Figure, Spec, faint, figure, text
+from markovlik.plots.dispatch import figure_of
+from markovlik.plots.style import GREY, SERIES, Figure, Spec, error_bars, faint, figure, text
+from markovlik.prediction.decoding import Decoding
+from markovlik.transitions.result import TransitionFit
 
 MOST_POINTS = 1500
 """Along a sequence. A longer one is drawn as the means of equal stretches."""
 MOST_ROWS = 16
 
 
-def posterior(fit: HiddenFit, record: int = 0, span: tuple[int, int] | None = None) -> Figure:
+def posterior(found: Decoding, record: int = 0, span: tuple[int, int] | None = None) -> Figure:
     """The chances of the regimes along one record, from 0, or along a `span` of its positions.
 
     >>> import markovlik as mk
-    >>> [trace["name"] for trace in posterior(mk.fit_hidden("ab" * 50 + "cd" * 30))["data"]]
+    >>> found = mk.fit_hidden("ab" * 50 + "cd" * 30).decode()
+    >>> [trace["name"] for trace in posterior(found)["data"]]
     ['regime 1', 'regime 2']
     """
-    first, last = span or (1, fit.lengths[record])
-    rows = fit.firsts[record] + first - 1 + np.array([0, last - first + 1])
+    first, last = span or (1, found.lengths[record])
+    rows = found.firsts[record] + first - 1 + np.array([0, last - first + 1])
     points = min(last - first + 1, MOST_POINTS)
     edges = np.linspace(rows[0], rows[1], points + 1).round().astype(int)
-    sums = np.add.reduceat(fit.posterior_chances[:, : rows[1]], edges[:-1], axis=1)
-    middles, times = (edges[:-1] + edges[1:] - 1) // 2, fit.data.times
-    x, title = middles - fit.firsts[record] + 1, "position"
+    sums = np.add.reduceat(found.chances[:, : rows[1]], edges[:-1], axis=1)
+    middles, times = (edges[:-1] + edges[1:] - 1) // 2, found.data.times
+    x, title = middles - found.firsts[record] + 1, "position"
     if times is not None:
-        x, title = fit.times(middles), text(times.name or "time")
+        x, title = found.times(middles), text(times.name or "time")
     traces = [
         {"x": x.astype(str) if x.dtype.kind == "M" else x, "y": chances, "stackgroup": "all"}
         | {"name": f"regime {j + 1}", "fillcolor": faint(_colour(j), 0.75), "mode": "lines"}
@@ -46,29 +46,27 @@ def posterior(fit: HiddenFit, record: int = 0, span: tuple[int, int] | None = No
     )
 
 
-def laws(fit: LatentFit[Any]) -> Figure:
+def laws(fit: TransitionFit) -> Figure:
     """Each hidden state's chances, with intervals, of the symbols or moves that differ most."""
-    model, table = fit.model, fit.intervals()
+    solution, table = fit.hidden.solution, fit.intervals()
+    model, labels = solution.model, solution.cell_labels
     estimate, low, high = (
-        table[name].to_numpy().reshape(fit.point.shape)[:, model.seen]
+        solution.table(table[name].to_numpy())[:, model.seen]
         for name in ("estimate", "low", "high")
     )
-    counts = fit.counts[:, model.seen]
-    alike = model.totals(fit.counts)[:, model.seen] * model.pooled(1)[0][:, model.seen]
-    difference = ((counts - alike) ** 2 / (alike + 1)).sum(axis=0)
-    shown = np.sort(np.argsort(-difference)[:MOST_ROWS])
-    labels = model.windows.labels
+    difference = fit.hidden.differences
+    shown = np.sort(np.argsort(-difference)[: min(MOST_ROWS, np.isfinite(difference).sum())])
     names = [" → ".join(short(state) for state in labels[i]) for i in shown]
     traces = [
         {"x": estimate[j, shown], "y": np.arange(len(shown)) + offset, "text": names}
-        | {"name": f"{model.noun} {j + 1}", "mode": "markers", "marker": _marker(j)}
-        | {"error_x": _bars(j, (high - estimate)[j, shown], (estimate - low)[j, shown])}
+        | {"name": f"{fit.hidden.noun} {j + 1}", "mode": "markers", "marker": _marker(j)}
+        | {"error_x": error_bars(estimate[j, shown], low[j, shown], high[j, shown], _colour(j))}
         | {"hovertemplate": "%{text}: %{x:.4f}"}
         for j, offset in enumerate(0.6 * (np.arange(model.count) + 0.5) / model.count - 0.3)
     ]
     some = (
-        f"<br>the {len(shown)} of {len(labels)} that differ most"
-        if len(shown) < len(labels)
+        f"<br>the {len(shown)} that differ most"
+        if len(shown) < np.isfinite(difference).sum()
         else ""
     )
     ticks = {"tickvals": list(range(len(shown))), "ticktext": names, "showgrid": False}
@@ -86,9 +84,9 @@ def laws(fit: LatentFit[Any]) -> Figure:
     )
 
 
-def membership(fit: MixtureFit) -> Figure:
+def membership(found: Decoding) -> Figure:
     """How sure the records are of their likeliest classes."""
-    chances = fit.informed()
+    chances = found.informed
     edges = np.linspace(1 / len(chances), 1, 21)
     surest, likeliest = np.clip(chances.max(axis=0), edges[0], 1), chances.argmax(axis=0)
     traces = [
@@ -107,16 +105,23 @@ def membership(fit: MixtureFit) -> Figure:
     )
 
 
-def figures(fit: HiddenFit | MixtureFit) -> dict[str, Figure]:
-    """A report's figures, by caption. A fit without estimates has none."""
-    if fit.withheld:
-        return {}
-    differences = {f"How the {fit.model.plural} differ.": laws(fit)}
-    if isinstance(fit, MixtureFit):
-        return differences | {"How sure the records are of their classes.": membership(fit)}
-    longest = int(fit.lengths.argmax())
-    caption = f"The chance of each regime along {fit.data.names[longest]}, given all the data."
-    return {caption: posterior(fit, longest)} | differences
+@figure_of.register
+def decoded(found: Decoding) -> Figure:
+    """How sure the records are of their classes, or the regimes along the longest record."""
+    if found.noun == "class":
+        return membership(found)
+    return posterior(found, int(found.lengths.argmax()))
+
+
+def figures(fit: TransitionFit) -> dict[str, Figure]:
+    """A report's figures, by caption."""
+    found, differences = fit.hidden.decoding, {f"How the {fit.hidden.plural} differ.": laws(fit)}
+    if found.noun == "class":
+        return differences | {"How sure the records are of their classes.": decoded(found)}
+    longest = fit.data.names[int(found.lengths.argmax())]
+    caption = f"The chance of each regime along {longest}, given all the data."
+    along = {caption: decoded(found)}
+    return differences | along if len(found.lengths) > 2 else along | differences
 
 
 def _colour(j: int) -> str:
@@ -125,7 +130,3 @@ def _colour(j: int) -> str:
 
 def _marker(j: int) -> Spec:
     return {"color": _colour(j), "size": 8, "symbol": [0, 1, 2, 5, 6, 17][j % 6]}
-
-
-def _bars(j: int, above: object, below: object) -> Spec:
-    return {"array": above, "arrayminus": below, "color": _colour(j), "width": 0}

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from markovlik.order import OrderByLength, OrderComparison, OrderSelection
-from markovlik.order.contexts import ContextTable
 from markovlik.plots.chain import named_rows
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.intervals import first_rows
 from markovlik.plots.style import ACCENT, GREY, PALETTE, Figure, Spec, faint, figure, panels
 from markovlik.simulation.recovery import OrderRecovery
+from markovlik.transitions.contexts.rows import ContextTable
 
 _LIMIT = PALETTE[2]
 _SMALLEST_P = 1e-10

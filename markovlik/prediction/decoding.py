@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.errors import NoEstimateError
+from markovlik.errors import NotInModelError
 from markovlik.prediction.filtering import Filter
 from markovlik.prediction.steps import positions_index
 from markovlik.summary import Result, Section
@@ -15,9 +15,11 @@ from markovlik.summary import Result, Section
 class Decoding(Result):
     """The result of `fit.decode`. Positions count from 1 in each record, and include its gaps."""
 
+    public = "membership posterior path segments"
+
     def __init__(self, run: Filter) -> None:
         if run.process.layer is None:
-            raise NoEstimateError("This model has no classes or regimes to decode.")
+            raise NotInModelError("This model has no classes or regimes to decode.")
         self._run, self.data = run, run.data
         self.noun = "class" if run.layer.switches is None else "regime"
         self.labels = pd.RangeIndex(1, len(run.layer.start) + 1, name=self.noun)
@@ -129,4 +131,4 @@ class Decoding(Result):
     def _require(self, noun: str) -> None:
         if noun != self.noun:
             other = "membership" if self.noun == "class" else "posterior, path or segments"
-            raise NoEstimateError(f"This model has no {noun} to decode. Ask for its {other}.")
+            raise NotInModelError(f"This model has no {noun} to decode. Ask for its {other}.")

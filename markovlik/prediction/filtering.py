@@ -118,7 +118,8 @@ class Filter:
 
     @cached_property
     def _matrices(self) -> Array:
-        start, switches = (np.fmax(x, NEVER) for x in self.layer[:2])
+        assert self.layer.switches is not None
+        start, switches = np.fmax(self.layer.start, NEVER), np.fmax(self.layer.switches, NEVER)
         return self._timeline.matrices(start, switches, self._chances)
 
     @property

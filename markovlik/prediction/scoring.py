@@ -29,6 +29,8 @@ class Score(Result):
     decoding : the records' classes or regimes, if the model has them.
     """
 
+    public = "loglik smoothed decoding"
+
     table: pd.DataFrame
     left_out: int = 0
     decoding: Decoding | None = None

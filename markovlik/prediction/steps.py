@@ -61,6 +61,14 @@ class Steps:
     def __len__(self) -> int:
         return len(self.at)
 
+    def first(self, count: int) -> "Steps":
+        """Only so many, from the beginning."""
+        some = Steps(self.data)
+        some.at, some.state, some.following = (
+            x[:count] for x in (self.at, self.state, self.following)
+        )
+        return some
+
     @cached_property
     def record(self) -> Array:
         return np.searchsorted(self.data.starts, self.at, side="right") - 1

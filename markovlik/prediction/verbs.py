@@ -19,6 +19,7 @@ from markovlik.prediction.filtering import Filter
 from markovlik.prediction.forecasting import Forecast
 from markovlik.prediction.process import Process
 from markovlik.prediction.scoring import Score
+from markovlik.summary import Public
 from markovlik.text import listed, split
 
 if TYPE_CHECKING:
@@ -28,12 +29,14 @@ History = Data | str | Iterable[object] | None
 Values = Mapping[str, object] | None
 
 
-class SequenceFit:
+class SequenceFit(Public):
     """A subclass has the fitted `data`, and gives the fitted `process`.
 
     New data are anything that `mk.as_data` takes, over the fitted states. They need the columns
     and the times that the model's terms use.
     """
+
+    public = "data score predict forecast forecast_table simulate check"
 
     data: Data
 

@@ -14,6 +14,7 @@ from markovlik.transitions.terms import Interaction, Term
 from markovlik.transitions.variables import season_term, trend_term
 
 Names = str | Iterable[str] | None
+_OTHER_NAMES = {"season": "cycle", "trend": "drift", "duration": "spell age"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Specification:
     order: int = 1
     duration: bool = False
     shared: bool | tuple[str, ...] = False
+    fill: bool = False
 
     @classmethod
     def of(
@@ -40,6 +42,7 @@ class Specification:
         order: int = 1,
         duration: bool = False,
         shared: bool | Names = False,
+        fill: bool = False,
     ) -> "Specification":
         """From the options of `mk.fit_covariates`."""
         codes = _names("categorical", categorical)
@@ -49,15 +52,16 @@ class Specification:
             raise ModelError("duration acts on the odds of leaving a state, so it needs order=1.")
         sharing = bool(shared) if isinstance(shared, bool | np.bool_) else _names("shared", shared)
         cycles = _cycles(season, period)
-        return cls(columns, codes, cycles, _flag("trend", trend), order, bool(duration), sharing)
+        trend, fill = _flag("trend", trend), _flag("fill", fill)
+        return cls(columns, codes, cycles, trend, order, bool(duration), sharing, fill)
 
-    @property
-    def has_terms(self) -> bool:
-        return bool(self.covariates or self.cycles or self.trend or self.duration)
+    def name(self, usual: str) -> str:
+        """The name of the season, the trend or duration: another one if a column has the usual."""
+        return _OTHER_NAMES[usual] if usual in self.covariates else usual
 
-    def name(self, usual: str, other: str) -> str:
-        """The name of a term that is no column: the `other` one if a column has the `usual`."""
-        return other if usual in self.covariates else usual
+    def cycle_name(self, place: int) -> str:
+        """Cycles after the first are numbered, from 2."""
+        return self.name("season") + (f" {place + 1}" if place else "")
 
     def outside_terms(
         self,
@@ -71,10 +75,9 @@ class Specification:
         """
         timed: list[Term] = []
         for i, (harmonics, period) in enumerate(self.cycles):
-            name = self.name("season", "cycle") + (f" {i + 1}" if i else "")
-            timed.append(season_term(name, times(), harmonics, period))
+            timed.append(season_term(self.cycle_name(i), times(), harmonics, period))
         if self.trend:
-            timed.append(trend_term(self.name("trend", "drift"), times()))
+            timed.append(trend_term(self.name("trend"), times()))
         wanted = [
             (name,) if is_column(name) else tuple(part.strip() for part in name.split(":"))
             for name in self.covariates

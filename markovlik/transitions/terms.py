@@ -191,7 +191,7 @@ class Season(Term):
         return self.write_place(value) if named else super().write(value)
 
     def place(self, values: Array) -> Array:
-        return values % self.period
+        return (values % self.period).round(9) % self.period
 
     def write_place(self, value: float) -> str:
         if self.monthly:

@@ -63,14 +63,14 @@ def test_the_verdict_names_the_fault_that_was_simulated():
     two = mk.models.two_state()
     calm, restless = (mk.simulate(two, [p, p], 3000, rng=2).ravel() for p in (0.3, 0.45))
     assert mk.analyse(calm).verdict.grade == "holds"
-    assert "change along the sequence" in mk.analyse(np.r_[calm, restless]).verdict.reasons
+    assert "change over time" in mk.analyse(np.r_[calm, restless]).verdict.reasons
     files = [(name, " ".join(x).encode()) for name, x in {"a": calm, "b": restless}.items()]
-    assert "groups follow different" in mk.analyse(mk.read(files)).verdict.reasons
+    assert "columns (the groups;" in mk.analyse(mk.read(files)).verdict.reasons
     wrong = mk.analyse(calm, mk.models.independence("01")).verdict
-    assert "general chain fits better" in wrong.reasons and not wrong.longer_memory
+    assert wrong.failed == ["form"] and "a better general chain" in wrong.reasons
     lag_four = np.broadcast_to([[0.8, 0.2], [0.2, 0.8]], (2, 2, 2, 2, 2)).swapaxes(0, 3)
     distant = mk.analyse(chain.sample(lag_four, 3000, rng=1)).verdict
-    assert distant.grade == "fails" and distant.longer_memory
+    assert distant.grade == "fails" and "memory" in distant.failed
 
 
 def test_a_true_chain_seldom_fails():

@@ -71,24 +71,24 @@ def test_a_group_of_one_record_speaks_for_itself_alone():
     assert "nearly all of 'one'" in check.sentence
 
 
-def test_records_that_differ_are_not_blamed_on_memory():
+def test_records_that_differ_fail_their_own_check():
     verdict = mk.analyse(subjects(np.random.default_rng(1), 100, 60, 1.2)).verdict
-    assert verdict.pvalues["memory"] < 0.01 and verdict.cause == "classes"
-    assert not verdict.longer_memory and "explain" in verdict.next_step
+    assert {"memory", "records"} <= set(verdict.failed) and "explain" in verdict.next_step
+    assert verdict.shares["records"] > verdict.shares["memory"]
 
 
-def test_a_season_is_not_blamed_on_memory():
+def test_a_season_fails_its_own_check():
     days = pd.date_range("2000-01-01", periods=5000)
     season = 2 * np.cos(2 * np.pi * np.arange(len(days)) / 365.2425)
     [wet] = subjects(np.random.default_rng(1), 1, len(days), 0, season)
     verdict = mk.analyse(mk.read(pd.DataFrame({"date": days, "state": wet}))).verdict
-    assert verdict.pvalues["memory"] < 0.01 and verdict.cause == "season"
-    assert "steps back" not in str(verdict)
+    assert {"memory", "cycles"} <= set(verdict.failed) and "a season" in str(verdict)
+    assert verdict.shares["cycles"] > verdict.shares["memory"]
 
 
-def test_the_verdict_doubts_a_true_model_one_time_in_twenty():
-    found = pvalues(lambda rng: mk.analyse(subjects(rng, 10, 60, 0)).verdict.pvalue, 200)
-    assert stats.binomtest((found <= 0.05).sum(), 200, 0.05).pvalue > 0.01
+def test_the_verdict_doubts_a_true_model_at_most_one_time_in_twenty():
+    found = pvalues(lambda rng: mk.analyse(subjects(rng, 10, 60, 0)).verdict.pvalue, 500)
+    assert 0.01 < np.mean(found <= 0.05) <= 0.05
 
 
 def test_a_record_with_no_step_changes_nothing_in_the_test_of_groups():

@@ -56,7 +56,7 @@ def score_test(sandwich, columns):
     smaller.x = np.delete(smaller.x, columns, axis=1)
     smaller.region, eye = Free(smaller.x.shape[1]), np.eye(sandwich.theta.size)
     null = np.delete(eye, columns, axis=1) @ best_of(smaller, smaller.region.centre).theta[0]
-    return term_test(sandwich, eye[:, columns], null)
+    return term_test(sandwich, eye[:, columns], sandwich.at(null))
 
 
 @pytest.mark.parametrize("draw", ["normal", "exponential"])

@@ -14,8 +14,10 @@ from markovlik.data import counting, words
 from markovlik.errors import DataError, LimitError, MarkovlikError
 from markovlik.io import as_data, counts, read
 from markovlik.numerics import chain
-from markovlik.order import compare_orders, context_table, order_by_length, select_order
+from markovlik.order import compare_orders, order_by_length, select_order
+from markovlik.prediction.steps import Steps
 from markovlik.simulation.recovery import order_recovery
+from markovlik.transitions.fitting import context_table, fit_order
 
 CASES = reference("order")["cases"]
 RECORDS = st.lists(
@@ -37,6 +39,14 @@ def plain_g2(records, m):
     return 2 * (sums[0] + sums[1] - sums[2] - sums[3])
 
 
+def full_contexts_alone(x, order):
+    """The highest order's log-likelihood in `criteria`, less that of the steps too early for it."""
+    chances, data = fit_order(x, order).predict(), as_data(x)
+    steps = Steps(data)
+    early = chances.to_numpy()[np.arange(len(steps)), steps.following][steps.depth < order - 1]
+    return select_order(x, order).criteria["loglik"][order] - np.log(early).sum()
+
+
 @pytest.mark.parametrize("case", CASES, ids=["two states", "four states"])
 def test_reference_values(case):
     result = select_order(case["sequence"], max_order=case["max_order"])
@@ -44,9 +54,11 @@ def test_reference_values(case):
     names = {"windows": "n", "cmi": "cmi", "G2": "G2", "bias_limit": "limit", "p_phi": "p_CR_naive"}
     names |= {"X2": "X2_informative", "p_moment": "p_X2_moment", "p_gamma": "p_gamma1"}
     np.testing.assert_allclose(result.table[list(names)], tests[list(names.values())], rtol=1e-9)
-    criteria = pd.DataFrame(case["information_criteria"])[["loglik", "params", "AIC", "BIC"]]
-    criteria["delta"] = case["peres_shields"]["delta"]
-    np.testing.assert_allclose(result.criteria, criteria, rtol=1e-9)
+    np.testing.assert_allclose(
+        result.criteria["fluctuation"], case["peres_shields"]["delta"], rtol=1e-9
+    )
+    top = case["information_criteria"][-1]["loglik"]
+    assert full_contexts_alone(case["sequence"], case["max_order"]) == pytest.approx(top, rel=1e-9)
     orders, chosen = result.comparison["order"], case["selected_order"]
     assert result.order == chosen["default"]
     assert result.table.eval("(cmi > cmi_limit) == significant").all()
@@ -83,12 +95,11 @@ def test_randomisation_leaves_the_breaks_in_place():
 
 
 @pytest.mark.parametrize("name", ["rain", "holson"])
-def test_information_criteria_match_r(name):
+def test_the_likelihood_of_the_highest_order_matches_r(name):
     frame = pd.read_csv(public(f"{name}.csv"))
     x = frame["rain"] if name == "rain" else frame.filter(like="time").to_numpy()
     expected = pd.DataFrame(reference("tables")[name]["order_table_conditioning_on_first_3"])
-    columns = ["loglik", "AIC", "BIC"]
-    np.testing.assert_allclose(select_order(x, 3).criteria[columns], expected[columns], rtol=1e-9)
+    assert full_contexts_alone(x, 3) == pytest.approx(expected["loglik"].iloc[-1], rel=1e-9)
 
 
 @given(RECORDS)
@@ -285,7 +296,7 @@ def test_contexts_are_searched_literally_and_exported_as_text():
     fitted = context_table(["=1+1", "(", "<b>x</b>"] * 5, 2)
     assert set(fitted.search("1+1 (")["context"]) == {"=1+1 ("}
     assert "'=1+1" in fitted.to_csv() and "<b>" not in fitted._repr_html_()
-    assert context_table("AAB", 0).table["count"].tolist() == [2, 1]
+    assert context_table("AAB", 0).table["count"].tolist() == [1, 1]  # after the first
     with pytest.raises(DataError, match="lower order"):
         context_table("AAB", 3)
 

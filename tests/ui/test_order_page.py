@@ -79,7 +79,7 @@ def test_teaching_shows_the_librarys_study(capsys):
 
 def test_in_a_browser_the_answer_leads_and_contexts_download(visit):
     page = visit("order")
-    expect(page.get_by_text("Order 4: the sequence remembers")).to_be_in_viewport()
+    expect(page.get_by_text("Order 4: the last 4 symbols")).to_be_in_viewport()
     expect(plot(page, "evidence")).to_be_in_viewport(ratio=0.8)
     page.get_by_text("Contexts", exact=True).click()
     with page.expect_download() as download:

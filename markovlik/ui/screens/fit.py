@@ -145,7 +145,7 @@ def announce(result: Analysis, loaded: Loaded[Data]) -> None:
     """The verdict with its next step, after an alignment's distance or a log's conversion."""
     with kit.progress("Checking the model"):
         verdict = result.verdict
-    finding = verdict.likeliest or verdict.reasons
+    finding = verdict.reasons
     rate = result.conversion if isinstance(result.conversion, Conversion) else None
     if (found := result.distance or rate) is None:
         kit.say(verdict.headline, "answer")
@@ -156,7 +156,7 @@ def announce(result: Analysis, loaded: Loaded[Data]) -> None:
         kit.say(f"{finding} {verdict.scope}".strip(), _TINTS[verdict.grade])
         if verdict.explainable:
             loaded.link("explain", "Find a model that holds")
-        if verdict.longer_memory:
+        if verdict.failed == ["memory"]:
             loaded.link("order", "See how far back it remembers")
         elif result.data.n_pairs < SHORT:
             model = {"model": st.session_state["model"]}

@@ -5,11 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from markovlik.order import OrderSelection, compare_orders, context_table, order_by_length
+from markovlik.order import OrderSelection, compare_orders, order_by_length
 from markovlik.plots import order as plots
 from markovlik.simulation.recovery import CHAINS, order_recovery
 from markovlik.summary import to_csv
 from markovlik.text import call
+from markovlik.transitions.fitting import context_table
 from markovlik.ui import kit, live, save
 from markovlik.ui.downloads import Shown
 
