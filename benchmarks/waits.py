@@ -87,6 +87,11 @@ def library(scale: int, folder: Path) -> Jobs:
     axes = {"alpha": np.linspace(0.01, 0.2, 30 * scale), "beta": np.linspace(0.01, 0.2, 100)}
     calls: dict[str, Callable[[], object]] = {
         "read_panel": lambda: mk.read_panel(visits),
+        "read_panel, Parquet": partial(mk.read_panel, visits.to_parquet()),
+        "read, a log with its conversion": lambda: (
+            mk.analyse(mk.read(visits, step="event", until="dead", end="left")).conversion
+        ),
+        "read_typed": lambda: mk.read_typed("sun, rain, " * 20 * n, ["sun", "rain"]),
         "fit_panel": fit,
         "fit_panel, default moves": lambda: mk.fit_panel(panel),
         "fit_panel, covariates": lambda: fit(covariates=["arm", "age"]),

@@ -17,7 +17,7 @@ from markovlik.io.guess.layouts import refuse_events
 from markovlik.io.guess.roles import Roles, find_roles
 from markovlik.io.loading import as_table, fetch
 from markovlik.io.options import Options
-from markovlik.io.questions import ChoiceError, showing, with_outcomes
+from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError, showing, with_outcomes
 from markovlik.io.source import Source
 from markovlik.io.states import as_declared, read_states, tidy
 from markovlik.io.table import Table
@@ -118,7 +118,7 @@ def _panel(table: Table, options: Options, categorical: list[str]) -> Panel:
     roles = find_roles(
         table,
         subject=options.subject,
-        time=options.time,
+        time=FILE_ORDER if options.time == NONE else options.time,
         state=next(iter(as_labels(options.state)), None),
         reserved=grouped,
         measured=options.cuts,

@@ -271,7 +271,8 @@ def _from_cells(table: Table, options: Options, guessing: bool) -> Grid:
 def _heads_numbers(line: Array) -> bool:
     """Whether a row or column beside measurements is words, or counts on by one."""
     cells = [x for x in line if x not in BLANKS]
-    counts_on = len(cells) > 2 and (np.diff(plain_numbers(np.array(cells, object))) == 1).all()
+    numbers = plain_numbers(np.array(cells, object))
+    counts_on = len(cells) > 2 and (numbers[1:] == numbers[:-1] + 1).all()
     return bool(counts_on or (cells and not any(map(is_number, cells))))
 
 

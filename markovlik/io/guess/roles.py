@@ -282,7 +282,7 @@ def _check_key(
         if is_timelike(table, outer):
             answers.insert(0 if inner else 1, answer("time", later, "together they are the time"))
         if answers:
-            kinds = table.factor(outer)[1] if not table.is_numeric(outer) else []
+            kinds = [] if table.is_numeric(outer) else table.factor(outer)[1].tolist()
             answers += [answer("where", f"{outer}={x}", "only these rows") for x in kinds[:8]]
             question = f"Rows of {table.name} share a '{time}', and '{outer}' tells them apart."
             raise ChoiceError(f"{question} What is it?", next(iter(answers[0].options)), answers)

@@ -96,6 +96,8 @@ def expand(
     first, last = (np.ceil((x - origin) / step - 1e-9) for x in (start, stop))
     check_cells(f"{table.name}, with a row for each step of its spells,", int((last - first).sum()))
     sizes = (last - first).astype(np.int64)
+    if not sizes.any():
+        raise DataError(f"No spell of {table.name} lasts a step. Check its length, and the step.")
     if not sizes.all():
         notes.append(f"No step falls in {several(int((sizes == 0).sum()), 'short spell')}.")
     spell = np.repeat(np.arange(len(rows)), sizes)
