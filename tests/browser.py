@@ -194,14 +194,11 @@ def server(chromium):
 
 @pytest.fixture
 def visit(chromium, server):
-    """`visit("kimura?alpha=0.1", width=390)` gives a Playwright page, closed after the test.
-
-    With None for the path, the page is blank.
-    """
+    """`visit("kimura?alpha=0.1", width=390)` gives a Playwright page, closed after the test."""
     pages = []
 
     def visit(path="", **options):
-        pages.append(open_page(chromium, None if path is None else f"{server}/{path}", **options))
+        pages.append(open_page(chromium, f"{server}/{path}", **options))
         return pages[-1]
 
     yield visit

@@ -136,3 +136,22 @@ def test_a_zoom_is_in_the_link_until_it_is_reset(visit, path, name):
     plot(page, name).locator("[data-title='Reset axes']").click()
     expect(page).not_to_have_url(re.compile("zoom"))
     assert ranges(page) == pytest.approx(whole)
+
+
+def test_back_resets_a_control_in_a_closed_popover_for_good(visit):
+    page = visit("fit")
+    page.get_by_text("Counts", exact=True).click()
+    expect(page).to_have_url(re.compile("view=counts"))
+    page.get_by_text("Orders and intervals").first.click()
+    slider(page, "order").press("ArrowRight")
+    expect(page).to_have_url(re.compile("order=3"))
+    page.locator("h1").click()
+    expect(slider(page, "order")).not_to_be_attached()
+    page.go_back()
+    expect(plot(page, "intervals")).to_be_visible()
+    for view, name in (("Profiles", "profiles"), ("Forecast", "forecast")):
+        page.get_by_text(view, exact=True).click()
+        expect(plot(page, name)).to_be_visible()
+        assert settings(page) == {"view": name}
+    page.get_by_text("Orders and intervals").first.click()
+    expect(slider(page, "order")).to_have_value("2")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from support import ROOT
 
 LINE = "rest, a, 0\nb, 0, rest\n0, a*b, rest"
+LETTERS = {"name": "x.txt", "mimeType": "text/plain", "buffer": b"a b c a a b c c " * 9}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def test_a_saved_figure_is_of_the_typed_model(visit):
 
 def test_a_download_has_the_typed_text_and_outlasts_the_next_click(visit):
     page = visit("fit?view=forecast")
-    send_file(page, {"name": "x.txt", "mimeType": "text/plain", "buffer": b"a b c a a b c c " * 9})
+    send_file(page, LETTERS)
     expect(page).to_have_url(re.compile("upload="))
     settle(page)
     page.get_by_text("Change how it is read").click()
@@ -93,3 +94,32 @@ def test_old_histograms_are_veiled_until_the_new_ones_come(visit):
     expect(page.locator(".answer")).to_contain_text("n = 500")
     settle(page)
     assert page.evaluate(veil) == "hidden"
+
+
+def test_the_copied_python_is_of_the_typed_model(visit):
+    page = visit("own_model?more=python", permissions=["clipboard-read", "clipboard-write"])
+    matrix(page).fill("rest, zoo\nb, rest")
+    page.locator(".stCode").hover()
+    page.locator(".stCode button").click()
+    expect(page.locator("body")).not_to_have_class(re.compile("mk-waiting"))
+    assert "zoo" in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_a_download_that_a_mistake_stopped_is_not_sent_later(visit):
+    page, saved = visit("fit?view=counts"), []
+    page.on("download", lambda file: saved.append(file))
+    send_file(page, LETTERS)
+    expect(page).to_have_url(re.compile("upload="))
+    settle(page)
+    page.get_by_text("Change how it is read").click()
+    settle(page)
+    merge = page.get_by_role("textbox", name="Merge states")
+    merge.fill("nonsense")
+    page.locator(".st-key-download_fit_csv button").first.click()
+    expect(page.locator(".mk-say.error")).to_be_visible()
+    settle(page)
+    merge.fill("b, c -> z")
+    merge.press("Enter")
+    expect(page.locator(".st-key-download_fit_csv")).to_be_visible()
+    save(page, "JSON")
+    assert [file.suggested_filename for file in saved] == ["x_fit.json"]
