@@ -113,7 +113,7 @@ def choose_truth(fit: Fit) -> tuple[list[float], int, int]:
     quick = max(n for n in allowed if n == allowed[0] or n * seconds <= 2.5)
     about = "How many chains are simulated at each length. A larger model allows fewer."
     count = kit.choice("Replicates", allowed, quick, key="replicates", help=about)
-    with st.popover("True values and seed", width="stretch"):
+    with kit.popover("True values and seed", key="true_values", width="stretch"):
         start = [float(f"{x:.4g}") for x in fit.sandwich.inside.theta[0]]
         return theta_sliders(model, start).tolist(), count, kit.seed()
 
