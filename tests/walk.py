@@ -14,9 +14,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 TRIES = 6
-STARTS_AFRESH = re.compile(
-    r"model|data|file|mode|lesson|k|known|departure|x|y|own-matrix|read_.*|role_.*"
-)
+STARTS_AFRESH = re.compile(r"model|data|file|mode|lesson|k|known|departure|x|y|own-matrix|read_.*")
 """The controls that give others a new meaning, and so put them back to their defaults."""
 
 _CONTROLS = """() => {
@@ -113,10 +111,14 @@ class Walker:
         return {key: found[key] for key in sorted(found) if not key.startswith("guess")}
 
     def screen(self):
-        """What a visitor reads off the page. A figure is given as a checksum of its points."""
+        """What a visitor reads off the page. A figure is given as a checksum of its points.
+
+        The menu of data and the fold for their reading are left out: a link opens neither.
+        """
+        controls = {key: control["value"] for key, control in self.controls().items()}
         figures = self.page.evaluate(_FIGURES)
         return {
-            "controls": {key: control["value"] for key, control in self.controls().items()},
+            "controls": {key: x for key, x in controls.items() if not re.match("data$|read_", key)},
             "answers": self.page.locator(".mk-say.answer, .mk-say.error").all_text_contents(),
             "tables": self.page.locator(".mk-section table:visible").all_text_contents(),
             "figures": {name: crc32(points.encode()) for name, points in figures.items()},
