@@ -8,6 +8,7 @@ from markovlik.analysis.checks import (
     check_groups,
     check_independence,
 )
+from markovlik.analysis.conversion import conversion
 from markovlik.analysis.distance import evolutionary_distance
 from markovlik.analysis.goodness import goodness_of_fit
 from markovlik.analysis.groups import compare_groups
@@ -77,6 +78,7 @@ __all__ = [
     "composite",
     "confidence",
     "context_table",
+    "conversion",
     "counts",
     "departures",
     "efficiencies",

@@ -63,6 +63,8 @@ CALLS = {
     "check_first_order": lambda: mk.check_first_order(sequence()),
     "check_groups": lambda: mk.check_groups(groups()),
     "check_independence": lambda: mk.check_independence(sequence()),
+    "conversion": lambda: mk.conversion(mk.read(b"a b c\na b\nb a", until="c", end="left")),
+    "read_typed": lambda: mk.read_typed("a, b, a", "ab"),
     "compare_groups": lambda: mk.compare_groups(groups()),
     "compare_methods": lambda: mk.compare_methods(TWO, THETA, 500),
     "compare_methods, one parameter": lambda: mk.compare_methods(mk.models.jc69(), [0.1], 500),

@@ -7,7 +7,6 @@ from click.testing import CliRunner
 from scipy.stats import binomtest
 
 import markovlik as mk
-from markovlik.analysis.conversion import conversion
 from markovlik.cli import main
 from markovlik.errors import NoEstimateError
 from markovlik.io import ending_question
@@ -55,7 +54,7 @@ def test_the_rate_is_the_share_of_buyers_and_the_chains_chance_of_absorption():
 
 def test_records_that_may_go_on_give_no_rate():
     with pytest.raises(NoEstimateError, match="may yet reach"):
-        conversion(mk.read(LOG, step="event", until="purchase"))
+        mk.conversion(mk.read(LOG, step="event", until="purchase"))
 
 
 def test_the_command_asks_first(tmp_path):
