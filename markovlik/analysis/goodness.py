@@ -110,7 +110,10 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     (8, True)
     """
     if not isinstance(fit, Fit) or not fit.estimator.is_likelihood:
-        raise MarkovlikError("Goodness of fit is judged at the ML fit: give mk.fit(data, model).")
+        raise MarkovlikError(
+            "Goodness of fit is judged at the ML fit of a chain whose states are seen: give "
+            "mk.fit(data, model). Any other fit of sequences has check()."
+        )
     saturated = NoEstimateError(
         f"The {fit.model.name} model can match any table of these moves, so its fit needs no test."
     )

@@ -24,7 +24,8 @@ from markovlik.engine.profile import Profile
 from markovlik.engine.sandwich import Sandwich, wider_error
 from markovlik.engine.wilson import wilson_at
 from markovlik.errors import MarkovlikError, NoEstimateError
-from markovlik.models import Model
+from markovlik.models import HiddenModel, Model
+from markovlik.models.checks import as_chain_model
 from markovlik.prediction.process import FirstOrder
 from markovlik.prediction.verbs import SequenceFit
 from markovlik.summary import Section, labelled
@@ -296,6 +297,8 @@ class Fit(SequenceFit, LikelihoodFit):
 def as_fit(given: object) -> Fit:
     """A fit, or the ML fit of what `mk.analyse` gives."""
     fit = getattr(given, "ml", given)
+    if isinstance(model := getattr(fit, "model", None), HiddenModel):
+        as_chain_model(model)  # refuses it, with the reason
     if not isinstance(fit, Fit):
         raise MarkovlikError(f"Give what mk.fit or mk.analyse returns, not {given!r:.60}.")
     return fit

@@ -121,7 +121,7 @@ def test_a_fit_answers_what_every_fit_of_sequences_does():
 def test_ql_takes_triples_by_default_and_says_so():
     data = mk.as_data(mk.simulate(NOISY, THETA, 5000, rng=1))
     fit = mk.fit(data, NOISY, "QL")
-    assert "QL is of order 3, the smallest that can identify" in " ".join(fit.notes)
+    assert "Order 3 is the smallest at which QL can identify" in " ".join(fit.notes)
     table = mk.fit(mk.counts(data.counts(2), data.counts(3)), NOISY, "QL")
     assert table.theta == pytest.approx(fit.theta)
     assert table.se.to_numpy() == pytest.approx(fit.se.to_numpy())
@@ -134,6 +134,17 @@ def test_nearly_independent_symbols_get_a_warning_and_wide_intervals():
     assert "barely show hidden states" in " ".join(fit.notes)
     assert fit.interval("error")[1] > 0.4
     assert "barely" not in " ".join(mk.fit(mk.simulate(NOISY, THETA, 500, rng=1), NOISY).notes)
+
+
+def test_an_analysis_says_whether_the_noise_explains_the_memory():
+    data = mk.simulate(NOISY, THETA, 5000, rng=1)
+    assert mk.fit(data).check().grade == "fails"
+    result = mk.analyse(data, NOISY)
+    assert result.verdict.grade == "holds" and result.verdict.headline in str(result)
+    assert list(result.fits) == ["ML", "PL", "QL"]
+    echo = [[[0.9, 0.1], [0.8, 0.2]], [[0.2, 0.8], [0.2, 0.8]]]
+    other = mk.simulate(mk.models.two_state(), None, 5000, rng=1, truth=echo)
+    assert "memory" in mk.analyse(other, NOISY).verdict.failed
 
 
 def test_the_scale_of_the_weights_changes_only_the_objective():
@@ -170,6 +181,7 @@ def test_what_needs_a_transition_matrix_refuses_a_hidden_model():
         lambda: mk.least_false(NOISY, chain, "ML"),
         lambda: mk.compare_models("0110" * 9, [NOISY]),
         lambda: mk.departures.second_order(NOISY, THETA, 0.1),
+        lambda: mk.fitted_chain(mk.fit(mk.simulate(NOISY, THETA, 500, rng=1), NOISY, "QL")),
         lambda: mk.tail_errors(NOISY, THETA, "alpha"),
         lambda: mk.study(NOISY, THETA, 100, truth=chain),
     ):

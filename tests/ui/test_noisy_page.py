@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from browser import app_test, errors, figures, words
+from browser import app_test, errors, figures, hold, settings, settle, words
+from playwright.sync_api import expect
 
 import markovlik as mk
 from markovlik.ui.explorer.presets import PRESETS
@@ -11,8 +12,8 @@ from markovlik.ui.lessons import LESSONS
 NOISY, THETA = mk.models.noisy_two_state(), [0.05, 0.1, 0.2]
 
 
-def opened(page, **settings):
-    app = app_test(page, **settings)
+def opened(page, **link):
+    app = app_test(page, **link)
     assert not app.exception and not errors(app)
     return app
 
@@ -38,7 +39,7 @@ def test_near_no_noise_it_says_why_it_is_not_the_two_state_page():
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "link",
     [
         *(preset.settings for preset in PRESETS if preset.page == "noisy"),
         {"more": "chain"},
@@ -47,8 +48,8 @@ def test_near_no_noise_it_says_why_it_is_not_the_two_state_page():
     ],
     ids=str,
 )
-def test_every_view_draws(settings):
-    assert "windows" in figures(opened("noisy", **settings))
+def test_every_view_draws(link):
+    assert "windows" in figures(opened("noisy", **link))
 
 
 def test_independent_symbols_get_a_reason():
@@ -88,7 +89,28 @@ def test_the_fit_page_offers_the_model_for_sequences_of_two_states():
     app.file_uploader[0].set_value([("x.txt", "".join(symbols).encode(), "text/plain")]).run()
     app.query_params["model"] = "noisy_two_state"
     said = words(app.run())
-    assert not errors(app) and "QL is of order 3" in said
+    assert not errors(app) and "Order 3 is the smallest" in said
+    assert mk.fit(symbols, NOISY).check().headline in said
     for method in ("ML", "QL"):
         assert f"{mk.fit(symbols, NOISY, method).estimate['error']:.4g} (" in said
     assert "with noise" not in str(app_test("fit", data="onegin").selectbox(key="model").options)
+
+
+def test_the_figures_follow_a_held_error_and_the_link_brings_them_back(visit):
+    page = visit("noisy")
+    answer, opening = page.locator(".mk-say.answer"), "The smallest window"
+    contours = page.locator('.live[data-name="contours"]')
+    drawn = contours.get_attribute("data-draws")
+    hold(page, "theta-error", 0.6, 0.8)
+    expect(answer).to_contain_text("No window of up to 12")
+    expect(contours).not_to_have_attribute("data-draws", drawn)
+    page.mouse.up()
+    page.wait_for_url(lambda url: "theta.error" in url)
+    settle(page)
+    theta = [*THETA[:2], float(settings(page)["theta.error"])]
+    page.reload()
+    expect(answer).to_have_text(mk.efficiency_by_window(NOISY, theta).sentence("alpha"))
+    page.get_by_role("button", name="Almost no noise").dblclick()
+    expect(answer).to_contain_text(opening)
+    page.go_back()
+    expect(answer).to_contain_text("No window of up to 12")

@@ -90,7 +90,7 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
         notes = [*matching_note(self.model, self.data), *super().notes]
         if self.method == "QL" and self.estimator.order == self.model.ql_order > 2:
             notes.append(
-                f"QL is of order {self.model.ql_order}, the smallest that can identify this model: "
+                f"Order {self.model.ql_order} is the smallest at which QL can identify this model: "
                 "adjacent pairs cannot. A higher ql_order is more precise."
             )
         if self._faint:

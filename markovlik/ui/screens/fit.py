@@ -8,6 +8,7 @@ import streamlit as st
 
 from markovlik.analysis.brief import largest
 from markovlik.analysis.conversion import Conversion
+from markovlik.analysis.hidden import HiddenAnalysis
 from markovlik.analysis.ranking import suitable, suitable_models
 from markovlik.analysis.result import Analysis, default_model
 from markovlik.chains.result import SHORT
@@ -141,13 +142,16 @@ def checked(result: Analysis) -> Analysis:
     return kit.remember("checked", (result.data, result.model.code), lambda: result)
 
 
-def announce(result: Analysis, loaded: Loaded[Data]) -> None:
+def announce(result: Analysis | HiddenAnalysis, loaded: Loaded[Data]) -> None:
     """The verdict with its next step, after an alignment's distance or a log's conversion."""
     with kit.progress("Checking the model"):
         verdict = result.verdict
     finding = verdict.reasons
-    rate = result.conversion if isinstance(result.conversion, Conversion) else None
-    if (found := result.distance or rate) is None:
+    found = None
+    if isinstance(result, Analysis):
+        rate = result.conversion if isinstance(result.conversion, Conversion) else None
+        found = result.distance or rate
+    if found is None:
         kit.say(verdict.headline, "answer")
     else:
         kit.say(found if isinstance(found, str) else found.sentence, "answer")
@@ -158,7 +162,7 @@ def announce(result: Analysis, loaded: Loaded[Data]) -> None:
             loaded.link("explain", "Find a model that holds")
         if verdict.failed == ["memory"]:
             loaded.link("order", "See how far back it remembers")
-        elif result.data.n_pairs < SHORT:
+        elif result.data.n_pairs < SHORT and isinstance(result, Analysis):
             model = {"model": st.session_state["model"]}
             loaded.link("small_samples", "Tests and intervals made for few data", model)
 

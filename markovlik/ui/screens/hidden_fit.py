@@ -34,6 +34,8 @@ def screen(
             "analysis", (data, model.code, settings), lambda: analyse(data, model, **settings)
         )
     assert isinstance(result, HiddenAnalysis)
+    with top, kit.guard():
+        fit.announce(result, loaded)
     _estimates(result)
     lines = fit.script(loaded.code, model.code, settings)
     kit.python(lines)
