@@ -109,3 +109,10 @@ def test_a_published_matrix_with_no_row_for_default(tmp_path, monkeypatch, capsy
     assert "At step 10." in words(app)
     exec(script(app), found := {})
     np.testing.assert_allclose(found["chain"].P[:2], [[1, 0, 0], [1 / 9, 7 / 9, 1 / 9]])
+
+
+def test_a_typed_sequence_is_read_by_the_fitted_states():
+    app = app_test("fit", view="forecast")
+    upload(app, "sky.csv", WEATHER)
+    next(x for x in app.text_area if "new sequence" in x.label).set_value("sun, rain, sun").run()
+    assert "log-likelihood of 2 steps" in words(app)

@@ -15,7 +15,7 @@ import streamlit as st
 from markovlik.chains.dynamics.result import FittedChain, Limits, fitted_chain
 from markovlik.data import Data
 from markovlik.errors import LimitError
-from markovlik.io import read
+from markovlik.io import read_typed
 from markovlik.limits import MAX_FORECAST_STEPS, MAX_PASTED_CHARACTERS
 from markovlik.plots import fit as plots
 from markovlik.plots.chain import MOST_DRAWN, diagram
@@ -150,20 +150,19 @@ def score(
         key=f"new_sequence_{sources.desk().serial}",
         max_chars=MAX_PASTED_CHARACTERS,
         placeholder=" ".join(states[:2] * 2),
-        help="Type or paste a sequence of the same states. Press Ctrl+Enter for its "
-        "log-likelihood under the chain.",
+        help="Type or paste a sequence of the same states, with a record on each line. Press "
+        "Ctrl+Enter for its log-likelihood under the chain.",
     )
     if written.strip():
         with kit.guard():
-            content = written.encode(errors="replace")
             options: dict[str, Any] = {"states": states}
-            if coding in ("dna", "vowels"):
+            if coding in ("dna", "vowels", "letters"):
                 options["coding"] = coding
-            new = read(("The new sequence", content), **options)
+            new = read_typed(written, **options)
             section = judge(new)
             kit.say(section.text, "answer")
             kit.say(" ".join([f"Read as {new.description}.", *new.notes]), "note")
-            reading = call("mk.read", sources.python([(sources.PASTED, content)]), **options)
+            reading = call("mk.read_typed", repr(written), **options)
             return Shown([section], code=[f"new = {reading}", f"print({judging})"])
     return Shown()
 
