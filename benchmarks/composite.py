@@ -14,7 +14,7 @@ from markovlik.numerics import chain
 from markovlik.numerics.linalg import row_shares
 
 sys.path.append(str(ROOT / "tests"))
-from designs import random_design
+from every_word import random_design
 
 K = 300
 
@@ -67,7 +67,7 @@ def intervals(designs, replicates=400):
 
 def main():
     reversible()
-    intervals(int(sys.argv[1]) if sys.argv[1:] else 12)
+    intervals(int(sys.argv[1]) if sys.argv[1:] else 24)
 
 
 if __name__ == "__main__":

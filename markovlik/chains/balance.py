@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.special import expit, xlogy
+from scipy.special import xlogy
 
 from markovlik.chains.counts import blocks_of
 from markovlik.chains.solutions import Numerical
@@ -29,6 +29,8 @@ from markovlik.models.pairs import upper
 from markovlik.numerics.linalg import chunks
 
 MOST_STEPS = 500
+WIDEST = 600
+"""The range of log λ past which the stationary law is too uneven for a float."""
 
 
 def has_closed_form(data: Data, method: Method) -> bool:
@@ -156,20 +158,23 @@ class SeenPairs:
 
 def _strengths(pairs: Array) -> Array:
     """λ, with the largest at 1."""
-    k, games = len(pairs), np.triu(pairs + pairs.T, 1)
-    a, b = games.nonzero()
-    games, won = games[a, b], pairs[a, b]
-    y, curvature = np.zeros(k), np.zeros((k, k))
+    won = pairs * ~np.eye(len(pairs), dtype=bool) * 1.0
+    games, wins = won + won.T, won.sum(axis=1)
+    played, strengths = games > 0, np.sqrt(wins / won.sum(axis=0))
     for _ in range(MOST_STEPS):
-        chance = expit(y[a] - y[b])
-        surplus, spread = won - games * chance, games * chance * (1 - chance)
-        curvature[a, b] = -spread
-        curvature.flat[:: k + 1] = np.bincount(a, spread, k) + np.bincount(b, spread, k)
-        slope = np.bincount(a, surplus, k) - np.bincount(b, surplus, k)
-        factor = linalg.cho_factor(curvature[1:, 1:], check_finite=False)
-        step = np.append(0, linalg.cho_solve(factor, slope[1:], check_finite=False))
-        reach = np.abs(step[a] - step[b]).max()
-        y += step * (np.log1p(reach) / reach if reach > 0.1 else 1)  # which is sure to climb
+        chances = strengths[:, None] / (strengths[:, None] + strengths)
+        expected = games * chances
+        curvature = -expected * chances.T
+        np.fill_diagonal(curvature, -curvature.sum(axis=1))
+        factor = linalg.cho_factor(curvature[1:, 1:].T, check_finite=False)
+        slope = wins - expected.sum(axis=1)
+        step = np.append(0, linalg.cho_solve(factor, slope[1:], check_finite=False))  # in log λ
+        reach = ((step[:, None] - step) * played).max()
+        step *= np.log1p(reach) / reach if reach > 0.1 else 1  # which is sure to climb
+        logs = np.log(strengths) + step
+        if np.ptp(logs) > WIDEST:
+            break
+        strengths = np.exp(logs - logs.max())
         if reach < 1e-5:  # what is left is about its square
-            return np.exp(y - y.max())
+            return strengths
     raise NoEstimateError("ML did not converge to a maximum for these data. Try a simpler model.")

@@ -7,7 +7,6 @@ g_b − (Pg)_a, where g = Zv.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -31,16 +30,18 @@ class ChainInformation:
     def moments(self, methods: Sequence[Method]) -> tuple[Array, Array]:
         """J of shape (points, methods, d, d), and K of shape (points, methods, d, methods, d)."""
         lags = sorted({1, *(lag for method in methods for lag in method.lags)})
-        c = {lag: np.array([method.lags.get(lag, 0.0) for method in methods]) for lag in lags}
-        J = reduce(np.add, (c[lag][:, None, None] * self._at(lag)[:, None] for lag in lags))
-        shared = J - c[1][:, None, None] / 2 * self.ml[:, None]
-        K = shared[..., None, :] * c[1][:, None]
-        K = K + K.transpose(0, 3, 4, 1, 2)
-        others = {lag: c[lag] for lag in lags if lag != 1}
+        c = np.array([[method.lags.get(lag, 0.0) for lag in lags] for method in methods])
+        steps, others = c[:, lags.index(1)], {x: c[:, i] for i, x in enumerate(lags) if x != 1}
+        shared = (c - steps[:, None] / 2 * np.equal(lags, 1)) * steps[:, None, None]
+        parts, in_K = [self._at(lag) for lag in lags], shared + shared.swapaxes(0, 1)
         if len(others) == 1:  # as in PL and QL
             [(lag, weights)] = others.items()
-            K += np.outer(weights, weights)[:, None, :, None] * self._alone(lag)[:, None, :, None]
-        elif others:
+            parts, in_K = [*parts, self._alone(lag)], np.dstack([in_K, np.outer(weights, weights)])
+        (count, d, _), p = self.ml.shape, len(methods)
+        flat = np.stack([part.transpose(1, 2, 0) for part in parts]).reshape(len(parts), -1)
+        J = (c @ flat[: len(lags)]).reshape(p, d, d, count).transpose(3, 0, 1, 2)
+        K = (in_K.reshape(p * p, -1) @ flat).reshape(p, p, d, d, count).transpose(4, 0, 2, 1, 3)
+        if len(others) > 1:
             K += self._together(others).reshape(K.shape)
         return J, K
 

@@ -61,7 +61,7 @@ class PairTable(Table):
         return f"{cell} over the sum of its row"
 
     def move(self, a: int, b: int) -> str:
-        return f"the pair {self.states[a]}, {self.states[b]}"
+        return f"{self.states[a]} then {self.states[b]}"
 
     def check(self, points: Array) -> Array:
         if self.rest.sum() > 1:

@@ -23,7 +23,7 @@ def lag_bars(method: Method, longest: int = 1, height: int = 190) -> Figure:
     lags = range(max([longest, *method.lags]) + 1)
     weights = [method.lags.get(lag, 0.0) for lag in lags]
     drawn = _bars(["π", *map(str, lags[1:])], weights, "lag", "weight", COLOURS[method.name])
-    return style.amend(drawn, height=height, margin={"t": 8})
+    return style.amend(drawn, height=height, margin={"t": 8}, meta={"pause": 200})
 
 
 @figure_of.register

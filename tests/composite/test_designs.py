@@ -2,7 +2,7 @@
 
 import json
 
-import designs
+import every_word
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -47,9 +47,9 @@ def test_the_reference_values(name):
 @pytest.mark.parametrize("seed", range(40))
 def test_limit_laws_of_random_designs(seed):
     rng, model = np.random.default_rng(seed), [TWO, KIMURA, WALK, EQUI][seed % 4]
-    method = designs.random_design(rng, 7 if model is TWO else 4, negative=True)
+    method = every_word.random_design(rng, 7 if model is TWO else 4, negative=True)
     theta = (model.example + model.candidates[seed]) / 2
-    _, expected = designs.sandwich(model, theta, method, model.matrix(theta))
+    _, expected = every_word.sandwich(model, theta, method, model.matrix(theta))
     close = {"rtol": 1e-6, "atol": 1e-8 * expected.max()}
     assert_allclose(mk.limit_covariance(model, theta, method), expected, **close)
     assert_allclose(mk.limit_covariance(model, [theta] * 120, method)[-1], expected, **close)
@@ -63,10 +63,10 @@ def test_limit_laws_of_random_designs(seed):
 def test_least_false_values_of_random_designs(seed):
     rng, model = np.random.default_rng(seed), [TWO, EQUI][seed % 2]
     k, order = len(model.states), 1 + seed // 2 % 3
-    method = designs.random_design(rng, 7 if model is TWO else 5)
+    method = every_word.random_design(rng, 7 if model is TWO else 5)
     truth = (rng.dirichlet([9] * k, (k,) * order) + np.eye(k)) / 2
     limit = mk.least_false(model, truth, method)
-    slope, expected = designs.sandwich(model, limit.theta, method, truth)
+    slope, expected = every_word.sandwich(model, limit.theta, method, truth)
     assert_allclose(slope, 0, atol=1e-7)
     assert_allclose(limit.sandwich, expected, rtol=1e-6, atol=1e-8)
 
@@ -76,15 +76,15 @@ STANDARD = [pseudo(1), pseudo(2), pseudo(3), quasi(2), quasi(4), joint(0), condi
 
 @pytest.mark.parametrize("seed", range(24))
 def test_short_runs_against_every_path(seed):
-    method = [*STANDARD, *[designs.random_design(np.random.default_rng(seed))] * 24][seed]
+    method = [*STANDARD, *[every_word.random_design(np.random.default_rng(seed))] * 24][seed]
     model, theta = [(TWO, np.array([0.2, 0.1])), (EQUI, np.array([0.6, 0.2, 0.5]))][seed % 2]
     symbols, count = np.array([2, 3, 5, 12 if model is TWO else 8]), np.array([3, 1, 2, 1])
     J = K = 0
     for n, runs in zip(symbols, count, strict=True):
-        paths = designs.all_words(len(model.states), n)
-        chances = runs * designs.word_law(model.matrix(theta), n).ravel()
-        score = designs.scores(model, theta, method.in_chain, paths)
-        J += designs.sensitivity(model, theta, method.in_chain, paths, chances)
+        paths = every_word.all_words(len(model.states), n)
+        chances = runs * every_word.word_law(model.matrix(theta), n).ravel()
+        score = every_word.scores(model, theta, method.in_chain, paths)
+        J += every_word.sensitivity(model, theta, method.in_chain, paths, chances)
         K += (score * chances) @ score.T
     s = Scores(model.matrix([theta]), model.derivative(theta[None]))
     first = {w: s.pi * (np.maximum(symbols - w + 1, 0) @ count) for w in range(1, 6)}
@@ -96,14 +96,14 @@ def test_short_runs_against_every_path(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_fit_sums_each_piece_over_every_place_where_it_fits(seed):
     rng, model = np.random.default_rng(seed), [KIMURA, mk.models.equicorrelation(k=9)][seed % 2]
-    method = designs.random_design(rng, 5) + conditional(3, 4, given=(0, 1, 2))
+    method = every_word.random_design(rng, 5) + conditional(3, 4, given=(0, 1, 2))
     P = model.matrix(model.candidates[0])
     runs = [chain.sample(P, n, rng=rng) for n in [2, 3, 4, 7, 300, 400, 500]]
     records = [[model.states[i] for i in run[0]] for run in runs]
     fit = mk.fit([*records[:-2], [*records[-2], None, *records[-1]]], model, method)
-    expected = sum(designs.total(model, fit.theta, method, run)[0] for run in runs)
+    expected = sum(every_word.total(model, fit.theta, method, run)[0] for run in runs)
     assert fit.objective == pytest.approx(expected)
-    slope = sum(designs.scores(model, fit.theta, method, run) for run in runs)
+    slope = sum(every_word.scores(model, fit.theta, method, run) for run in runs)
     assert_allclose(slope, 0, atol=1e-4)
 
 
@@ -111,8 +111,8 @@ def test_robust_errors_come_from_each_records_own_score():
     method = published("mixed") + conditional(1, 2, 3, given=(0, 5))
     paths = chain.sample(KIMURA.matrix(KIMURA.example), 40, 30, rng=1)
     fit = mk.fit(np.take(KIMURA.states, paths).tolist(), KIMURA, method)
-    own = designs.scores(KIMURA, fit.theta, method, paths)
-    bread = np.linalg.inv(designs.sensitivity(KIMURA, fit.theta, method, paths, np.ones(30)))
+    own = every_word.scores(KIMURA, fit.theta, method, paths)
+    bread = np.linalg.inv(every_word.sensitivity(KIMURA, fit.theta, method, paths, np.ones(30)))
     assert_allclose(fit.robust_se**2, np.diag(bread @ own @ own.T @ bread) * 30 / 29, rtol=1e-5)
 
 

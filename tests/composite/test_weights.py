@@ -2,7 +2,7 @@
 
 import itertools
 
-import designs
+import every_word
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -74,9 +74,12 @@ def test_a_hopeless_search_gets_its_reason(pieces, options, reason):
 def test_godambe_against_every_word(method):
     found, theta = mk.godambe(KIMURA, KIMURA.example, method), KIMURA.example
     P, chosen = KIMURA.matrix(theta), mk.composite.parse(method)
-    words, chances = designs.all_words(4, chosen.width), designs.word_law(P, chosen.width).ravel()
-    J = designs.sensitivity(KIMURA, theta, chosen, words, chances, everywhere=False)
-    V = designs.sandwich(KIMURA, theta, chosen, P)[1]
+    words, chances = (
+        every_word.all_words(4, chosen.width),
+        every_word.word_law(P, chosen.width).ravel(),
+    )
+    J = every_word.sensitivity(KIMURA, theta, chosen, words, chances, everywhere=False)
+    V = every_word.sandwich(KIMURA, theta, chosen, P)[1]
     assert_allclose(found.sensitivity, J, atol=1e-6)
     assert_allclose(found.variability, J @ V @ J, rtol=1e-6, atol=1e-6)
     assert_allclose(found.information, np.linalg.inv(V), atol=1e-6)

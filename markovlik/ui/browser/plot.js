@@ -136,13 +136,16 @@ class Live {
     clicks.drawn(this.name, data.asked);
   }
 
-  // Show a frame. A figure that is off the screen waits for the release.
+  // Show a frame. A figure that is off the screen waits for the release, and a lesser one leaves
+  // time for the others by pausing `layout.meta.pause` milliseconds before each redraw.
   preview(figure) {
+    if (visit.drag && figure === this.figure) return;
     const { top, bottom } = this.root.getBoundingClientRect();
     if (visit.drag && (top > innerHeight || bottom < 0)) return;
     this.figure = figure;
     if (!visit.drag) this.held = null;
-    this.draw();
+    if (!visit.drag || !this.meta?.pause) return this.draw();
+    this.waiting ??= setTimeout(() => ((this.waiting = null), this.draw()), this.meta.pause);
   }
 
   draw() {

@@ -4,8 +4,10 @@ Each view draws itself, and returns its Python lines after those that define `me
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -24,7 +26,7 @@ from markovlik.theory.weighting import efficiency_by_weights
 from markovlik.ui import kit, live
 from markovlik.ui.design.editor import Design
 from markovlik.ui.design.rows import NAME
-from markovlik.ui.explorer.views import Dial, Subject, kimura
+from markovlik.ui.explorer.views import Dial, Subject, kimura, noisy
 from markovlik.ui.screens import departures
 
 MOST_STEPS = 20
@@ -32,7 +34,9 @@ MOST_STEPS = 20
 
 def axes(model: BaseModel, theta: Array) -> dict[Dial, Array]:
     """The one or two parameters that vary in the figure, with menus if there is a choice."""
-    subject = kimura(model) if isinstance(model, Model) and model.substitution else Subject(model)
+    subject, hidden = Subject(model), isinstance(model, HiddenModel)
+    if hidden or model.substitution:
+        subject = kimura(model) if isinstance(model, Model) else noisy()
     dials = list(subject.dials(theta.tolist(), 2, 1).values())[: len(theta)]
     if len(dials) > 2:
         left, dials = {dial.key: dial for dial in dials}, []
@@ -47,12 +51,14 @@ def axes(model: BaseModel, theta: Array) -> dict[Dial, Array]:
                 width=96,
             )
             dials.append(left.pop(chosen))
-    work = 500 if isinstance(model, HiddenModel) else 90 + len(theta) * len(model.states) ** 2
+    work = 500 if hidden else 90 + len(theta) * len(model.states) ** 2
     count = 101 if len(dials) == 1 else max(int(math.sqrt(1.5e5 / work)), 15) | 1
-    grid = {}
+    grid: dict[Dial, Array] = {}
     for dial in dials:
         low, high = subject.ranges.get(dial.key, dial.span)
-        grid[dial] = dial.ticks((low, high) if low <= dial.value <= high else dial.span, count)
+        ends = (low, high) if low <= dial.value <= high else dial.span
+        # Unequal counts keep the points off the diagonals, where a model may be unidentified.
+        grid[dial] = dial.ticks(ends, count + len(grid))
     return grid
 
 
@@ -62,7 +68,7 @@ def cost(
     design: Design,
     parameter: str,
     grid: dict[Dial, Array],
-    below: list[DeltaGenerator],
+    below: Sequence[DeltaGenerator],
 ) -> list[str]:
     """The design's efficiency beside PL's and QL's, and the weights by lag that it comes to."""
     method = design.method
@@ -94,7 +100,7 @@ def cost(
                     "warning",
                 )
     if not kit.held():
-        with below[1]:
+        with below[1 if isinstance(model, Model) else 0]:
             kit.show(Section("At this point", table=here.table([parameter])))
     ticks = (f"{x.name!r}: np.linspace({t[0]}, {t[-1]}, {len(t)})" for x, t in grid.items())
     return [
@@ -164,7 +170,9 @@ def _figures(
         return live.plot(figure, key="curves", alt=alt, table=surface.table)
     meta["steps"] = [[dial.low, dial.high, dial.step] for dial in dials]
     point, count = [dial.value for dial in dials], len(surface.efficiency)
-    columns = [nullcontext()] * count if kit.held() else st.columns(count, gap="xsmall")
+    columns: Sequence[Any] = (
+        [nullcontext()] * count if kit.held() else st.columns(count, gap="xsmall")
+    )
     for column, (name, values) in zip(columns, surface.efficiency.items(), strict=True):
         own = replace(surface, efficiency={name: values})
         with column:
