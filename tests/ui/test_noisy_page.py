@@ -112,5 +112,7 @@ def test_the_figures_follow_a_held_error_and_the_link_brings_them_back(visit):
     expect(answer).to_have_text(mk.efficiency_by_window(NOISY, theta).sentence("alpha"))
     page.get_by_role("button", name="Almost no noise").dblclick()
     expect(answer).to_contain_text(opening)
+    page.wait_for_url(lambda url: url.endswith("theta.error=0.001"))
+    settle(page)
     page.go_back()
     expect(answer).to_contain_text("No window of up to 12")
