@@ -7,7 +7,7 @@ from markovlik.analysis.residuals import Residuals
 from markovlik.explain.causes import TERMS, Cause, Recipe
 from markovlik.explain.trials import TIE, Trials
 
-_SHOWING = 0.15
+_SHOWING = 0.3
 """The share of its parameters' price that a cause must show in the residuals without it."""
 _CHECKS = {
     "classes": (Residuals.records,),
@@ -54,7 +54,7 @@ class Hopes:
             return True
         effects, name = self.trials.fit(recipe).term_effects, recipe.term_name(cause)
         test = effects.test(name)
-        return not test.statistic > 1.5 * (2 * test.df * self.trials(recipe).price + TIE)
+        return not test.statistic > 1.1 * (2 * test.df * self.trials(recipe).price + TIE)
 
     def _residuals(self, recipe: Recipe) -> Residuals:
         if self._last is None or self._last[0] != recipe:

@@ -262,8 +262,8 @@ class Search:
                 move = self._grown(under, recipe.layer.kind, recipe.layer.size)
                 if self.trials(move).cost < current.cost:
                     return [move]
-                if cause.kind == "covariates":
-                    break  # the weaker columns are left untried
+                if cause.kind not in _PAST:
+                    break  # the weaker terms are left untried
         return []
 
     # For both

@@ -40,6 +40,7 @@ class Tree:
         nodes[used] = np.arange(len(used))
         self.used, self.n = used, len(steps)
         self.levels: list[slice] = []
+        self._staged: tuple[int, list[tuple[slice, Array, Array]]] = 0, []
         pairs = [np.zeros((2, len(used)), np.intp)]
         pieces = self._reduce(nodes[steps], lengths, pairs, sharing=len(used) < len(steps))
         self.first_join = self._count
@@ -86,12 +87,14 @@ class Tree:
     def _stages(self, table: Array) -> list[tuple[slice, Array, Array]]:
         """Nodes with their children, from the bottom, in parts that stay in the cache."""
         width = math.prod(table.shape[:-1])
-        parts = [
-            slice(level.start + part.start, level.start + part.stop)
-            for level in self.levels
-            for part in chunks(level.stop - level.start, width, 1 << 15)
-        ]
-        return [(part, self.left[part], self.right[part]) for part in parts]
+        if width != self._staged[0]:  # a climb asks for the same width again and again
+            parts = [
+                slice(level.start + part.start, level.start + part.stop)
+                for level in self.levels
+                for part in chunks(level.stop - level.start, width, 1 << 15)
+            ]
+            self._staged = width, [(part, self.left[part], self.right[part]) for part in parts]
+        return self._staged[1]
 
     def _table(self, factors: Array) -> Array:
         table = np.empty((*factors.shape[:-1], self._count))

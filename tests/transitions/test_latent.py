@@ -142,7 +142,7 @@ def test_the_likelihood_and_its_derivatives_against_a_loop(kind, K, order, terms
     scores = np.subtract(*(looped(model, model.point(theta + x), data)[0] for x in (along, -along)))
     assert model.scores(theta).sums @ along == pytest.approx(scores / 2, abs=1e-9)
     if not terms:
-        assert model.expected(point[None])[1][0] == pytest.approx(model.slopes(theta).counts)
+        assert model.expected(point[None])[1][0] == pytest.approx(model.slopes(theta).first.counts)
 
 
 def test_the_likelihood_is_given_the_first_symbol_of_each_run():

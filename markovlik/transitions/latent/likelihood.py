@@ -20,12 +20,14 @@ from markovlik.engine.region import Free, Region
 from markovlik.numerics.linalg import chunks, divide
 from markovlik.prediction.filtering import Filter
 from markovlik.prediction.process import NEVER
-from markovlik.transitions.latent.emissions import Emissions, totals
+from markovlik.transitions.latent.emissions import Emissions, Tally, totals
 from markovlik.transitions.latent.process import LatentProcess
 from markovlik.transitions.latent.recursions import Factors, Recursion
 
 RESOLVED = 1e-11
 """Derivatives take any smaller chance to be this, since those of its logarithm would swamp all."""
+MOST_USES = 5
+"""Of one Hessian in a climb."""
 
 
 class Pooled(NamedTuple):
@@ -36,18 +38,23 @@ class Pooled(NamedTuple):
     metric: Array
 
 
-class Slopes(NamedTuple):
-    """log L with its derivatives in θ, and the blocks' scores.
-
-    For each chance in a point: its expected count, and the `cost` to log L of raising it.
-    """
+class FirstSlopes(NamedTuple):
+    """log L and its gradient in θ; and for each chance in a point, its expected count and the
+    `cost` to log L of raising it."""
 
     value: float
     gradient: Array
-    hessian: Array
-    blocks: Blocks
     counts: Array
     cost: Array
+    tally: Tally
+
+
+class Slopes(NamedTuple):
+    """The `first` derivatives, the Hessian, and the blocks' scores."""
+
+    first: FirstSlopes
+    hessian: Array
+    blocks: Blocks
 
 
 class Laws(Region):
@@ -74,7 +81,7 @@ class Laws(Region):
     def on_edge(self, theta: Array, n: Array) -> Array:
         """Judged by expected counts, since a law may rest on one observation of a million."""
         chances = self.model.point(theta[0])[:, self.model.chances]
-        counts = self.model.slopes(theta[0]).counts
+        counts = self.model.gradient(self.model.point(theta[0], RESOLVED)).counts
         return (np.maximum(chances, counts) < 1e-3).ravel()[None, self._held]
 
 
@@ -204,7 +211,8 @@ class Latent(Single):
         return self.loglik(self.point(theta))
 
     def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
-        return self.slopes(theta)[:3]
+        first, hessian, _ = self.slopes(theta)
+        return first.value, first.gradient, hessian
 
     def scores(self, theta: Array) -> Blocks:
         return self.slopes(theta).blocks
@@ -237,21 +245,52 @@ class Latent(Single):
         logs = self.jacobian.reshape(*self.law.shape, -1) / point[:, self.chances, None]
         return logs, *self.emissions.derivatives(logs[:, self.seen], chances)
 
-    def _slopes(self, point: Array) -> Slopes:
-        emissions, moves = self.emissions, slice(self.seen.start)
+    def gradient(self, point: Array) -> FirstSlopes:
+        """All that needs just one pass of EM."""
         factors, chances = self._factors(point[None])
         (value,), found = self.recursion.expected(factors)
-        tally = emissions.tally(found.emitted[0], chances[0])
-        logs, slopes, mean = self._log_slopes(point, chances[0])
-        emitted = emissions.of_emissions(slopes.mT, 0.0).mT
-        curvature, blocks = self.recursion.curvature(
-            Factors(*(part[0] for part in factors)),
-            Factors(logs[:, 0], logs[:, 1 : moves.stop], np.ascontiguousarray(emitted)),
-        )
+        emissions, tally = self.emissions, self.emissions.tally(found.emitted[0], chances[0])
         counts = np.column_stack([found.start[0], found.switches[0], emissions.by_cell(tally.seen)])
-        gradient = np.tensordot(counts[:, moves], logs[:, moves]) + np.tensordot(tally.seen, slopes)
         predicted = self.totals(counts) * point[:, self.chances]
         predicted[:, self.seen] = emissions.by_cell(tally.predicted)
         cost = divide(predicted - counts, point[:, self.chances])
-        hessian = curvature + emissions.bend(slopes, mean, tally)
-        return Slopes(float(value), gradient, hessian, blocks, counts, cost)
+        gradient = -cost.ravel() @ self.jacobian
+        if self.n_effects:
+            gradient[-self.n_effects :] = (tally.seen - tally.predicted).sum(
+                axis=0
+            ) @ emissions.tilts
+        return FirstSlopes(float(value), gradient, counts, cost, tally)
+
+    def _slopes(self, point: Array) -> Slopes:
+        first, emissions = self.gradient(point), self.emissions
+        factors, chances = self._factors(point[None])
+        logs, slopes, mean = self._log_slopes(point, chances[0])
+        emitted = np.ascontiguousarray(emissions.of_emissions(slopes.mT, 0.0).mT)
+        curvature, blocks = self.recursion.curvature(
+            Factors(*(part[0] for part in factors)),
+            Factors(logs[:, 0], logs[:, 1 : self.seen.start], emitted),
+        )
+        return Slopes(first, curvature + emissions.bend(slopes, mean, first.tally), blocks)
+
+
+class Climbing(Single):
+    """A likelihood for the optimiser alone. A Hessian costs many gradients, so one is kept in use
+    while θ stays within about a standard error of where it was made."""
+
+    def __init__(self, model: Latent) -> None:
+        self.model, self.region, self.terms = model, model.region, model.terms
+        self._kept: tuple[Array, Array] | None = None
+        self._uses = 0
+
+    def height(self, theta: Array) -> float:
+        return self.model.height(theta)
+
+    def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
+        if self._kept is not None and self._uses < MOST_USES:
+            step, hessian = theta - self._kept[0], self._kept[1]
+            if abs(step @ hessian @ step) < 1:
+                self._uses += 1
+                return *self.model.gradient(self.model.point(theta, RESOLVED))[:2], hessian
+        found = self.model.evaluate(theta)
+        self._kept, self._uses = (theta, found[2]), 0
+        return found

@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from markovlik.common import Array, Progress, silent, stage, stages
-from markovlik.engine.optimise import maximise
 from markovlik.engine.search import Maxima, best_of
 from markovlik.transitions.latent import starts as starting
-from markovlik.transitions.latent.likelihood import Latent
+from markovlik.transitions.latent.likelihood import Climbing, Latent
 
 FEWEST_TRIES, MOST_TRIES, FINALISTS = 24, 100, 8
 LOWER_TRIES = 12
@@ -83,21 +82,19 @@ class Peak:
     def top(self, progress: Progress = silent) -> Maxima[Latent]:
         """The engine's maximum. Its `hits` count the starts that led there."""
         model, (values, counts, starts) = self.model, self.finalists
-        point, hits = self.point, starts[:1]
-        if (close := values > values[0] - RIVAL).sum() > 1:
-            thetas = np.array([model.theta(each) for each in model.normalised(counts[close])])
-            ends = maximise(model, thetas, barrier=BARRIER, progress=stage(progress, 0, 0.7))
-            hits = starts[close] @ (ends.value > ends.value.max() - 0.01 / model.terms)[:, None]
-            point = by_share(
-                model, model.expected(model.point(ends.theta[ends.value.argmax()])[None])[1][0]
-            )
-        for _ in range(2):  # two shares that were close may have changed places
-            maxima = best_of(model, model.theta(point), stage(progress, 0.7, 1), barrier=BARRIER)
-            tally = model.expected(model.point(maxima.theta[0])[None])[1][0]
-            if (np.diff(model.shares(tally)) < 1e-9).all():
-                break
-            point = by_share(model, tally)
-        return replace(maxima, hits=hits)
+        close, tops = values > values[0] - RIVAL, []
+        for each, report in stages(progress, counts[close]):
+            point = by_share(model, each)
+            tops.append(best_of(Climbing(model), model.theta(point), report, barrier=BARRIER))
+        heights = np.array([top.value[0] for top in tops])
+        hits = starts[close] @ (heights > heights.max() - 0.01 / model.terms)[:, None]
+        maxima = tops[heights.argmax()]
+        tally = model.expected(model.point(maxima.theta[0])[None])[1][0]
+        if (np.diff(model.shares(tally)) > 1e-9).any():  # two shares have changed places
+            maxima = best_of(Climbing(model), model.theta(by_share(model, tally)), barrier=BARRIER)
+        return Maxima(
+            model, maxima.theta, maxima.value, maxima.outcome, maxima.active, maxima.tied, hits
+        )
 
 
 def race(

@@ -129,7 +129,7 @@ class LatentSolution(Solution):
     @cached_property
     def counts(self) -> Array:
         """The expected count of each chance in the point."""
-        return self.model.slopes(self.sandwich.theta[0]).counts
+        return self.model.slopes(self.sandwich.theta[0]).first.counts
 
     @cached_property
     def shown(self) -> Interest:  # type: ignore[override]
@@ -181,7 +181,7 @@ class LatentSolution(Solution):
         ends = self.theta[:, None] + margins[:, None] * [-1, 1]
         p, error = self.table(self.theta).ravel(), self.table(margins).ravel() / cutoff(level)
         # What log L loses for each unit of probability that is moved into a cell of 0.
-        cost = self.model.slopes(self.sandwich.theta[0]).cost.ravel()
+        cost = self.model.slopes(self.sandwich.theta[0]).first.cost.ravel()
         cost, law = np.where(p == 0, np.maximum(cost, 1e-9), np.inf), self.model.law.ravel()
         with np.errstate(all="ignore"):
             rest = np.bincount(law, 1 / cost)[law]

@@ -130,8 +130,9 @@ class Logits(Single):
 
     def coefficients(self, theta: Array) -> list[Array]:
         """Those of each logit."""
-        every = self.ties @ theta
-        return [every[part] for part in self.parts]
+        if not self.effects.tied:
+            return [theta[part] for part in self.parts]
+        return [ties @ theta for ties in self._ties]
 
     def climb(self, progress: Progress = silent) -> Array | None:
         """The θ at the top, or None if no top is reached."""
@@ -156,10 +157,9 @@ class Logits(Single):
         values, gradients, hessians = zip(*(x.evaluated(beta) for x, beta in own), strict=True)
         if not self.effects.tied:
             return sum(values), np.hstack(gradients), block_diag(*hessians)
-        hessian = sum(
-            ties.T @ (each @ ties) for ties, each in zip(self._ties, hessians, strict=True)
-        )
-        return sum(values), self.ties.T @ np.hstack(gradients), np.asarray(hessian)
+        ties = np.vstack(self._ties)
+        bent = np.vstack([hessian @ own for hessian, own in zip(hessians, self._ties, strict=True)])
+        return sum(values), np.hstack(gradients) @ ties, ties.T @ bent
 
     @cached_property
     def blocking(self) -> Blocking | None:
@@ -188,8 +188,8 @@ class Logits(Single):
         return calendar.scores(sums @ self.ties, self.effects.column)
 
     @cached_property
-    def _ties(self) -> list[sparse.csr_array]:
-        return [self.ties[part] for part in self.parts]
+    def _ties(self) -> list[Array]:
+        return np.split(self.ties.toarray(), [part.stop for part in self.parts[:-1]])
 
     def _influences(self, blocking: Blocking) -> list[Influence]:
         spans = self.effects.spans
