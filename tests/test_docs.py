@@ -155,8 +155,8 @@ def test_imports_point_down_the_table_of_layers():
             for package, part, *_ in (f"{name}.".split(".") for name in imported(path)):
                 if (path.name, part) == ("summary.py", "plots"):
                     continue  # the lazy call of Result.plot
-                if (path.parent.name, path.name, part) == ("panel", "result.py", "analysis"):
-                    continue  # the lazy call of PanelFit.check
+                if part == "analysis" and any(map(path.match, ["panel/result.py", "verbs.py"])):
+                    continue  # the lazy calls of `check`
                 if package == "markovlik" and part:
                     assert depth[part] >= depth[layer.stem], f"{path} imports {part}"
                 if package == "streamlit":

@@ -15,11 +15,11 @@ import pandas as pd
 
 from markovlik.analysis.verdict import Verdict
 from markovlik.analysis.visible import shares_over_time, spell_lengths
-from markovlik.common import Progress, stages
+from markovlik.common import Progress, stages, whole
 from markovlik.errors import ModelError, NoEstimateError, or_reason
-from markovlik.explain.causes import INDEPENDENCE, KINDS, LAYERS, PLAIN, Cause, Recipe
+from markovlik.explain.causes import INDEPENDENCE, KINDS, LAYERS, PLAIN, TERMS, Cause, Recipe
 from markovlik.explain.offers import Offers
-from markovlik.explain.trials import TIE, Trial, Trials
+from markovlik.explain.trials import STARTS, TIE, Trial, Trials
 from markovlik.summary import Result, Section, as_text, sections_of
 from markovlik.text import joined, listed, percent
 
@@ -133,9 +133,7 @@ class Explanation(Result):
     @cached_property
     def way(self) -> pd.DataFrame:
         """From the plain model to the final one, a cause at a time, with what each gains."""
-        start = self._plain
-        trials = [start, *(self._with(self.found[:i]) for i in range(1, len(self.found) + 1))]
-        names = [PLAIN if start.recipe.base else INDEPENDENCE, *(x.label for x in self.found)]
+        names, trials = list(self._way), list(self._way.values())
         table = self._table(dict(zip(names, trials, strict=True)))
         losses = np.array([trial.held_out_loss for trial in trials])
         gains = {
@@ -148,10 +146,11 @@ class Explanation(Result):
     def table(self) -> pd.DataFrame:
         """Each kind of cause alone, and each model on the way to the final one, best first."""
         rows = dict(self._alone)
-        for i in range(1, len(self.found) + 1):
-            if (trial := self._with(self.found[:i])) not in rows.values():
-                name = " + ".join(cause.label for cause in self.found[:i])
-                rows[f"{name} first" if name in rows else name] = trial
+        labels = list(self._way)
+        for i, trial in enumerate(self._way.values()):
+            if trial not in rows.values():
+                name = " + ".join(labels[1 : i + 1])
+                rows[f"{name}, on the way" if name in rows else name] = trial
         ranked = sorted(rows, key=lambda name: (rows[name].recipe != self.recipe, rows[name].bic))
         table = self._table({name: rows[name] for name in ranked})
         losses = np.array([rows[name].held_out_loss for name in ranked])
@@ -207,37 +206,50 @@ class Explanation(Result):
         own = [cause for cause in self.recipe.causes if cause.label == label]
         return own[0] if own else self._singles[label].causes[0]
 
-    def choose(self, labels: Iterable[str] | None = None, **sizes: int) -> Choice:
+    def base(self, causes: list[Cause]) -> int:
+        """The order, 0 or 1, of the chain that these causes are put on by default."""
+        layer = next((cause for cause in causes if cause.kind in LAYERS), None)
+        if layer and layer.label in self._singles and layer.label not in self.recipe.labels:
+            return self._singles[layer.label].base
+        if layer or (causes and self.recipe.layer is None):
+            return self.recipe.base
+        return self._plain.recipe.base
+
+    def alone(self, name: str) -> Recipe | None:
+        """The model that `fits` has under this name, if any."""
+        return self._alone[name].recipe if name in self._alone else None
+
+    def choose(
+        self,
+        labels: Iterable[str | Cause] | None = None,
+        *,
+        order: int | None = None,
+        starts: int = STARTS,
+        **sizes: int,
+    ) -> Choice:
         """The model with these causes, from `offered`; by default the final one.
 
         `classes`, `regimes`, `memory` and `season` set a number of them, an order or harmonics.
+        `order` is 0 or 1, for a model without memory, and `starts` is for classes and regimes.
 
         >>> import markovlik as mk
         >>> mk.explain("AAB" * 100).choose([]).verdict.failed[0]
         'memory'
         """
-        labels = (
-            self.recipe.labels
-            if labels is None
-            else [labels]
-            if isinstance(labels, str)
-            else labels
-        )
-        causes = [self.cause(label) for label in dict.fromkeys(labels)]
-        causes = [replace(x, size=sizes.get(x.kind, x.size)) for x in causes]
-        layers = [cause for cause in causes if cause.kind in LAYERS]
-        if len(layers) > 1:
+        given = self.recipe.causes if labels is None else labels
+        given = list(dict.fromkeys([given] if isinstance(given, str) else given))
+        causes = [x if isinstance(x, Cause) else self.cause(x) for x in given]
+        if len([cause for cause in causes if cause.kind in LAYERS]) > 1:
             raise ModelError("A model has classes or regimes, but not both. Leave one of them out.")
-        base = self._plain.recipe.base
-        if layers and layers[0].label not in self.recipe.labels:
-            base = self._singles[layers[0].label].base
-        elif layers or (causes and self.recipe.layer is None):
-            base = self.recipe.base
-        recipe = Recipe.of(causes, base)
-        if np.isnan((trial := self.trials.exact(recipe)).loglik):
+        base = self.base(causes) if order is None else whole("order", order, 0, 1)
+        joinable = Recipe.of(causes).causes
+        recipe = Recipe.of([replace(x, size=sizes.get(x.kind, x.size)) for x in joinable], base)
+        trials = self.trials
+        if recipe.layer is not None and starts != STARTS:
+            trials = Trials(self.data, trials.rng, whole("starts", starts, 1))
+        if np.isnan((trial := trials.exact(recipe)).loglik):
             raise NoEstimateError(trial.failure)
-        gap = trial.bic - self.final.bic
-        return Choice(trial, self.trials.fit(recipe), self.trials.code(recipe), gap)
+        return Choice(trial, trials.fit(recipe), trials.code(recipe), trial.bic - self.final.bic)
 
     @property
     def headline(self) -> str:
@@ -331,12 +343,18 @@ class Explanation(Result):
         alone = (x for x in self.trials.made.values() if x.recipe.labels == {label})
         return float(np.nanmin([np.inf, *(trial.bic for trial in alone)]))
 
-    def _with(self, causes: list[Cause]) -> Trial:
-        """The final model, with only these of its causes."""
-        recipe = self.recipe.only(causes.__contains__)
-        if self.recipe.layer is not None and recipe.layer is None:
-            recipe = Recipe.of(recipe.causes, self._plain.recipe.base)
-        return self.trials(recipe)
+    @cached_property
+    def _way(self) -> dict[str, Trial]:
+        """By the cause that each adds. A hidden layer comes last, since it may change the base."""
+        way = {PLAIN if self._plain.recipe.base else INDEPENDENCE: self._plain}
+        causes = sorted(self.found, key=lambda cause: cause.kind in LAYERS)
+        for i, cause in enumerate(causes[:-1], 1):
+            shared = [replace(x, shared=x.kind in TERMS) for x in causes[:i]]
+            forms = [Recipe.of(causes[:i], self.recipe.base)]
+            if self.recipe.base != self._plain.recipe.base:
+                forms += [Recipe.of(each, self._plain.recipe.base) for each in (causes[:i], shared)]
+            way[cause.label] = min(map(self.trials, forms), key=lambda trial: trial.cost)
+        return way | {cause.label: self.final for cause in causes[-1:]}
 
     def _table(self, trials: dict[str, Trial]) -> pd.DataFrame:
         rows = [(x.recipe.description, x.parameters, x.loglik, x.bic) for x in trials.values()]

@@ -55,8 +55,8 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, data: Data, rng: int) -> None:
-        self.data, self.rng = data, rng
+    def __init__(self, data: Data, rng: int, starts: int = STARTS) -> None:
+        self.data, self.rng, self.starts = data, rng, starts
         self.made: dict[Recipe, Trial] = {}
         self._ladders: dict[tuple[Specification, bool], Ladder] = {}
         self._fits: dict[Recipe, Any] = {}
@@ -93,7 +93,7 @@ class Trials:
         """What the recipe's `code` gives."""
         if recipe not in self._fits:
             if recipe.layer is None:
-                function, options = recipe.call(STARTS, self.rng)
+                function, options = recipe.call(self.starts, self.rng)
                 self._fits[recipe] = function(self.data, **options)
             else:
                 solution = LatentSolution(self._ladder(recipe), recipe.layer.size)
@@ -101,11 +101,11 @@ class Trials:
         return self._fits[recipe]
 
     def code(self, recipe: Recipe) -> str:
-        return recipe.code(STARTS, self.rng)
+        return recipe.code(self.starts, self.rng)
 
     def _score(self, recipe: Recipe) -> Trial:
         if recipe.layer is None:
-            function, options = recipe.call(STARTS, self.rng)
+            function, options = recipe.call(self.starts, self.rng)
             fit = function(self.data, **options)
             loglik, parameters = fit.loglik, fit.n_parameters
         else:
@@ -116,7 +116,7 @@ class Trials:
     def _ladder(self, recipe: Recipe) -> Ladder:
         asked = Specification.of(order=recipe.order, **recipe.terms)
         key = asked, bool(recipe.of_kind("regimes"))
-        ladder = self._ladders.pop(key, None) or Ladder(self.data, *key, STARTS, self.rng)
+        ladder = self._ladders.pop(key, None) or Ladder(self.data, *key, self.starts, self.rng)
         if len(self._ladders) * self.data.n_symbols > _KEPT_SYMBOLS:
             del self._ladders[next(iter(self._ladders))]
         self._ladders[key] = ladder

@@ -170,9 +170,9 @@ def test_a_yearly_covariate_allows_for_shocks_that_the_firms_share():
     p = pd.DataFrame([fit.tests().loc["economy"] for fit in fits])
     assert np.mean(p["p"] <= 0.05) <= 0.07 and np.mean(p["model-based p"] <= 0.05) > 0.15
     assert "shocks that all records share" in " ".join(fits[0].notes)
+    real = [firms(np.random.default_rng(i), 0.4, count=200) for i in range(20)]
     assert (
-        mk.fit_covariates(firms(np.random.default_rng(1), 0.4), "economy").tests()["p"].item()
-        < 0.01
+        np.mean([mk.fit_covariates(x, "economy").tests()["p"].item() <= 0.05 for x in real]) > 0.8
     )
 
 
