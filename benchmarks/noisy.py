@@ -8,19 +8,17 @@ import numpy as np
 import markovlik as mk
 from benchmarks.harness import best, report
 from markovlik.composite.pieces import pairs
-from markovlik.data.dataset import assemble
 
 MODEL, THETA = mk.models.noisy_two_state(), [0.1, 0.2, 0.1]
 
 
 def fitting(symbols: np.ndarray, method: str) -> Callable[[], object]:
-    """From coded symbols to errors. The data are made anew, since they keep their counts."""
-    lengths = np.array([len(symbols)])
-    return lambda: mk.fit(assemble(symbols, MODEL.states, lengths), MODEL, method).robust_se
+    """From an array of integers to robust errors."""
+    return lambda: mk.fit(symbols, MODEL, method).robust_se
 
 
 def speed() -> None:
-    symbols = (mk.simulate(MODEL, THETA, 10**7, rng=1)[0] == "1").astype(np.uint8)
+    symbols = (mk.simulate(MODEL, THETA, 10**7, rng=1)[0] == "1").astype(np.int64)
     methods = ["ML", "QL of order 3", "QL of order 8"]
     for n in (10**3, 10**5, 10**7):
         ml, *others = best(*(fitting(symbols[:n], method) for method in methods), repeat=3)

@@ -22,6 +22,7 @@ from markovlik.numerics.linalg import row_shares
 
 MEMORIES = (-0.7, 0, 0.7)
 """Where the ranges of λ meet."""
+LONG = 100_000
 PILOT_WORDS = 64
 CLEAR = 10
 """Past this log-likelihood ratio against independence, the pilot leads to ML's highest maximum."""
@@ -38,8 +39,12 @@ def pilot(model: HiddenModel, longest_run: int) -> Method:
 def by_words(
     objective: WordObjective, tries: int = 1, progress: Progress = silent
 ) -> Maxima[WordObjective]:
-    """`tries` is the number of starts in each range of λ."""
-    return best_of(objective, _starts(objective, tries), progress)
+    """`tries` is the number of starts in each range of λ.
+
+    In long data only its sign divides them, since the finer maxima come from chance.
+    """
+    memories = (0,) if objective.n.min() > LONG else MEMORIES
+    return best_of(objective, _starts(objective, tries, memories), progress)
 
 
 def by_words_near(
@@ -88,9 +93,9 @@ def _retried(
     return best
 
 
-def _starts(objective: WordObjective, tries: int) -> Array:
+def _starts(objective: WordObjective, tries: int, memories: tuple[float, ...] = MEMORIES) -> Array:
     points, heights = objective.model.candidates, objective.survey()
     switches = objective.model.chain(points).switches
-    place = np.digitize(switches[:, 1, 1] - switches[:, 0, 1], MEMORIES)
+    place = np.digitize(switches[:, 1, 1] - switches[:, 0, 1], memories)
     ranges = [np.flatnonzero(place == i) for i in np.unique(place)]
     return points[np.hstack([some[np.argsort(-heights[:, some])[:, :tries]] for some in ranges])]
