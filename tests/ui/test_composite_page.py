@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
-from browser import app_test, errors, figures, hold, plot, settings, settle, words
+from browser import app_test, errors, figures, hold, settings, settle, words
 
 import markovlik as mk
 from markovlik.composite import conditional, joint, pairs
@@ -157,11 +157,12 @@ def test_in_a_browser(visit):
     page.go_back()
     expect(answer).to_have_text(cost(DEFAULT))
     settle(page)
-    levels = "p => p.data[0].contours.start"
-    before = plot(page, "contours_CL").evaluate(levels)
+    own, rival = (page.locator(f'.live[data-name="contours_{name}"]') for name in ("CL", "PL"))
+    before = [figure.get_attribute("data-draws") for figure in (own, rival)]
     hold(page, "w1", 0.5)
     expect(answer).not_to_have_text(cost(DEFAULT))
-    assert plot(page, "contours_CL").evaluate(levels) != before and "w1" not in settings(page)
+    expect(own).not_to_have_attribute("data-draws", before[0])
+    assert rival.get_attribute("data-draws") == before[1] and "w1" not in settings(page)
     page.mouse.up()
     page.get_by_role("link", name="Check it by simulation").click()
     expect(page.locator(".mk-say.answer")).to_contain_text("for CL")
