@@ -23,4 +23,4 @@ def show(days: Array, P: Array, *, key: str) -> None:
     else:
         # The count makes the record new to Streamlit, so that it replaces what frames have drawn.
         data = {"record": record, "name": key, "frames": visit.frames}
-        assets.component("hop", "hop")(key=f"plot_{key}", data=data)
+        assets.component("hop", "hop")(key=f"player_{key}", data=data)
