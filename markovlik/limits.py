@@ -57,6 +57,8 @@ MAX_PREDICTED_CELLS = 200_000_000
 """Steps times states, in the table of `predict`."""
 MAX_SIMULATED_SYMBOLS = 50_000_000
 """In one record that a fit simulates."""
+MAX_SIMULATED_ROWS = 2_000_000
+"""In a CSV of simulated data."""
 MAX_DERIVED_WORK = 10**10
 """Quantities times states squared, for the intervals of one table of a fitted chain."""
 MAX_CONSTANCY_BLOCKS = 1000

@@ -7,6 +7,7 @@ import click
 
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, save, take, write
+from markovlik.cli.verbs import VERBS, Verbs
 from markovlik.explain.search import explain as search
 from markovlik.summary import to_csv
 from markovlik.transitions.fitting import fit_covariates, fit_hidden, fit_mixture, fit_order
@@ -27,16 +28,16 @@ from markovlik.transitions.fitting import fit_covariates, fit_hidden, fit_mixtur
 @click.option("--classes", type=int, help="Fit this many classes of records.")
 @click.option("--regimes", type=int, help="Fit this many regimes along the sequences.")
 @click.option("--starts", type=int, help="Starting points for --classes or --regimes.")
-@click.option("--seed", type=int, help="The seed of those starting points.")
 @click.option("--assignments", metavar="FILE", help="Write the classes or the segments as CSV.")
 @click.option("--all", "whole", is_flag=True, help="Print the best model too.")
+@VERBS
 @OUTPUT
 def explain(
     files: tuple[str, ...], form: str | None, report: str | None, whole: bool, **options: Any
 ) -> None:
     """Say why one first-order chain fails, or fit a model that may hold."""
-    path = options.pop("assignments")
-    function, settings = _asked(options)
+    path, verbs = options.pop("assignments"), Verbs.take(options)
+    function, settings = _asked(options, verbs.seed)
     if path and function not in (fit_mixture, fit_hidden):
         raise click.UsageError("--assignments needs --classes or --regimes.")
     data = read_sequences(files, options)
@@ -50,21 +51,18 @@ def explain(
 
         return overview(result)
 
-    write(result, form or ("text" if whole else None), report, figures)
+    used = verbs.apply(result, result.fit if function is search else result, options)
+    write(used, form or ("text" if whole else None), report, figures)
 
 
-def _asked(options: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
+def _asked(options: dict[str, Any], seed: int | None) -> tuple[Callable[..., Any], dict[str, Any]]:
     """Remove the options of a model. Gives the function that they ask for, and its settings."""
     terms = take(options, "covariates", "categorical", "season", "period", "trend")
     terms |= take(options, "shared", "fill")
     if options.pop("time_in_state"):
         terms["duration"] = True
     layer, order = take(options, "classes", "regimes"), take(options, "order")
-    starts, seed, merge = (
-        take(options, "starts"),
-        options.pop("seed"),
-        options.pop("merge_contexts"),
-    )
+    starts, merge = take(options, "starts"), options.pop("merge_contexts")
     rng = {} if seed is None else {"rng": seed}
     if len(layer) > 1:
         raise click.UsageError("A model has --classes or --regimes, but not both.")

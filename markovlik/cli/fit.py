@@ -10,6 +10,7 @@ from markovlik.analysis.result import KINDS, Analysis, analyse
 from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.cli.reading import SEQUENCES, read_sequences
 from markovlik.cli.shared import OUTPUT, listing, percentages, take, write
+from markovlik.cli.verbs import VERBS, Verbs
 from markovlik.composite.names import as_methods
 from markovlik.composite.pieces import METHODS
 from markovlik.io import ProbabilitiesError, ending_question
@@ -46,6 +47,7 @@ from markovlik.models.typed import parameters_in
 @click.option("--confidence-level", default=0.95, show_default=True)
 @listing("--absorbing", help="States that were never left because they cannot be.")
 @click.option("--all", "whole", is_flag=True, help="Print every table, not the short answer.")
+@VERBS
 @OUTPUT
 def fit(
     files: tuple[str, ...], form: str | None, report: str | None, whole: bool, **options: Any
@@ -54,6 +56,7 @@ def fit(
     name, matrix, ranges = (options.pop(key) for key in ("model", "matrix", "ranges"))
     if (name and matrix) or (ranges and not matrix):
         raise click.ClickException("Give either --model, or --matrix with any --range.")
+    verbs = Verbs.take(options)
     orders = take(options, "ql_order", "pl_order")
     settings = orders | take(options, "confidence_level")
     settings |= {"kind": options.pop("interval"), "absorbing": options.pop("absorbing") or ()}
@@ -64,7 +67,8 @@ def fit(
     except ProbabilitiesError as error:
         if name or matrix or len(files) > 1:
             raise
-        return write(fitted_chain(error, absorbing=settings["absorbing"]), form, report, dict)
+        chain = fitted_chain(error, absorbing=settings["absorbing"])
+        return write(verbs.apply(chain, chain, options), form, report, dict)
     if question := ending_question(data):
         raise question
     model = REGISTRY[name].build(data.states) if name else None
@@ -73,6 +77,7 @@ def fit(
         bounds = dict.fromkeys(parameters_in(matrix), (0, 1)) | {x: (a, b) for x, a, b in ranges}
         model = models.custom(matrix, bounds)
     result = analyse(data, model, **settings)
+    used = verbs.apply(result, result.chain if isinstance(result, Analysis) else result.ml, options)
     form = form or ("text" if whole else None)
     if form or report:
         with percentages("Fitting") as progress:
@@ -86,4 +91,4 @@ def fit(
 
         return overview(result)
 
-    write(result, form, report, figures)
+    write(used, form, report, figures)

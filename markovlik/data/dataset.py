@@ -18,6 +18,7 @@ from markovlik.common import Array, whole
 from markovlik.data import counting
 from markovlik.data.columns import Columns, Times
 from markovlik.data.labels import declared, natural
+from markovlik.data.long_table import long_table
 from markovlik.data.store import FEW_STATES, Store
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_TRIPLE_STATES
@@ -54,7 +55,7 @@ class Data(Result):
     [[0, 1], [1, 1]]
     """
 
-    public = "states pairs n_symbols n_pairs groups times columns reading"
+    public = "states pairs n_symbols n_pairs groups times columns reading to_frame"
 
     states: list[str]
     store: Store
@@ -164,6 +165,17 @@ class Data(Result):
             kind = "site" if self.sites else self.record_kind
             lines.append(f"{kind} {name}: {' | '.join(runs)}{more}".lstrip())
         return lines
+
+    def to_frame(self) -> pd.DataFrame:
+        """A long table: a row for each position, with its record, time, state and other columns.
+
+        `mk.read` reads it back. The columns keep the names that they had in a long table.
+
+        >>> from markovlik.io import as_data
+        >>> as_data([["a", "b"], ["b", "b"]]).to_frame().to_numpy().tolist()
+        [['1', 1, 'a'], ['1', 2, 'b'], ['2', 1, 'b'], ['2', 2, 'b']]
+        """
+        return long_table(self)
 
     def last_states(self) -> Array:
         """For each state, how many records were last seen in it. A table has no records."""

@@ -103,10 +103,10 @@ def _seen_and_fitted(
     return [both | points | {"y": seen.to_numpy()}, both | line | {"y": fitted.to_numpy()}]
 
 
-def contexts(fit: ContextSolution) -> Figure:
+def contexts(fit: ContextSolution, most: int = MOST_CONTEXTS) -> Figure:
     """The chances of the next state after the commonest contexts, those that end alike together."""
     tree = fit.tree
-    rows = np.argsort(-tree.totals[: len(fit.contexts)], kind="stable")[:MOST_CONTEXTS]
+    rows = np.argsort(-tree.totals[: len(fit.contexts)], kind="stable")[:most]
     rows = rows[np.lexsort((rows, tree.state[rows]))]
     counts = tree.counts[rows].toarray()
     columns = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:MOST_NEXT])

@@ -40,7 +40,9 @@ def named_rows(names: Sequence[str], most: int = 24) -> Spec:
     return ticks | {"range": [len(names) - 0.5, -0.5], "showgrid": False}
 
 
-def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) -> Figure:
+def diagram(
+    matrix: ArrayLike, states: Sequence[str], *, rates: bool = False, tallest: int = 440
+) -> Figure:
     """States as discs, and moves as arrows that thicken with their probability or rate.
 
     Parameters
@@ -49,6 +51,8 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
         Transition probabilities, or with `rates` a generator. NaN and 0 draw no arrow.
     states : list of str
         The labels. A chain that only steps to neighbours in this order is drawn in a line.
+    tallest : int
+        The greatest height, in pixels.
 
     >>> len(diagram([[0.9, 0.1], [0.3, 0.7]], ["dry", "wet"])["data"]) > 4
     True
@@ -111,7 +115,7 @@ def diagram(matrix: ArrayLike, states: Sequence[str], *, rates: bool = False) ->
             lift = (10 if b >= a else -10) if beside else 0
             numbers.append(Number(f"{weights[a, b]:.3g}", own, lift))
     lettering = Lettering(labels, centres, radius, numbers, complex(np.ptp(across), np.ptp(up)))
-    height = 190 if in_line else 340 if k <= 3 else 380 if k <= 6 else 440
+    height = min(190 if in_line else 340 if k <= 3 else 380 if k <= 6 else 440, tallest)
     bare = {"visible": False, "fixedrange": True, "constrain": "domain"}
     return figure(
         traces,

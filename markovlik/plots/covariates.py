@@ -24,7 +24,7 @@ from markovlik.plots.style import (
 from markovlik.transitions.result import TransitionFit
 from markovlik.transitions.terms import Category, Season, Term
 
-MOST_PANELS, MOST_MOVES = 6, 4
+MOST_PANELS, MOST_MOVES, STRONGEST = 6, 4, 3
 POINTS = 73
 _VAGUE = 0.9
 """The width of an interval from which an estimate says nothing, and is not drawn."""
@@ -43,11 +43,7 @@ def along(fit: TransitionFit, name: str) -> Figure:
     """
     effects, states = fit.term_effects, fit.data.states
     term, sources = effects.variable(name), effects.frame.source_names
-    grid, seen = term.grid(POINTS), fit.observed(name)
-    p, low, high = effects.by_source(effects.values_at({}) | {term.name: grid}, len(grid))
-    p, high = np.where(high - low < _VAGUE, [p, high], np.nan)
-    moves = effects.frame.pairs * (1 - np.eye(len(states)) if len(sources) > 1 else 1)
-    moves[moves < min(_RARE, moves.max())] = 0
+    (grid, p, low, high), moves, seen = _chances(fit, term), _moves(fit), fit.observed(name)
     left = [a for a in np.argsort(-moves.sum(axis=1), kind="stable") if moves[a].any()]
     left, traces = sorted(left[:MOST_PANELS]), []
     targets = {a: np.argsort(-moves[a], kind="stable")[:MOST_MOVES] for a in left}
@@ -85,6 +81,49 @@ def along(fit: TransitionFit, name: str) -> Figure:
     layout["yaxis"]["title"] = {"text": "chance of the move"}
     height = 140 + 200 * layout["grid"]["rows"]
     return figure(traces, **layout, **ABOVE, height=height, showlegend=True)
+
+
+def strongest(fit: TransitionFit, name: str) -> Figure:
+    """In one panel, the few moves whose counts the term changes most."""
+    term, states = fit.term_effects.variable(name), fit.data.states
+    sources, (grid, p, low, high) = fit.term_effects.frame.source_names, _chances(fit, term)
+    moves, traces = _moves(fit), []
+    # The root of a count has a steady variance, so common and rare moves are compared fairly.
+    roots = np.sqrt(p * fit.term_effects.frame.pairs.sum(axis=1, keepdims=True))
+    change = np.nan_to_num(np.fmax.reduce(roots) - np.fmin.reduce(roots))
+    ranked = np.argsort(np.where(moves > 0, -change, np.inf), axis=None, kind="stable")
+    shown = ranked[: min(STRONGEST, np.count_nonzero(moves))]
+    for i, (a, b) in enumerate(zip(*np.unravel_index(shown, moves.shape), strict=True)):
+        shift = 0.5 * ((i + 0.5) / len(shown) - 0.5) if isinstance(term, Category) else 0
+        draw, x = (
+            _bars if isinstance(term, Category) else _curve,
+            _x(term, term.place(grid) + shift),
+        )
+        *rest, main = draw(x, p[:, a, b], low[:, a, b], high[:, a, b], SERIES[i])
+        move = [sources[a], states[b]] if len(sources) > 1 else [states[b]]
+        both = {"name": "→".join(short(x, 12) for x in move), "legendgroup": str(i)}
+        traces += [*(both | part | {"showlegend": False} for part in rest), both | main]
+    return figure(
+        traces,
+        xaxis=_axis(term) | {"title": {"text": text(name)}},
+        yaxis={"title": {"text": "chance"}, "rangemode": "tozero"},
+        showlegend=True,
+    )
+
+
+def _chances(fit: TransitionFit, term: Term) -> tuple[Array, Array, Array, Array]:
+    """A grid of the term's values, and at each the (sources, k) chances with their limits."""
+    effects, grid = fit.term_effects, term.grid(POINTS)
+    p, low, high = effects.by_source(effects.values_at({}) | {term.name: grid}, len(grid))
+    p, high = np.where(high - low < _VAGUE, [p, high], np.nan)
+    return grid, p, low, high
+
+
+def _moves(fit: TransitionFit) -> Array:
+    """The counts of the moves that are worth drawing, and 0 for stays and rare ones."""
+    pairs = fit.term_effects.frame.pairs
+    moves = pairs * (1 - np.eye(pairs.shape[1]) if len(pairs) > 1 else 1)
+    return np.where(moves < min(_RARE, moves.max()), 0, moves)
 
 
 def _curve(x: Array, p: Array, low: Array, high: Array, colour: str) -> list[Spec]:

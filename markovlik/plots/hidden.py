@@ -46,7 +46,7 @@ def posterior(found: Decoding, record: int = 0, span: tuple[int, int] | None = N
     )
 
 
-def laws(fit: TransitionFit) -> Figure:
+def laws(fit: TransitionFit, rows: int = MOST_ROWS) -> Figure:
     """Each hidden state's chances, with intervals, of the symbols or moves that differ most."""
     solution, table = fit.hidden.solution, fit.intervals()
     model, labels = solution.model, solution.cell_labels
@@ -55,7 +55,7 @@ def laws(fit: TransitionFit) -> Figure:
         for name in ("estimate", "low", "high")
     )
     difference = fit.hidden.differences
-    shown = np.sort(np.argsort(-difference)[: min(MOST_ROWS, np.isfinite(difference).sum())])
+    shown = np.sort(np.argsort(-difference)[: min(rows, np.isfinite(difference).sum())])
     names = [" → ".join(short(state) for state in labels[i]) for i in shown]
     traces = [
         {"x": estimate[j, shown], "y": np.arange(len(shown)) + offset, "text": names}

@@ -17,8 +17,8 @@ def forecast(found: Forecast) -> Figure:
 @figure_of.register
 def surprises(score: Score) -> Figure:
     """How many records surprise the fit by how much, for each of their steps."""
-    table = score.table[score.table["steps"] > 0]
-    counts, edges = np.histogram(-table["smoothed"] / table["steps"] / np.log(2), 20)
+    each = score.surprises / score.table["steps"]
+    counts, edges = np.histogram(each[np.isfinite(each)], 20)
     bars = {"type": "bar", "x": (edges[:-1] + edges[1:]) / 2, "y": counts}
     return figure(
         [bars | {"marker": {"color": ACCENT}}],

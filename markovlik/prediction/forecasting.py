@@ -32,6 +32,7 @@ class Forecast(Result):
     laws: Array
     notes: list[str]
     limits: Array | None = None
+    confidence_level: float = 0.95
 
     @property
     def chances(self) -> pd.DataFrame:
@@ -58,7 +59,10 @@ class Forecast(Result):
 
     def sections(self) -> list[Section]:
         text = f"The chance of each state after {listed(self.history, len(self.history))}"
-        text += ", taking the fit as exact." if self.limits is None else ", with 95% intervals."
+        if self.limits is None:
+            text += ", taking the model as exact."
+        else:
+            text += f", with {100 * self.confidence_level:g}% intervals."
         return [Section("Forecast", text, self.table, self.notes)]
 
 

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from markovlik.common import Seed, generator, whole
+from markovlik.common import Array, Seed, generator, whole
 from markovlik.data import Data
 from markovlik.data.dataset import assemble
 from markovlik.errors import DataError, LimitError, MarkovlikError
-from markovlik.io import as_data
 from markovlik.limits import MAX_FORECAST_STEPS, MAX_PREDICTED_CELLS, MAX_SIMULATED_SYMBOLS
 from markovlik.prediction import forecasting, sampling, scoring
 from markovlik.prediction.decoding import Decoding
@@ -142,7 +141,7 @@ class SequenceFit(Public):
         if isinstance(history, Data):
             record = forecasting.last_record(self._over_states(history), 1)
         else:
-            codes = self._codes(history)
+            codes = codes_of(history, self.data.states)
             record = assemble(codes, self.data.states, np.array([len(codes)]))
         times = self.data.times
         if record.times is not None or times is None:
@@ -151,26 +150,11 @@ class SequenceFit(Public):
         values = np.append(forecasting.later(times, np.nanmax(times.values), back), np.nan)
         return replace(record, times=replace(times, values=values))
 
-    def _codes(self, typed: object) -> np.ndarray:
-        """The numbers of one state or of several."""
-        states = self.data.states
-        if isinstance(typed, str) and typed not in states:
-            letters = all(len(state) == 1 for state in states) and set(typed) <= set(states)
-            typed = list(typed) if letters else split(typed)
-        given = [typed] if isinstance(typed, str) or not isinstance(typed, Iterable) else typed
-        labels = [str(label) for label in given]
-        if not labels or not set(labels) <= set(states):
-            raise DataError(
-                f"Start from some of the states {listed(states)}, oldest first, not from "
-                f"{listed(labels) or 'nothing'}."
-            )
-        return pd.Index(states).get_indexer(labels)
-
     def _blank(self, n: int, start: object) -> Data:
         """One record of n symbols, all in its first state."""
         n, data = whole("n", n, 1, MAX_SIMULATED_SYMBOLS), self.data
         if start is not None:
-            first = self._codes([start])[0]
+            first = codes_of([start], data.states)[0]
         else:
             first = data.counts(2).sum(axis=1).argmax() if data.runs is None else data.runs[0][0]
         record = assemble(np.full(n, first), data.states, np.array([n]), ordered=data.ordered)
@@ -182,10 +166,19 @@ class SequenceFit(Public):
     def _over_states(self, new: object) -> Data:
         if new is None or new is self.data:
             return self.data
-        data = as_data(new).without_unseen()
-        if strange := [state for state in data.states if state not in self.data.states]:
-            raise DataError(
-                f"The new data hold {listed(strange)}, and the fit knows only "
-                f"{listed(self.data.states)}. Merge them into those, or mark them as missing."
-            )
-        return data.with_states(self.data.states)
+        return scoring.over_states(new, self.data.states)
+
+
+def codes_of(typed: object, states: list[str]) -> Array:
+    """The numbers of one state or of several."""
+    if isinstance(typed, str) and typed not in states:
+        letters = all(len(state) == 1 for state in states) and set(typed) <= set(states)
+        typed = list(typed) if letters else split(typed)
+    given = [typed] if isinstance(typed, str) or not isinstance(typed, Iterable) else typed
+    labels = [str(label) for label in given]
+    if not labels or not set(labels) <= set(states):
+        raise DataError(
+            f"Start from some of the states {listed(states)}, oldest first, not from "
+            f"{listed(labels) or 'nothing'}."
+        )
+    return pd.Index(states).get_indexer(labels)

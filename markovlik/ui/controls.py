@@ -25,7 +25,7 @@ N = TypeVar("N", int, float)
 _OUT_OF_SIGHT: ContextVar[bool] = ContextVar("out_of_sight", default=False)
 _SLIDERS = (st.slider, st.select_slider)
 _INDEXED = (st.selectbox, st.radio)
-_WITH_DEFAULT = (st.segmented_control, st.multiselect)
+_WITH_DEFAULT = (st.segmented_control, st.multiselect, st.pills)
 _STREAMLITS = (
     *_SLIDERS,
     *_INDEXED,
@@ -104,9 +104,18 @@ def choice(
 
 
 def choices(
-    label: str, values: Iterable[T], default: Iterable[T] = (), *, key: str, **options: Any
+    label: str,
+    values: Iterable[T],
+    default: Iterable[T] = (),
+    *,
+    key: str,
+    kind: str = "menu",
+    **options: Any,
 ) -> list[T]:
-    """Any number of `values`, written with commas between them in the URL."""
+    """Any number of `values`, written with commas between them in the URL.
+
+    `kind` is "menu", or "ticks" for a button each. Only a menu keeps users' text literal.
+    """
     known = {as_text([value]): value for value in values}
 
     def parse(written: str) -> list[T]:
@@ -118,6 +127,9 @@ def choices(
         return [known[part] for part in parts]
 
     options["options"] = list(known.values())
+    if kind == "ticks":
+        options["selection_mode"] = "multi"
+        return bound(st.pills, label, list(default), parse, key, options)
     return bound(st.multiselect, label, list(default), parse, key, options)
 
 

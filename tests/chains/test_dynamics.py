@@ -97,7 +97,7 @@ def test_likelihoods_of_all_new_sequences_sum_to_one():
     chain = mk.fitted_chain(mk.fit("ABCABBCCAACB"))
     paths = ("B" + "".join(rest) for rest in itertools.product("ABC", repeat=3))
     assert sum(np.exp(chain.loglik(path)) for path in paths) == pytest.approx(1)
-    assert chain.loglik("BA") == -np.inf and "'B→A' no probability" in chain.score("BA").text
+    assert chain.loglik("BA") == -np.inf and chain.score("BA").ruled_out == ["B→A"]
     with pytest.raises(DataError, match="'Z'"):
         chain.loglik("ABZ")
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -41,7 +42,8 @@ def test_every_view_draws_and_its_python_repeats_it(capsys):
     exec(app.code[0].value, {})
     printed = capsys.readouterr().out
     assert "ql_order=3" in app.code[0].value and "90% profile" in printed
-    assert f"5 steps is {float(printed.split()[-1]):.4f}" in words(app)
+    said = re.search(r"log-likelihood of 5 steps is -\d\.\d+", printed)
+    assert said and said[0] in words(app)
 
 
 def test_bad_files_get_a_clear_message_and_a_good_one_then_works():

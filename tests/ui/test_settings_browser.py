@@ -149,7 +149,7 @@ def test_back_resets_a_control_in_a_closed_popover_for_good(visit):
     expect(slider(page, "order")).not_to_be_attached()
     page.go_back()
     expect(plot(page, "intervals")).to_be_visible()
-    for view, name in (("Profiles", "profiles"), ("Forecast", "forecast")):
+    for view, name in (("Profiles", "profiles"), ("Forecast, score, simulate", "forecast")):
         page.get_by_text(view, exact=True).click()
         expect(plot(page, name)).to_be_visible()
         assert settings(page) == {"view": name}

@@ -104,9 +104,9 @@ def test_a_published_matrix_with_no_row_for_default(tmp_path, monkeypatch, capsy
     click(app, "Rescale")
     next(x for x in app.text_input if x.label == "States, in order").set_value("D, B, A").run()
     app.selectbox(key="start").select("B").run()
-    assert "At step 1." in words(app)
+    assert "At step 1:" in words(app)
     app.multiselect(key="absorbing").select("D").run()
-    assert "At step 10." in words(app)
+    assert "At step 10:" in words(app)
     exec(script(app), found := {})
     np.testing.assert_allclose(found["chain"].P[:2], [[1, 0, 0], [1 / 9, 7 / 9, 1 / 9]])
 

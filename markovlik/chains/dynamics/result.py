@@ -8,23 +8,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from markovlik.chains.dynamics import derived
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.result import Fit, as_fit
-from markovlik.common import Array, Seed, tail
+from markovlik.common import Seed, tail
 from markovlik.data import Data
-from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
+from markovlik.errors import DataError, LimitError, MarkovlikError, ModelError, NoEstimateError
 from markovlik.io import ProbabilitiesError, as_data, read
 from markovlik.io.objects import row_total
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_DERIVED_WORK
+from markovlik.prediction.forecasting import Forecast, last_record
+from markovlik.prediction.process import FirstOrder
+from markovlik.prediction.scoring import Score, over_states, score
+from markovlik.prediction.verbs import History, Values, codes_of
 from markovlik.summary import Result, Section
-from markovlik.text import listed, several
+from markovlik.text import listed
 
 MOST_SUMMARISED, MOST_PASSAGE_INTERVALS = 200, 20
 """States whose passage times a summary holds, and those for which it has their intervals too."""
+MOST_FORECAST_INTERVALS = 12
+"""States whose chances have intervals in `forecast_table`."""
 SUMMARY_WORK = 1.5e8
 """Quantities times states squared in one table of a summary: about a second."""
 MANY_UNABSORBED = 0.1
@@ -131,7 +136,8 @@ class FittedChain(LongRun, Result):
     """The result of `mk.fitted_chain`. Only one that comes from a `fit` has intervals."""
 
     public = (
-        "classes staying stationary passage absorption interval forecast forecast_interval simulate"
+        "classes staying stationary passage absorption interval forecast forecast_interval "
+        "simulate forecast_table score"
     )
 
     fit: Fit | None = None
@@ -211,38 +217,68 @@ class FittedChain(LongRun, Result):
         low, high = self._limits(laws, found, confidence_level)
         return low[wanted], high[wanted]
 
+    def forecast_table(
+        self, history: History = None, steps: int = 10, values: Values = None
+    ) -> Forecast:
+        """`forecast` after a history's last state, as on any fit, with intervals if there is one.
+
+        >>> fitted_chain([[0, 1], [1, 0]]).forecast_table("0, 1", 2).chances["0"].tolist()
+        [1.0, 0.0]
+        """
+        if values:
+            raise ModelError(f"The model has no column {listed(list(values))}.")
+        start = self._last_state(history)
+        laws, level = self.forecast(start, steps).iloc[1:], self.confidence_level
+        notes = [self.sentence] if laws.isna().any(axis=None) else []
+        if self.fit is None:
+            return Forecast(self.states, [start], laws.to_numpy(), notes)
+        likeliest, limits = laws.sum().nlargest(MOST_FORECAST_INTERVALS).index, None
+        try:
+            ends = self.forecast_interval(start, steps, to=likeliest, confidence_level=level)
+        except LimitError:
+            notes.append("Intervals so far ahead would be too much work. Take fewer steps.")
+        else:
+            limits = np.stack([end.reindex_like(laws) for end in ends], axis=-1)
+            if len(likeliest) < len(self.states):
+                notes.append(f"Only the {len(likeliest)} likeliest states have intervals.")
+        return Forecast(self.states, [start], laws.to_numpy(), notes, limits, level)
+
     def simulate(
-        self, n: int, replicates: int = 1, *, start: object = None, rng: Seed = None
+        self, n: int | None = None, replicates: int = 1, *, start: object = None, rng: Seed = None
     ) -> Data:
         """Simulated records of n symbols, from the state `start` or else in equilibrium.
+
+        Without n, they are those of the fit's own `simulate`.
 
         >>> fitted_chain([[0, 1], [1, 0]]).simulate(4, start=1).pairs.to_numpy().tolist()
         [[0, 1], [2, 0]]
         """
+        if n is None:
+            if self.fit is None or replicates != 1:
+                raise MarkovlikError("Say how many symbols to simulate.")
+            return self.fit.simulate(rng=rng, start=start)
         labels = self.paths(rng, start).labelled(self.states, n, replicates)
         return as_data(labels).with_states(self.states)
 
-    def loglik(self, data: Any) -> float:
-        """The log-likelihood of new data given each run's first state.
-
-        It is −∞ if they hold a move to which the chain gives no probability.
+    def score(self, new: object) -> Score:
+        """As on any fit. A step out of a state whose row is unknown cannot be scored.
 
         >>> import markovlik as mk
-        >>> round(fitted_chain(mk.fit("AABBA")).loglik("ABA"), 4)
+        >>> round(fitted_chain(mk.fit("AABBA")).score("ABA").loglik, 4)
         -1.3863
         """
-        return float(xlogy(self._pairs(data), self.known).sum())
+        data = over_states(new, self.states)
+        needed = np.argwhere((data.counts(2) > 0) & self.blank[:, None])
+        if moves := [f"{self.states[a]}→{self.states[b]}" for a, b in needed]:
+            raise NoEstimateError(
+                f"The new data hold {listed(moves)}, out of a state whose row is unknown."
+            )
+        pairs = None if self.fit is None else self.fit.data.counts(2)
+        return score(FirstOrder(self.states, self.P), pairs, data)
 
-    def score(self, data: Any) -> Section:
-        """`loglik` in words, with the moves that make it −∞."""
-        data = as_data(data)
-        pairs, value = self._pairs(data), self.loglik(data)
-        text = f"Given the first state, the log-likelihood of {several(data.n_pairs, 'step')} is "
-        if never := self._moves((pairs > 0) & (self.known == 0)):
-            text += f"−∞: the fitted chain gives {listed(never)} no probability."
-        else:
-            text += f"{value:,.4f}, or {value / data.n_pairs:.4f} a step."
-        return Section("A new sequence", text)
+    def loglik(self, data: object) -> float:
+        """That of `score`."""
+        return self.score(data).loglik
 
     @property
     def sentence(self) -> str:
@@ -345,21 +381,11 @@ class FittedChain(LongRun, Result):
             notes.append("∞: in the fitted chain it may never happen.")
         return notes
 
-    def _pairs(self, data: Any) -> Array:
-        data = as_data(data).without_unseen()
-        if foreign := [state for state in data.states if state not in self.states]:
-            raise DataError(
-                f"The new data hold {listed(foreign)}, but the chain's states are "
-                f"{listed(self.states)}. Write the states as they were in the fitted data."
-            )
-        if not data.n_pairs:
-            raise DataError("The new data hold no two symbols in a row, so there is no step.")
-        pairs = data.with_states(self.states).counts(2)
-        if needed := self._moves((pairs > 0) & self.blank[:, None]):
-            raise NoEstimateError(
-                f"The new data hold {listed(needed)}, out of a state whose row is unknown."
-            )
-        return pairs
-
-    def _moves(self, cells: Array) -> list[str]:
-        return [f"{self.states[a]}→{self.states[b]}" for a, b in np.argwhere(cells)]
+    def _last_state(self, history: History) -> str:
+        if history is None and self.fit is None:
+            raise DataError("A matrix has no last state. Say where to start.")
+        if history is not None and not isinstance(history, Data):
+            return self.states[codes_of(history, self.states)[-1]]
+        record = last_record(self._source.data if history is None else history, 1)
+        assert record.codes is not None
+        return record.states[record.codes[-2]]

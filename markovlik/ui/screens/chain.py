@@ -1,10 +1,9 @@
-"""A chain to explore, fitted or published: its matrix, its long run and its forecasts.
+"""A chain to explore, fitted or published: its matrix and its long run.
 
 `name` is the chain's name in the Python lines.
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 from html import escape
 from typing import Any
@@ -13,18 +12,14 @@ import pandas as pd
 import streamlit as st
 
 from markovlik.chains.dynamics.result import FittedChain, Limits, fitted_chain
-from markovlik.data import Data
-from markovlik.errors import LimitError
-from markovlik.io import read_typed
-from markovlik.limits import MAX_FORECAST_STEPS, MAX_PASTED_CHARACTERS
-from markovlik.plots import fit as plots
 from markovlik.plots.chain import MOST_DRAWN, diagram
 from markovlik.plots.style import ACCENT, faint
 from markovlik.summary import BLANK, Section, number
 from markovlik.text import call
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown, downloads, seen
-from markovlik.ui.upload import Form, Loaded, sources
+from markovlik.ui.screens import verbs
+from markovlik.ui.upload import Form, Loaded
 
 _LOOK = """<style>
 .mk-section .mk-matrix { width: 100%; border-collapse: separate; border-spacing: 2px; }
@@ -98,75 +93,6 @@ def long_run(chain: FittedChain, name: str, form: Form | None = None) -> Shown:
     return Shown(code=[f"print({name})"])
 
 
-def forecast(chain: FittedChain, name: str, level: float = 0.95, coding: object = None) -> Shown:
-    with st.container(horizontal=True):
-        start = kit.choice("From", chain.states, key="start", width=220, help="The state now.")
-        about = "How many steps to look ahead."
-        steps = kit.number("Steps", 1, MAX_FORECAST_STEPS, 10, key="steps", width=160, help=about)
-    with kit.progress("Forecasting"):
-        laws, limits, notes = kit.remember(
-            "forecast", (chain, start, steps), lambda: _forecast(chain, start, steps, level)
-        )
-    alt = f"The chance of each state up to {steps} steps after {start}."
-    figure = plots.forecast(laws, limits)
-    code = [f"print({name}.forecast({start!r}, {steps}))"]
-    parts = {"probability": laws}
-    if limits:
-        parts |= {"low": limits[0], "high": limits[1]}
-        alt += f" Bands are {level:.0%} intervals."
-        to = "" if limits[0].shape == laws.shape else f", to={list(limits[0])!r}"
-        ends = f"{name}.forecast_interval({start!r}, {steps}{to}, confidence_level={level})"
-        code.append(f"print(*{ends}, sep='\\n')")
-    live.plot(figure, key="forecast", alt=alt, table=laws)
-    reach = laws.dropna().index[-1]
-    last = pd.DataFrame({column: table.loc[reach] for column, table in parts.items()})
-    notes = [*notes, chain.sentence] if reach < steps else notes
-    text = f"At step {reach}" + (f", with {level:.0%} intervals." if limits else ".")
-    kit.show(Section("", text, last.sort_values("probability", ascending=False), notes))
-    sections = [Section("Forecast", alt, laws, notes), Section("End of the forecast", text, last)]
-    new = score(chain.states, chain.score, f"{name}.loglik(new)", coding)
-    return Shown(sections, {alt: figure}, code) + new
-
-
-def _forecast(
-    chain: FittedChain, start: str, steps: int, level: float
-) -> tuple[pd.DataFrame, Limits | None, list[str]]:
-    laws = chain.forecast(start, steps)
-    if chain.fit is None:
-        return laws, None, []
-    try:
-        to = plots.likeliest_states(laws)
-        return laws, chain.forecast_interval(start, steps, to=to, confidence_level=level), []
-    except LimitError:
-        return laws, None, ["Intervals so far ahead would be too much work. Take fewer steps."]
-
-
-def score(
-    states: list[str], judge: Callable[[Data], Section], judging: str, coding: object
-) -> Shown:
-    """A box for a new sequence, and what `judge` says of it. `judging` is that in Python."""
-    written = st.text_area(
-        "How likely is a new sequence?",
-        key=f"new_sequence_{sources.desk().serial}",
-        max_chars=MAX_PASTED_CHARACTERS,
-        placeholder=" ".join(states[:2] * 2),
-        help="Type or paste a sequence of the same states, with a record on each line. Press "
-        "Ctrl+Enter for its log-likelihood under the chain.",
-    )
-    if written.strip():
-        with kit.guard():
-            options: dict[str, Any] = {"states": states}
-            if coding in ("dna", "vowels", "letters"):
-                options["coding"] = coding
-            new = read_typed(written, **options)
-            section = judge(new)
-            kit.say(section.text, "answer")
-            kit.say(" ".join([f"Read as {new.description}.", *new.notes]), "note")
-            reading = call("mk.read_typed", repr(written), **options)
-            return Shown([section], code=[f"new = {reading}", f"print({judging})"])
-    return Shown()
-
-
 def published(loaded: Loaded[Any]) -> None:
     """The rest of the fit page, for a matrix of probabilities."""
     chain: FittedChain = loaded.data
@@ -182,8 +108,8 @@ def published(loaded: Loaded[Any]) -> None:
     text = "The chance of moving from the row's state to the column's."
     matrix = Section("", text, pd.DataFrame(chain.P, chain.states, chain.states))
     picture(chain, matrix_html(chain, text) if len(chain.states) <= MOST_DRAWN else matrix)
-    view = kit.tabs({"forecast": "Forecast", "chain": "Long run"}, key="view")
-    shown = forecast(chain, "chain") if view == "forecast" else long_run(chain, "chain")
+    view = kit.tabs({"forecast": verbs.LABEL, "chain": "Long run"}, key="view")
+    shown = verbs.view(chain, "chain", loaded) if view == "forecast" else long_run(chain, "chain")
     downloads(
         chain,
         lambda: {"The chain.": diagram(chain.P, chain.states)},

@@ -1,7 +1,7 @@
 """The fit page's controls and its first screen: the verdict and the matrix."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -26,18 +26,13 @@ from markovlik.ui.models import pl_slider, ql_slider
 from markovlik.ui.own_model import UNIT, Preset, typed_model
 from markovlik.ui.own_model import settings as preset_settings
 from markovlik.ui.screens import chain
+from markovlik.ui.screens.visible import TINTS
 from markovlik.ui.upload import Loaded
 
 QUICK = 150
 """Parameters up to which PL and QL are fitted without being asked for: about a second."""
 _TYPED = "own"
 _DEFAULTS = {"confidence_level": 0.95, "absorbing": [], "pl_order": 1, "ql_order": 2}
-_TINTS: dict[str, Literal["success", "warning", "info"]] = {
-    "holds": "success",
-    "doubtful": "warning",
-    "fails": "warning",
-    "unchecked": "info",
-}
 
 
 def choose_model(
@@ -157,7 +152,7 @@ def announce(result: Analysis | HiddenAnalysis, loaded: Loaded[Data]) -> None:
         kit.say(found if isinstance(found, str) else found.sentence, "answer")
         finding = f"{verdict.headline} {finding}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        kit.say(f"{finding} {verdict.scope}".strip(), _TINTS[verdict.grade])
+        kit.say(f"{finding} {verdict.scope}".strip(), TINTS[verdict.grade])
         if verdict.explainable:
             loaded.link("explain", "Find a model that holds")
         if verdict.failed == ["memory"]:

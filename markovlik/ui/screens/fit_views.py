@@ -18,7 +18,7 @@ from markovlik.plots import fit as plots
 from markovlik.summary import Section
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown
-from markovlik.ui.screens import chain
+from markovlik.ui.screens import chain, verbs
 from markovlik.ui.screens.fit import checked
 from markovlik.ui.screens.visible import shares, spells
 from markovlik.ui.upload import Loaded
@@ -36,7 +36,7 @@ def offered(loaded: Loaded[Data]) -> dict[str, tuple[str, Callable[[Analysis], S
         "groups": ("Groups", groups),
         "models": ("Compare models", rivals),
         "chain": ("Long run", partial(long_run, loaded)),
-        "forecast": ("Forecast", forecast),
+        "forecast": (verbs.LABEL, lambda result: verbs.view(result.chain, "result.chain", loaded)),
         "counts": ("Counts", counts),
     }
     if len(loaded.data.groups) < 2:
@@ -181,11 +181,6 @@ def rivals(result: Analysis) -> Shown:
 
 def long_run(loaded: Loaded[Data], result: Analysis) -> Shown:
     return chain.long_run(result.chain, "result.chain", loaded.form)
-
-
-def forecast(result: Analysis) -> Shown:
-    coding = result.data.detected.get("coding")
-    return chain.forecast(result.chain, "result.chain", result.confidence_level, coding)
 
 
 def counts(result: Analysis) -> Shown:

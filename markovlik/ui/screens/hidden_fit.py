@@ -12,8 +12,8 @@ from markovlik.models import HiddenModel
 from markovlik.plots import fit as plots
 from markovlik.summary import Section
 from markovlik.ui import kit, live
-from markovlik.ui.downloads import downloads
-from markovlik.ui.screens import fit
+from markovlik.ui.downloads import Shown, downloads, seen
+from markovlik.ui.screens import fit, verbs
 from markovlik.ui.upload import Loaded
 
 
@@ -36,12 +36,24 @@ def screen(
     assert isinstance(result, HiddenAnalysis)
     with top, kit.guard():
         fit.announce(result, loaded)
-    _estimates(result)
+    view = kit.tabs({"estimates": "ML, PL and QL", "forecast": verbs.LABEL}, key="view")
+    shown = Shown()
+    if view == "forecast":
+        shown = verbs.view(result.ml, "result.ml", loaded)
+    else:
+        _estimates(result)
     lines = fit.script(loaded.code, model.code, settings)
-    kit.python(lines)
+    kit.python([*lines, *shown.code])
     with side:
-        title = "A fitted hidden chain"
-        downloads(result, lambda: plots.overview(result), lines, "fit", title=title, loaded=loaded)
+        downloads(
+            result,
+            lambda: plots.overview(result),
+            lines,
+            "fit",
+            title="A fitted hidden chain",
+            loaded=loaded,
+            views=seen(result, view, shown),
+        )
 
 
 def _estimates(result: HiddenAnalysis) -> None:

@@ -6,6 +6,13 @@ from markovlik.summary import Section
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown
 
+TINTS: dict[str, kit.Kind] = {
+    "holds": "success",
+    "doubtful": "warning",
+    "fails": "warning",
+    "unchecked": "info",
+}
+"""The colour of a verdict, by its grade."""
 _KEY = "Points were seen, and lines are the model's."
 
 

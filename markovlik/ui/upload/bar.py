@@ -51,7 +51,7 @@ def draw_bar(offered: Mapping[str, Example], source: Upload | str | None, format
         "Your files",
         accept_multiple_files=True,
         key=files,
-        on_change=lambda: _receive([(x.name, x.getvalue()) for x in state[files]]),
+        on_change=lambda: _receive(in_box(files)),
         label_visibility="collapsed",
         help=f"Drop {formats}.",
     )
@@ -67,7 +67,7 @@ def draw_bar(offered: Mapping[str, Example], source: Upload | str | None, format
             help="Anything that a file could hold. It is not stored, nor put in the link.",
         )
         st.form_submit_button("Read it", type="primary", on_click=lambda: _paste(state[pasted]))
-    if uploads:
+    if uploads or mine.new:
         about = "Remove your files from the server, with all that was computed from them."
         st.button("Forget my data", icon=":material/delete:", on_click=sources.forget, help=about)
     st.html(_FORMATS % formats)
@@ -90,7 +90,18 @@ def _paste(text: str) -> None:
         desk().refusal = "Nothing was pasted. Put a sequence or a table in the box first."
 
 
+def in_box(key: str) -> list[File]:
+    """The files in the upload box with this key."""
+    return [(x.name, x.getvalue()) for x in st.session_state[key]]
+
+
 def _receive(files: list[File]) -> None:
+    if admitted(files):
+        sources.receive(files)
+
+
+def admitted(files: list[File]) -> bool:
+    """Empty every box, and say whether there are files within the limits."""
     if context := get_script_run_ctx():  # Streamlit would keep its own copy until the visit ends
         context.uploaded_file_mgr.remove_session_files(context.session_id)
     desk().serial += 1
@@ -100,5 +111,5 @@ def _receive(files: list[File]) -> None:
             f"Not loaded: {several(len(files), 'file')} of {size / MB:,.0f} MB. The limit here is "
             f"{MAX_FILES} files and {MAX_UPLOAD // MB} MB; `markovlik fit FILE` takes more."
         )
-    elif files:
-        sources.receive(files)
+        return False
+    return bool(files)

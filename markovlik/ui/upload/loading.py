@@ -226,6 +226,12 @@ def _describe(chain: FittedChain) -> str:
     return f"A matrix of probabilities; {states}."
 
 
+def suited(function: Callable[..., T], files: list[File]) -> Callable[..., T]:
+    """A reading function, which for large files runs in another process."""
+    large = sum(len(content) for _, content in files) > _LARGE
+    return partial(elsewhere, function) if large else function
+
+
 def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
     """Read the files, unless they were last read with the same options."""
     reading: _Reading = upload.readings.setdefault(reader.function, _Reading())
@@ -234,8 +240,7 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
     if reading.asked == asked:
         return reading
     reading.asked, reading.outcome, reading.lines = None, None, []
-    large = sum(len(content) for _, content in files) > _LARGE
-    function = partial(elsewhere, reader.function) if large else reader.function
+    function = suited(reader.function, files)
     try:
         options = arguments(upload.options, accepted)
         with kit.progress("Reading") as progress:

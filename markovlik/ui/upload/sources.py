@@ -79,6 +79,7 @@ class Desk:
     awaited : by page, the settings of a link for a file that is not here.
     serial : rises when files come or go, so that boxes keyed with it are emptied.
     refusal : why the last files or text were not loaded.
+    new : files for a model of the chosen data to score.
     """
 
     uploads: dict[str, Upload] = field(default_factory=dict)
@@ -87,6 +88,7 @@ class Desk:
     awaited: dict[str, Settings] = field(default_factory=dict)
     serial: int = 0
     refusal: str = ""
+    new: list[File] = field(default_factory=list)
 
     @property
     def latest(self) -> Upload | None:
@@ -168,7 +170,7 @@ def forget() -> None:
 def show(source: Upload | str, given: Settings | None = None) -> None:
     """Turn the page to an upload or an example, with the `given` settings or else its own."""
     mine = desk()
-    mine.chosen, mine.refusal = source, ""
+    mine.chosen, mine.refusal, mine.new = source, "", []
     for other in mine.uploads.values():
         if isinstance(source, Upload) and other is not source:
             other.readings.clear()  # which take many times the memory of the files
