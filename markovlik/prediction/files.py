@@ -15,8 +15,8 @@ _ROLES = "subject", "time", "state", "weight", "stop", "duration", "dates", "ste
 _SETTLED = {
     "long": _ROLES,
     "column": _ROLES,
-    "wide": ("layout", "subject", "weight", "dates"),
-    "columns": ("layout", "time", "dates"),
+    "wide": ("layout", "header", "subject", "weight", "dates"),
+    "columns": ("layout", "header", "time", "dates"),
     "lines": ("layout", "coding"),
 }
 """By layout, what was detected and must hold for new data too, which may be too few to show it."""
