@@ -1,17 +1,21 @@
-"""Regimes beside hmmlearn, and how their cost grows. All the data are simulated.
+"""Regimes beside hmmlearn on simulated bases, and beside R's depmixS4 on public data.
 
 Our time runs from the bases to the printed table: the search of starts, both errors, the intervals
 and the posterior. hmmlearn's is three runs of its `scaling` code from its own random starts, each
-until it gains under 0.01 a round, which is its default tolerance.
+until it gains under 0.01 a round, which is its default tolerance. depmixS4's is one start of its EM,
+with no errors, on the same model. Its log-likelihood includes first symbols, as our `objective` does.
 """
 
+import shutil
+import subprocess
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
 import markovlik as mk
-from benchmarks.harness import peak_bytes, report, skip
+from benchmarks.harness import peak_bytes, public, report, skip
 from markovlik.common import Array
 
 EMISSIONS = np.array([[0.270, 0.208, 0.198, 0.324], [0.246, 0.248, 0.298, 0.208]])
@@ -64,8 +68,47 @@ def beside_hmmlearn(n: int = 300_000) -> None:
     report("And less that of a run from the truth", f"{height - peer.score(symbols[:, None]):+.3f}")
 
 
+DEPMIX = """
+suppressMessages(library(depmixS4))
+x <- read.csv(commandArgs(TRUE)[1])
+{model}
+set.seed(1)
+seconds <- system.time(capture.output(found <- fit(model, emcontrol = em.control(maxit = 500))))
+cat(seconds[1], logLik(found))
+"""
+SLEEP = """
+model <- depmix(factor(state) ~ 1, data = x, nstates = 4, family = multinomial("identity"),
+                ntimes = rle(x$id)$lengths)
+"""
+RAIN = """
+wet <- x$precip_mm >= 1; n <- length(wet); angle <- 2 * pi * as.numeric(as.Date(x$date)) / 365.2425
+y <- data.frame(wet = 1 * wet[-1], before = 1 * wet[-n], cos = cos(angle[-n]), sin = sin(angle[-n]))
+model <- depmix(wet ~ before * (cos + sin), data = y, nstates = 2, family = binomial())
+"""
+"""depmixS4 gives each regime a season of its own, so its model has 4 more parameters than ours."""
+
+
+def beside_depmix(name: str, model: str, read: dict[str, Any], **options: Any) -> None:
+    what = f"{options['regimes']} regimes on {name}"
+    if not public(name).exists() or not shutil.which("Rscript"):
+        return skip(what, "it needs that file in MARKOVLIK_DATA, and R with depmixS4")
+    data, start = mk.read(public(name), **read), time.process_time()
+    fit = mk.fit_hidden(data, **options)
+    fit.intervals()
+    fast = time.process_time() - start
+    script = DEPMIX.format(model=model)
+    done = subprocess.run(["Rscript", "-e", script, public(name)], capture_output=True, text=True)
+    if done.returncode:
+        return skip(what, done.stderr.strip().splitlines()[0])
+    slow, height = map(float, done.stdout.split()[-2:])
+    detail = f"{fast:.2f} s against {slow:.1f} s; log-likelihood {fit.objective - height:+.2f}"
+    report(what, f"{slow / fast:.1f} times as fast as one start of depmixS4", detail)
+
+
 def main() -> None:
     beside_hmmlearn()
+    beside_depmix("sleep_disorders.csv", SLEEP, {}, regimes=4)
+    beside_depmix("sanmartino.csv", RAIN, {"cut": [0.999]}, regimes=2, order=1, season=1)
     for n in (10**5, 10**6, 10**7):
         seconds, _ = ours(bases(n))
         report(

@@ -44,9 +44,9 @@ class Hopes:
         return self.shown(recipe, cause) > _SHOWING * price
 
     def seldom_switch(self, recipe: Recipe) -> bool:
-        """Whether most records stay in one regime, so that classes might do as well."""
+        """Whether a record switches under once on average, so that classes might do as well."""
         fit = self.trials.fit(recipe)
-        return bool(fit.hidden.visits.sum() < 1.5 * len(fit.data.starts))
+        return bool(fit.hidden.visits.sum() < 2 * len(fit.data.starts))
 
     def may_go(self, recipe: Recipe, cause: Cause) -> bool:
         """Whether a model with a layer might be better without a cause. A term has Wald's test."""
