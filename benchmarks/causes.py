@@ -2,8 +2,8 @@
 
 The simulated sets have none, one or two of seven causes, in turn. The number of states, the layout,
 the chain and each effect are drawn anew for every set. An effect's size follows from the number of
-steps and of states, so that it is well within reach. Every set has times and three columns, whether or
-not they matter. `python -m benchmarks.causes 280` takes more sets.
+steps and of states, so that it is well within reach. Every set has times and three columns, whether
+or not they matter. `python -m benchmarks.causes 280` takes more sets.
 """
 
 import sys

@@ -2,8 +2,9 @@
 
 Our time runs from the bases to the printed table: the search of starts, both errors, the intervals
 and the posterior. hmmlearn's is three runs of its `scaling` code from its own random starts, each
-until it gains under 0.01 a round, which is its default tolerance. depmixS4's is one start of its EM,
-with no errors, on the same model. Its log-likelihood includes first symbols, as our `objective` does.
+until it gains under 0.01 a round, which is its default tolerance. depmixS4's is one start of its
+EM, with no errors, on the same model. Its log-likelihood includes first symbols, as our `objective`
+does.
 """
 
 import shutil

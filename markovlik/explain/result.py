@@ -138,7 +138,7 @@ class Explanation(Result):
         losses = np.array([trial.held_out_loss for trial in trials])
         gains = {
             "gain in BIC": -table["BIC"].diff(),
-            "gain, %": np.append(np.nan, -np.diff(losses)) / losses[0] * 100,
+            "gain, %": 100 * self._share(np.append(np.nan, -np.diff(losses))),
         }
         return table[["model", "parameters", "BIC"]].assign(**gains).rename_axis("added")
 
@@ -154,7 +154,7 @@ class Explanation(Result):
         ranked = sorted(rows, key=lambda name: (rows[name].recipe != self.recipe, rows[name].bic))
         table = self._table({name: rows[name] for name in ranked})
         losses = np.array([rows[name].held_out_loss for name in ranked])
-        gains = 100 * (1 - losses / self._plain.held_out_loss)
+        gains = 100 * self._share(self._plain.held_out_loss - losses)
         return table.assign(**{"ΔBIC": table["BIC"] - self.final.bic, "gain, %": gains})
 
     @cached_property
@@ -268,7 +268,8 @@ class Explanation(Result):
         """How much the causes matter, how clear the choice is, and what is left."""
         parts = []
         if self.found:
-            plain, gain = self._plain, 1 - self.final.held_out_loss / self._plain.held_out_loss
+            plain = self._plain
+            gain = self._share(plain.held_out_loss - self.final.held_out_loss)
             beside = "one chain" if plain.recipe.base else "independence"
             parts.append(
                 f"Beside {beside}, that lowers the log loss of predicting new steps by about "
@@ -355,6 +356,10 @@ class Explanation(Result):
                 forms += [Recipe.of(each, self._plain.recipe.base) for each in (causes[:i], shared)]
             way[cause.label] = min(map(self.trials, forms), key=lambda trial: trial.cost)
         return way | {cause.label: self.final for cause in causes[-1:]}
+
+    def _share(self, fall: Any) -> Any:
+        """A fall in the log loss, as a share of the plain model's."""
+        return fall / (self._plain.held_out_loss or np.inf)
 
     def _table(self, trials: dict[str, Trial]) -> pd.DataFrame:
         rows = [(x.recipe.description, x.parameters, x.loglik, x.bic) for x in trials.values()]

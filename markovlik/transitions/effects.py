@@ -62,8 +62,8 @@ class Effects:
         self.index[has] = numbers
         move, self.column = np.divmod(distinct, width)
         self.leaves, self.enters = np.divmod(move, k + 1)
-        self.tied = bool((shared | leaving)[self.column].any())
-        """Whether any parameter is not that of one move against its reference."""
+        self.tied = bool((shared | leaving)[slice(None) if chosen is None else chosen].any())
+        """Whether any column does not have one parameter for each move against its reference."""
 
     def __len__(self) -> int:
         return len(self.column)

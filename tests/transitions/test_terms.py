@@ -353,3 +353,11 @@ def test_observed_shares_are_those_of_the_data():
 def test_bad_requests_say_what_to_mend(options, error, words):
     with pytest.raises(error, match=words):
         mk.fit_covariates(read(trial()), **options)
+
+
+def test_duration_with_no_state_that_both_stays_and_leaves_changes_nothing():
+    records = [[*"cdcacdbb"], [*"ecdcabbb"], [*"cacdcdca"]]
+    records = [[x for x in record if x != "b"] + ["f", "f"] for record in records]
+    fit = mk.fit_covariates(records, trend=True, duration=True)
+    assert fit.bic == pytest.approx(mk.fit_covariates(records, trend=True).bic, abs=1e-3)
+    assert "cannot test 'duration'" in fit.answer and fit.to_text()

@@ -25,6 +25,8 @@ from markovlik.transitions.specification import Specification
 
 STIFFENING = 1e-4
 """Information for each step that is added to every effect's, so that no step of EM runs away."""
+FARTHEST = 30.0
+"""An effect that is on its way to infinity starts from no further out than this."""
 
 
 class Ladder:
@@ -126,7 +128,7 @@ class Ladder:
             [logit for logit in logits_of(effects) if len(logit.targets) > 1] if len(tilted) else []
         )
         top = Logits(effects, free).climb() if free else None
-        return np.zeros(len(tilted)) if top is None else top[tilted]
+        return np.zeros(len(tilted)) if top is None else top[tilted].clip(-FARTHEST, FARTHEST)
 
     def _check(self, count: int) -> None:
         plural, records = self.plural, int(np.count_nonzero(self.data.store.steps))
