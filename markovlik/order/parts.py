@@ -88,6 +88,9 @@ class OrderComparison(Result):
     results: dict[str, OrderSelection]
     notes: list[str]
 
+    def gist(self) -> str:
+        return ", ".join(f"{name}: order {order:g}" for name, order in self.table["order"].items())
+
     def sections(self) -> list[Section]:
         text = "A longer part can reveal a higher order, so compare parts of like length."
         return [Section("Orders side by side", text, _headed(self.table), self.notes)]

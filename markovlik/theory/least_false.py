@@ -84,6 +84,10 @@ class LeastFalse(Result):
         ratio = np.where(real > 0, divide(claimed, real), np.nan)
         return 2 * ndtr(ndtri(0.975) * np.sqrt(ratio)) - 1
 
+    def gist(self) -> str:
+        values = ", ".join(f"{name} = {value:.4g}" for name, value in self.estimate.items())
+        return f"{self.method} in the {self.model.name} model tends to {values}"
+
     def sections(self) -> list[Section]:
         columns = {
             "least_false": self.estimate,

@@ -1,12 +1,13 @@
 """No label of any figure covers another, on a wide screen or a phone, measured in the browser."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from browser import open_page, settle
 from every_result import CALLS, result
 
 import markovlik as mk
-from markovlik.plots import chain, dispatch, efficiency, lattice
+from markovlik.plots import chain, covariates, dispatch, efficiency, lattice
 from markovlik.plots.style import to_json
 
 WIDTHS = (1280, 560, 330)
@@ -129,3 +130,15 @@ def test_names_stay_inside_their_discs_and_can_all_be_read(drawn, names, k):
         assert frame.evaluate(OVERLAPS) == []
         said = "".join(frame.locator(".annotation-text").all_text_contents()).replace(" ", "")
         assert [name for name in names[:k] if name.replace(" ", "") not in said] == []
+
+
+def test_a_plot_by_group_names_every_group_even_one_with_no_estimate(drawn):
+    groups = ["agricultural work", "clerical", "managerial", "technical", "unemployed"]
+    paths = mk.simulate(mk.models.two_state(), [0.3, 0.4], 100, 5, rng=1)
+    paths[[0, -1]] = "0"
+    who, when = np.indices(paths.shape).reshape(2, -1)
+    table = pd.DataFrame({"id": who, "t": when, "x": paths.ravel(), "job": np.array(groups)[who]})
+    fit = mk.fit_covariates(mk.read(table, subject="id", time="t", state="x"), ["job"])
+    for frame in drawn(covariates.along(fit, "job")):
+        ticks = frame.locator(".xtick text:visible, .x2tick text:visible").all_text_contents()
+        assert [tick[:8] for tick in ticks] == 2 * [group[:8] for group in groups]
