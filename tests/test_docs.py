@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from urllib.parse import parse_qsl
 
 import pytest
@@ -130,10 +131,19 @@ def test_each_example_of_a_layout_is_read_as_that_layout():
 
 def test_each_stated_limit_is_one_of_the_constants():
     known = {value for name, value in vars(mk.limits).items() if name.isupper()}
-    for what, limits in rows("limits.md", "Size limits"):
-        for limit in limits.split("; "):
-            stated = int(limit.split()[0].replace(",", "")) * (10**6 if "MB" in limit else 1)
+    for heading in re.findall(r"(?m)^## (.*)", text("limits.md")):
+        for what, limit in rows("limits.md", heading):
+            one = re.fullmatch(r"([\d,]+)( MB| times)?", limit)
+            assert one, f"{what}: a row states one limit"
+            stated = int(one[1].replace(",", "")) * (mk.limits.MB if one[2] == " MB" else 1)
             assert stated in known, what
+
+
+def test_the_version_is_the_same_everywhere():
+    version = tomllib.loads(text(ROOT / "pyproject.toml"))["project"]["version"]
+    assert f"\nversion: {version}\n" in text(ROOT / "CITATION.cff")
+    assert re.findall(r"(?m)^## (.*)", text(ROOT / "CHANGELOG.md"))[0] == version
+    assert set(re.findall(r"markovlik[ -](\d+\.\d+\.\d+)", text(ROOT / "README.md"))) == {version}
 
 
 def imported(path):
