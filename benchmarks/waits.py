@@ -139,6 +139,8 @@ def commands(scale: int, folder: Path) -> Jobs:
         table.round(3).to_csv(path := folder / f"{i}.csv", index=False)
         for command in ("fit", "order", "explain"):
             yield f"markovlik {command}, {kind}", run(command, path)
+        verbs = "--forecast", 10, "--score", path, "--simulate", folder / "simulated.csv"
+        yield f"markovlik fit, forecast, score and simulate, {kind}", run("fit", path, *verbs)
     prose = (ROOT / "docs" / "methods.md").read_text(encoding="utf-8")
     words = [word for word in prose.split() if word.isalpha() and word.isascii()]
     (path := folder / "prose.txt").write_text(" ".join(words * 100)[: 5000 * scale])
@@ -183,7 +185,7 @@ def pages(scale: int, folder: Path) -> Jobs:
         yield f"/lessons {lesson}", partial(app_test, "lessons", lesson=lesson)
     with_data = {
         "fit": "estimates profiles checks spells models chain forecast counts",
-        "explain": "model spells shares",
+        "explain": "model checks spells shares forecast ranking",
         "order": "evidence methods length contexts parts",
     }
     for kind, table in tables(scale).items():
