@@ -237,7 +237,7 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
     P = row_shares(cells.pooled(k))
     unit = records.units_of(data, len(edges) * int(np.count_nonzero(P)))
     by_unit = Cells.along(data, offsets, np.repeat(unit, reached) * len(edges) + block)
-    counts = records.Counts.of(by_unit, P, (unit.max() + 1) * len(edges))
+    counts = records.UnitCounts.of(by_unit, P, (unit.max() + 1) * len(edges))
     note = "the records differ, so p takes them, and not their steps, as independent"
     return replace(check, pvalue=records.constancy_pvalue(counts, len(edges), rng), note=note)
 
@@ -300,7 +300,7 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
         unit = records.units_of(member, int(np.count_nonzero(P)), total)
         by_unit.append(Cells.along(member, member.starts, sum(sizes) + unit))
         sizes.append(unit.max() + 1)
-    counts = records.Counts.of(Cells.joined(by_unit), P, sum(sizes))
+    counts = records.UnitCounts.of(Cells.joined(by_unit), P, sum(sizes))
     pvalue = records.groups_pvalue(counts, np.repeat(np.arange(len(members)), sizes[1:]), rng)
     return replace(check, pvalue=pvalue, note="p comes from permuting whole records")
 

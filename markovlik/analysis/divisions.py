@@ -33,7 +33,7 @@ class Cycle(NamedTuple):
     step: float
 
 
-class Columns(NamedTuple):
+class CandidateColumns(NamedTuple):
     """By name, the columns that may be tried as terms, and why each other one cannot."""
 
     terms: dict[str, Term]
@@ -79,9 +79,9 @@ def phases(steps: Steps, cycle: Cycle) -> Array:
     return (shifted % cycle.period * count // cycle.period).astype(np.intp)
 
 
-def columns_of(steps: Steps) -> Columns:
+def columns_of(steps: Steps) -> CandidateColumns:
     """The data's other columns, and their groups."""
-    data, found = steps.data, Columns({}, {})
+    data, found = steps.data, CandidateColumns({}, {})
     names = list(data.columns)
     if len(data.groups) > 1 and group_name(data) not in names:
         names.insert(0, "group")

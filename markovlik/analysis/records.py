@@ -66,7 +66,7 @@ def units_of(data: Data, cells_each: int, records: int | None = None) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class UnitCounts:
     """`moves[unit, ..., m]` counts the m-th move, from `state[m]`, which has the `chance[m]`."""
 
     moves: Array
@@ -74,7 +74,7 @@ class Counts:
     chance: Array
 
     @classmethod
-    def of(cls, cells: Cells, P: Array, units: int) -> "Counts":
+    def of(cls, cells: Cells, P: Array, units: int) -> "UnitCounts":
         """The units are the cells' parts, and the moves are those that P allows."""
         state, following = np.nonzero(P > 0)
         if units * len(state) > _MOST_CELLS:
@@ -101,7 +101,7 @@ class Counts:
         return self.moves - self.visits * self.chance
 
 
-def groups_pvalue(counts: Counts, group: Array, rng: Seed) -> float:
+def groups_pvalue(counts: UnitCounts, group: Array, rng: Seed) -> float:
     """The p-value of "the groups' records come from one population"."""
     seen = counts.moves.any(axis=1)  # a record with gaps may hold no step at all
     counts, group = replace(counts, moves=counts.moves[seen]), group[seen]
@@ -140,7 +140,7 @@ def _uneven(lengths: Array, group: Array) -> bool:
     )
 
 
-def _groups_tail(counts: Counts, group: Array, *, welch: bool) -> float:
+def _groups_tail(counts: UnitCounts, group: Array, *, welch: bool) -> float:
     member = np.eye(group.max() + 1)[group].T
     u, n, sizes = member @ counts.residuals, member @ counts.visits, member.sum(axis=1)[:, None]
     weight, rest = divide(1.0, n * counts.chance), 1 - n / n.sum(axis=0)
@@ -159,7 +159,7 @@ def _groups_tail(counts: Counts, group: Array, *, welch: bool) -> float:
     return _f_tail(np.sum(u**2 * weight) / mean, left_out, len(member) - 1, within)
 
 
-def constancy_pvalue(counts: Counts, blocks: int, rng: Seed) -> float:
+def constancy_pvalue(counts: UnitCounts, blocks: int, rng: Seed) -> float:
     """The p-value of "the average record keeps its matrix". Each unit has a row for each block."""
     u, n = (x.reshape(-1, blocks, len(counts.state)) for x in (counts.residuals, counts.visits))
     total = n.sum(axis=0)
@@ -168,7 +168,7 @@ def constancy_pvalue(counts: Counts, blocks: int, rng: Seed) -> float:
     return _signs_pvalue(scaled.reshape(len(u), -1), counts.moves.reshape(len(u), -1).sum(1), rng)
 
 
-def goodness_pvalue(counts: Counts, slopes: Array, rng: Seed) -> float:
+def goodness_pvalue(counts: UnitCounts, slopes: Array, rng: Seed) -> float:
     """The p-value of "the average record follows the model", whose chances have these slopes."""
     root = np.sqrt(counts.visits.sum(axis=0) * counts.chance)
     scaled, tangent = counts.residuals / root, slopes * root / counts.chance

@@ -78,8 +78,9 @@ def ends_of(chain: LongRun, b: int) -> tuple[Array, Array]:
 def arrival(P: Array, inner: Array, payoff: Array, cost: float) -> tuple[Array, Array, Array]:
     """For paths that pay `cost` a step until they next stand outside `inner`, and `payoff` there.
 
-    Gives the mean total from each start, the mean visits from each start to each state, and what
-    arriving in each state is worth. The derivative of total[i] in P is visits[i] ⊗ worth.
+    Gives the mean total from each start, the mean visits from each start to each state, and the
+    mean total still to come on arrival in each state. The derivative of total[i] in P is
+    visits[i] ⊗ on_arrival.
     """
     visits = inverse(np.eye(len(inner)) - P * inner)
     total = apply(visits, cost + P @ np.where(inner, 0, payoff))
@@ -124,8 +125,8 @@ def _called(model: Model, chain: LongRun, name: str, *given: str) -> Interest:
     inner, payoff = (rows == a, 0 * rows) if name == "stay" else ends_of(chain, b)
 
     def quantity(P: Array) -> tuple[Array, Array]:
-        _, visits, worth = arrival(P, inner, payoff, float(name == "stay"))
-        return worth[..., a], outer(visits[..., a, :] * inner[a], worth)
+        _, visits, on_arrival = arrival(P, inner, payoff, float(name == "stay"))
+        return on_arrival[..., a], outer(visits[..., a, :] * inner[a], on_arrival)
 
     return _smooth(model, quantity)
 

@@ -21,7 +21,7 @@ FEW_WHOLE = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Classes:
+class Binning:
     """Cuts in rising order, a label for each class, and the user's markers of a missing value.
 
     With no cuts, each value is a state of its own.
@@ -32,14 +32,14 @@ class Classes:
     missing: tuple[str, ...] | None = None
 
 
-def classes_from(cut: Any, states: list[str] | None, missing: list[str] | None) -> Classes | None:
+def classes_from(cut: Any, states: list[str] | None, missing: list[str] | None) -> Binning | None:
     """The options `cut`, `states` and `missing`, checked. None leaves measurements to a question.
 
     >>> classes_from("0.2, 5", None, None).labels
     ('≤0.2', '0.2 to 5', '>5')
     """
     if cut is None or (isinstance(cut, str) and cut == NONE):
-        return None if cut is None and states is None else Classes()
+        return None if cut is None and states is None else Binning()
     try:
         cuts = np.array(cut.split(",") if isinstance(cut, str) else cut, float, ndmin=1)
     except (TypeError, ValueError):
@@ -54,11 +54,11 @@ def classes_from(cut: Any, states: list[str] | None, missing: list[str] | None) 
             f"With {several(len(cuts), 'cut')} there are {len(cuts) + 1} classes, but states names "
             f"{len(labels)}. Name each class, from the lowest up."
         )
-    return Classes(tuple(cuts.tolist()), tuple(labels), None if missing is None else tuple(missing))
+    return Binning(tuple(cuts.tolist()), tuple(labels), None if missing is None else tuple(missing))
 
 
 def classify(
-    distinct: Array, classes: Classes, where: str, parse: Callable[[Array], Array], notes: list[str]
+    distinct: Array, classes: Binning, where: str, parse: Callable[[Array], Array], notes: list[str]
 ) -> Array:
     """The class of each value; a value on a cut goes below it. Missing is one past the last."""
     numbers, markers = parse(distinct), {*BLANKS, *(classes.missing or ())}

@@ -14,7 +14,7 @@ SPELLED = 2_500
 """The rows of a bystander that are turned into text: more than any guess looks at."""
 
 
-class Split(NamedTuple):
+class SplitFrame(NamedTuple):
     """The column names above the cells; by name, categorical types and bystanders' numbers."""
 
     cells: Array
@@ -22,7 +22,7 @@ class Split(NamedTuple):
     exact: dict[str, Array]
 
 
-def split_frame(title: str, frame: pd.DataFrame, may_stand_by: Callable[[str], bool]) -> Split:
+def split_frame(title: str, frame: pd.DataFrame, may_stand_by: Callable[[str], bool]) -> SplitFrame:
     """The index comes first, unless it only numbers the rows.
 
     A *bystander* is a column of measurements that can have no role, and so can only be a covariate.
@@ -34,7 +34,7 @@ def split_frame(title: str, frame: pd.DataFrame, may_stand_by: Callable[[str], b
     matrix = not isinstance(index, pd.RangeIndex) and index.equals(frame.columns)
     levels = [] if numbering and not matrix else range(index.nlevels)
     columns = [(index.names[i], index.get_level_values(i)) for i in levels] + list(frame.items())
-    found = Split(np.empty((len(frame) + 1, len(columns)), object, order="F"), {}, {})
+    found = SplitFrame(np.empty((len(frame) + 1, len(columns)), object, order="F"), {}, {})
     for i, (given, values) in enumerate(columns):
         parts = given if isinstance(given, tuple) else [given]
         name = " ".join(cell_text(part) for part in parts if part is not None).strip()

@@ -1,4 +1,4 @@
-"""From a source of any format to a `Table`, for sequences, panels and grids alike."""
+"""From a source of any format to a `TextTable`, for sequences, panels and grids alike."""
 
 from collections import Counter
 from dataclasses import replace
@@ -18,7 +18,7 @@ from markovlik.io.options import Options
 from markovlik.io.questions import NONE, ChoiceError
 from markovlik.io.selection import selected
 from markovlik.io.source import Source, decode, opened
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.text import listed, several
 
 UNDER_NAMES = 2
@@ -51,7 +51,7 @@ def fetch(source: Source, progress: Progress = silent) -> Content:
         return Content(file.name, file.content())
 
 
-def read_table(source: Source, **options: Any) -> Table:
+def read_table(source: Source, **options: Any) -> TextTable:
     """Any source as a table, under the options of `mk.read` that say where the table is.
 
     >>> table = read_table(b"Pump log\\n\\nhour;status\\n0,5;run\\n1;idle\\n")
@@ -61,7 +61,7 @@ def read_table(source: Source, **options: Any) -> Table:
     return as_table(fetch(source), Options().updated(**options))
 
 
-def as_table(content: Content, options: Options) -> Table:
+def as_table(content: Content, options: Options) -> TextTable:
     """The table in a source that can be nothing else, as a panel or a grid can."""
     if table := stored_table(content, options):
         return table
@@ -74,7 +74,7 @@ def as_table(content: Content, options: Options) -> Table:
     )
 
 
-def stored_table(content: Content, options: Options, bystanders: bool = False) -> Table | None:
+def stored_table(content: Content, options: Options, bystanders: bool = False) -> TextTable | None:
     """The table in a DataFrame, a workbook or a statistics package's file; None for text."""
     name, held = content
     if isinstance(held, pd.DataFrame):
@@ -106,7 +106,9 @@ def as_text(content: Content, options: Options) -> tuple[str, list[str]]:
     return text, notes + comments
 
 
-def text_table(name: str, text: str, delimiter: str, options: Options, notes: list[str]) -> Table:
+def text_table(
+    name: str, text: str, delimiter: str, options: Options, notes: list[str]
+) -> TextTable:
     cells, lines, widths = grid.split_text(name, text, delimiter)
     table = _table(name, cells, lines, options.header)
     rows = np.searchsorted(lines, table.lines)
@@ -126,7 +128,7 @@ def text_table(name: str, text: str, delimiter: str, options: Options, notes: li
     return selected(table, options)
 
 
-def _from_frame(name: str, frame: pd.DataFrame, options: Options, bystanders: bool) -> Table:
+def _from_frame(name: str, frame: pd.DataFrame, options: Options, bystanders: bool) -> TextTable:
     """With `bystanders`, columns that can get no role from the options stay numbers."""
 
     def may_stand_by(column: str) -> bool:
@@ -147,7 +149,7 @@ def _from_frame(name: str, frame: pd.DataFrame, options: Options, bystanders: bo
     )
 
 
-def _from_workbook(name: str, content: bytes, sheet: str | None, header: int | None) -> Table:
+def _from_workbook(name: str, content: bytes, sheet: str | None, header: int | None) -> TextTable:
     grids, hidden = grid.split_workbook(name, content)
     sizes = {title: int((cells != "").sum()) for title, cells in grids.items()}
     chosen, notes = _sheet(name, sizes, sheet, hidden)
@@ -171,7 +173,7 @@ def _sheet(
     return chosen, [note] if others else []
 
 
-def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
+def _table(name: str, cells: Array, lines: Array, header: int | None) -> TextTable:
     filled = cells.astype(bool)
     if not filled.any():
         raise DataError(f"{name} has only empty cells. Check the export, and load it again.")
@@ -224,7 +226,7 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> Table:
         notes.append("An empty cell in the first column was read as the one above it.")
     widths = np.broadcast_to(width, len(rows))
     numbers = rows - (first + named) + 1
-    return Table(
+    return TextTable(
         name,
         _unique(names),
         cells,

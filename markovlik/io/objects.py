@@ -16,7 +16,7 @@ from markovlik.data import counting
 from markovlik.data.dataset import Data, Store, assemble
 from markovlik.data.labels import as_text, check_states, declared, label, natural
 from markovlik.errors import DataError
-from markovlik.io.classes import Classes, classify, refuse_measurements
+from markovlik.io.classes import Binning, classify, refuse_measurements
 from markovlik.io.values import parse_numbers, plain_numbers
 from markovlik.limits import MAX_STATES
 from markovlik.text import listed
@@ -48,7 +48,7 @@ def as_data(data: object) -> Data:
     return from_labels(data, None)
 
 
-def from_labels(data: object, classes: Classes | None) -> Data:
+def from_labels(data: object, classes: Binning | None) -> Data:
     """A sequence or several, of labels or of measurements to be cut into classes."""
     values, lengths = _flatten(data)
     notes: list[str] = []
@@ -154,7 +154,7 @@ def characters(text: str) -> Array:
 def encode(
     values: Array,
     where: str = "The sequence",
-    classes: Classes | None = None,
+    classes: Binning | None = None,
     notes: list[str] | None = None,
     parse: Callable[[Array], Array] = parse_numbers,
     whole: bool = False,

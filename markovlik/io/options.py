@@ -9,7 +9,7 @@ import numpy as np
 
 from markovlik.data.labels import as_labels, declared
 from markovlik.errors import DataError
-from markovlik.io.classes import Classes, classes_from
+from markovlik.io.classes import Binning, classes_from
 from markovlik.io.questions import EVENT, NONE, WEEKDAY, ChoiceError
 from markovlik.text import split
 
@@ -71,7 +71,7 @@ class Options:
         return replace(self, **checked)
 
     @cached_property
-    def classes(self) -> Classes | None:
+    def classes(self) -> Binning | None:
         return classes_from(self.cut, self.states, self.missing)
 
     @property

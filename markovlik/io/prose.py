@@ -11,7 +11,7 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError, LimitError
-from markovlik.io.classes import Classes
+from markovlik.io.classes import Binning
 from markovlik.io.guess.separators import LIST, Splitter, splitter
 from markovlik.io.objects import characters, encode
 from markovlik.io.options import Options
@@ -118,7 +118,7 @@ def _words(
     records: list[str],
     prose: bool,
     separator: Splitter | None,
-    classes: Classes | None,
+    classes: Binning | None,
 ) -> Data:
     if sum(map(len, records)) > MAX_WORD_CHARACTERS:
         raise LimitError(

@@ -27,7 +27,7 @@ from markovlik.io.options import MOLECULE_LAYOUTS, ROLES, TABLE_LAYOUTS, TEXT_LA
 from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError, showing, with_outcomes
 from markovlik.io.source import Source, opened
 from markovlik.io.states import as_declared, tidy
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.limits import MAX_RECORDS
 from markovlik.text import listed, several
 
@@ -256,7 +256,7 @@ def _judged(content: Content, options: Options, alone: bool) -> Data | Molecules
     return data
 
 
-def _from_text(content: Content, options: Options) -> Table | Data | Molecules:
+def _from_text(content: Content, options: Options) -> TextTable | Data | Molecules:
     name, layout = content.name, options.layout
     written, notes = as_text(content, options)
     kind = layout or molecules.sniff(written[:10_000].encode())
@@ -282,7 +282,7 @@ def _from_text(content: Content, options: Options) -> Table | Data | Molecules:
     )
 
 
-def _from_table(found: Table, options: Options) -> Data:
+def _from_table(found: TextTable, options: Options) -> Data:
     if found.delimiter == options.sep:  # it has parted the cells, and so parts no states
         options = replace(options, sep=None)
     layouts.refuse_events(found, options)

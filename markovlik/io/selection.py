@@ -11,7 +11,7 @@ from markovlik.data.labels import label
 from markovlik.errors import DataError
 from markovlik.io.options import Options
 from markovlik.io.questions import EVENT
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.text import joined, listed, several
 
 START = "start"
@@ -19,14 +19,14 @@ START = "start"
 EVENT_ROLES = ("subject", "time", "state")
 
 
-def selected(table: Table, options: Options) -> Table:
+def selected(table: TextTable, options: Options) -> TextTable:
     table = replace(table, missing=options.missing)
     if options.where:
         table = _where(table, options.where)
     return _events(table, options.events, options.step != EVENT) if options.events else table
 
 
-def _where(table: Table, wanted: Mapping[str, list[str]]) -> Table:
+def _where(table: TextTable, wanted: Mapping[str, list[str]]) -> TextTable:
     keep, said = np.ones(len(table.cells), bool), []
     for given, values in wanted.items():
         name = table.find(given, "where")
@@ -45,7 +45,7 @@ def _where(table: Table, wanted: Mapping[str, list[str]]) -> Table:
     return replace(table.take(np.flatnonzero(keep)), notes=[*table.notes, note])
 
 
-def _events(table: Table, given: list[str], closing: bool) -> Table:
+def _events(table: TextTable, given: list[str], closing: bool) -> TextTable:
     """A row for each subject as a row for each move: the start at time 0, and each event.
 
     With `closing`, a subject who was followed past the last event gets a row that repeats it.
@@ -86,7 +86,7 @@ def _events(table: Table, given: list[str], closing: bool) -> Table:
     )
 
 
-def _event(table: Table, text: str) -> list[str]:
+def _event(table: TextTable, text: str) -> list[str]:
     time, _, flag = text.rpartition(":")
     if not time:
         raise DataError(f"Give each of the events as 'time column: flag column', not {text!r}.")

@@ -13,7 +13,7 @@ from markovlik.data.labels import MISSING, as_labels, declared, spellings
 from markovlik.errors import DataError
 from markovlik.io.objects import encode
 from markovlik.io.options import TABLE_LAYOUTS, Options
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.values import DASHES
 from markovlik.text import listed, several
 
@@ -21,7 +21,9 @@ PADDING = {"*", "%"}
 """In a table, TraMineR's marks for a gap and for the time after a sequence's end."""
 
 
-def read_states(table: Table, cells: Array, where: str, options: Options, **fields: Any) -> Data:
+def read_states(
+    table: TextTable, cells: Array, where: str, options: Options, **fields: Any
+) -> Data:
     """Cells as one record, not yet tidied: for a panel's visits, or for a grid's sites."""
     notes: list[str] = []
     parse = partial(table.parse, where=where)
@@ -29,7 +31,7 @@ def read_states(table: Table, cells: Array, where: str, options: Options, **fiel
     return assemble(codes, labels, np.array([len(codes)]), notes=notes, **fields)
 
 
-def as_declared(data: Data, table: Table, columns: list[str]) -> Data:
+def as_declared(data: Data, table: TextTable, columns: list[str]) -> Data:
     """Data with what a DataFrame's types say of the states in these columns."""
     if table.kinds is None:
         return data

@@ -1,4 +1,4 @@
-"""`Table`: text cells under a header, from which sequences, panels and grids are all read."""
+"""`TextTable`: text cells under a header, from which sequences, panels and grids are all read."""
 
 import re
 from collections import Counter
@@ -26,7 +26,7 @@ TYPED = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TextTable:
     """Text cells, stripped of outer spaces, without the empty rows and columns.
 
     Attributes
@@ -104,7 +104,7 @@ class Table:
         lines = pd.Index(self.lines[:HEAD].copy(), name="line")
         return pd.DataFrame(self.cells[:HEAD], lines, self.columns, object, copy=True)
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> "TextTable":
         by_row = "cells", "lines", "row_numbers", "gaps", "widths"
         exact = {name: numbers[rows] for name, numbers in self.exact.items()}
         taken = {name: getattr(self, name)[rows] for name in by_row}

@@ -14,7 +14,7 @@ from markovlik.data.labels import MISSING
 from markovlik.errors import DataError
 from markovlik.io.guess.headers import date_part, words
 from markovlik.io.questions import Answer, ChoiceError, answer
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.text import listed
 
 ORDERS = {
@@ -41,7 +41,7 @@ MORE_EVEN = 0.2
 
 
 def read_times(
-    table: Table, column: str, *, dates: str | None = None, subject: str | None = None
+    table: TextTable, column: str, *, dates: str | None = None, subject: str | None = None
 ) -> Times:
     """Read a column of numbers, dates, or numbered labels such as "wave 3".
 
@@ -60,7 +60,7 @@ def read_times(
     return replace(unwrapped(times, table.codes(subject)), name=column)
 
 
-def _one(table: Table, column: str, dates: str | None) -> Times:
+def _one(table: TextTable, column: str, dates: str | None) -> Times:
     sample = table.sample(column)
     spelled = r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?"
     if {"date", "datum"} & {*words(column)} or any(re.match(r"0\d\.", x) for x in sample):
@@ -80,7 +80,7 @@ def _one(table: Table, column: str, dates: str | None) -> Times:
     return times.at(codes)
 
 
-def _several(table: Table, names: list[str], dates: str | None) -> Times:
+def _several(table: TextTable, names: list[str], dates: str | None) -> Times:
     """Parts of a date and a clock. Any other column counts on within the one before it."""
     parts = {date_part(x) or x: x for x in names}
     if len(parts) < len(names):
@@ -114,7 +114,7 @@ def _several(table: Table, names: list[str], dates: str | None) -> Times:
     return times
 
 
-def _calendar(table: Table, names: list[str], read: dict[str, Times]) -> Times:
+def _calendar(table: TextTable, names: list[str], read: dict[str, Times]) -> Times:
     """Dates from a month and a year, a day or both, which are taken out of `read`."""
     month = read.pop("month").values
     day = read.pop("day").values if "day" in read else np.ones(len(month))

@@ -20,7 +20,7 @@ from markovlik.io.options import Options
 from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError, showing, with_outcomes
 from markovlik.io.source import Source
 from markovlik.io.states import as_declared, read_states, tidy
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.times import read_times
 from markovlik.limits import MAX_LEVELS, MAX_PANEL_STATES
 from markovlik.text import listed, several
@@ -96,7 +96,7 @@ def _outcome(panel: Panel) -> str:
     return f"{panel.description} among {listed(panel.states, 4)}"
 
 
-def _states(table: Table, roles: Roles, options: Options) -> Data:
+def _states(table: TextTable, roles: Roles, options: Options) -> Data:
     where = f"{table.name}, column '{roles.state}',"
     detected = {"subject": roles.subject, "time": roles.time, "state": roles.state}
     cells = table.column(roles.state)
@@ -112,7 +112,7 @@ def _states(table: Table, roles: Roles, options: Options) -> Data:
     return data
 
 
-def _panel(table: Table, options: Options, categorical: list[str]) -> Panel:
+def _panel(table: TextTable, options: Options, categorical: list[str]) -> Panel:
     refuse_events(table, options)
     grouped = tuple(table.find(name, "categorical") for name in categorical)
     roles = find_roles(
@@ -183,7 +183,7 @@ def _panel(table: Table, options: Options, categorical: list[str]) -> Panel:
     return replace(panel, time=panel.time - day, origin=origin)
 
 
-def _subjects(table: Table, column: str | None) -> tuple[Array, Array]:
+def _subjects(table: TextTable, column: str | None) -> tuple[Array, Array]:
     """Codes in the order of the labels, so that the order of the rows leaves no trace."""
     if column is None:
         return np.zeros(len(table.lines), int), np.array(["all rows"], object)
@@ -193,7 +193,7 @@ def _subjects(table: Table, column: str | None) -> tuple[Array, Array]:
 
 
 def _without_repeats(
-    table: Table,
+    table: TextTable,
     rows: Array,
     who: Array,
     subjects: Array,
@@ -223,7 +223,7 @@ def _without_repeats(
 
 
 def _covariates(
-    table: Table, names: list[str], grouped: tuple[str, ...], rows: Array
+    table: TextTable, names: list[str], grouped: tuple[str, ...], rows: Array
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The columns that can be covariates. A fault in another matters only if it is asked for."""
     columns: dict[str, Any] = {}

@@ -24,7 +24,7 @@ from markovlik.engine.search import Maxima, best_of
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
 from markovlik.lattice.field import PARAMETERS, draw
 from markovlik.lattice.grid import Grid, as_grid
-from markovlik.lattice.objectives import Columns, GridObjective, Sites, Whole
+from markovlik.lattice.objectives import ColumnBlocks, GridObjective, Sites, Whole
 from markovlik.lattice.prediction import GridScore, chances
 from markovlik.lattice.tradeoff import cost, method_name
 from markovlik.limits import MAX_EXACT_SIDE, MAX_GRID_WORK
@@ -142,7 +142,10 @@ def _pseudo(grid: Grid, columns: int, progress: Progress) -> GridFit:
         return GridFit(grid, title, _climb(sites, title, np.zeros(2), progress))
     if columns > grid.shape[1]:
         raise NoEstimateError(f"{title} does not fit in {several(grid.shape[1], 'column')}.")
-    if columns > MAX_EXACT_SIDE or (blocks := Columns(grid.spins, columns)).work > MAX_GRID_WORK:
+    if (
+        columns > MAX_EXACT_SIDE
+        or (blocks := ColumnBlocks(grid.spins, columns)).work > MAX_GRID_WORK
+    ):
         raise LimitError(
             f"{title} is over the limit for this grid: it would cost {columns:,} × 2^{columns} for "
             "each site. Take narrower blocks, or Besag's PL (columns=0), which costs 1."

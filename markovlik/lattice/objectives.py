@@ -138,7 +138,7 @@ class Sites(GridObjective):
         return math.ceil(DRAWN_SITES / self.terms)
 
 
-class Columns(GridObjective):
+class ColumnBlocks(GridObjective):
     """Each run of `width` whole columns, given the columns beside it."""
 
     def __init__(self, spins: Array, width: int) -> None:
@@ -193,7 +193,7 @@ class Columns(GridObjective):
         return terms
 
 
-class Whole(Columns):
+class Whole(ColumnBlocks):
     """The likelihood: one block, with the short side across it."""
 
     def __init__(self, spins: Array) -> None:

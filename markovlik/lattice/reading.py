@@ -19,7 +19,7 @@ from markovlik.io.options import Options
 from markovlik.io.questions import Answer, ChoiceError, showing, with_outcomes
 from markovlik.io.source import Source
 from markovlik.io.states import merges_from, read_states, tidy
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.values import BLANKS, is_number, plain_numbers
 from markovlik.lattice.field import check_size
 from markovlik.lattice.grid import Grid
@@ -118,7 +118,7 @@ def _grid(content: Content, given: dict[str, str | None], options: Options) -> G
     return replace(grid, choices=grid.choices | ({"sheet": table.sheets} if table.sheets else {}))
 
 
-def _coloured(table: Table, cells: Array, options: Options, notes: list[str]) -> Grid:
+def _coloured(table: TextTable, cells: Array, options: Options, notes: list[str]) -> Grid:
     """Cells as two colours, by the path that the states of a chain take."""
     data = tidy(read_states(table, cells.ravel(), table.name, options, layout="grid"), options)
     if len(data.states) > 2:
@@ -136,7 +136,7 @@ def _coloured(table: Table, cells: Array, options: Options, notes: list[str]) ->
     return Grid(spins, (data.states[0], data.states[1]), [*notes, *data.notes])
 
 
-def _is_list(table: Table) -> bool:
+def _is_list(table: TextTable) -> bool:
     """Whether a header names a coordinate, or the first two of three columns tell rows apart."""
     for top, names in enumerate([table.columns, *table.cells[:TOP].tolist()]):
         said = [name.lower() if name not in MISSING else "" for name in names]
@@ -154,7 +154,7 @@ def _is_list(table: Table) -> bool:
     return not places.duplicated().any() and places[0].duplicated().any()
 
 
-def _from_list(table: Table, given: dict[str, str | None], options: Options) -> Grid:
+def _from_list(table: TextTable, given: dict[str, str | None], options: Options) -> Grid:
     markers = options.missing or MISSING
     roles = {role: table.find(name, role) for role, name in given.items() if name}
     for role, known in NAMES.items():
@@ -195,7 +195,7 @@ def _from_list(table: Table, given: dict[str, str | None], options: Options) -> 
     return replace(grid, detected=roles, choices=dict.fromkeys(given, table.columns))
 
 
-def _only(table: Table, role: str, names: list[str]) -> str:
+def _only(table: TextTable, role: str, names: list[str]) -> str:
     """The one column that could have a role, or a question."""
     if not names:
         raise DataError(f"{table.name} needs three columns: the row, the column and the value.")
@@ -205,7 +205,7 @@ def _only(table: Table, role: str, names: list[str]) -> str:
     return names[0]
 
 
-def _places(table: Table, name: str) -> Array:
+def _places(table: TextTable, name: str) -> Array:
     """A coordinate as places from 0. Numbers keep their gaps; names go in natural order."""
     codes, names = table.factor(name)
     if (codes < 0).any():
@@ -230,7 +230,7 @@ def _places(table: Table, name: str) -> Array:
     return places.round().astype(int)
 
 
-def _from_cells(table: Table, options: Options, guessing: bool) -> Grid:
+def _from_cells(table: TextTable, options: Options, guessing: bool) -> Grid:
     markers = options.missing or MISSING
     cells, notes = table.cells, list(table.notes)
     down, across, widths = np.cumsum(table.gaps + 1), table.places, table.widths

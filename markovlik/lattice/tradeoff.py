@@ -35,7 +35,7 @@ def cost(columns: int) -> int:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tradeoff(Result):
+class BlockTradeoff(Result):
     """`efficiency` has a row for each of `columns`, and a column for α and for β."""
 
     public = "efficiency enough"
@@ -131,7 +131,7 @@ def tradeoff(
     columns: Sequence[int] | None = None,
     *,
     progress: Progress = silent,
-) -> Tradeoff:
+) -> BlockTradeoff:
     """Efficiency and cost at one θ, from Besag's PL through larger blocks to ML.
 
     By default the blocks have up to 16 `columns`, or up to 8 on a strip of width 8 or more.
@@ -146,4 +146,4 @@ def tradeoff(
     if columns is None:
         columns = range(longest_block(width) + 1)
     sizes = sorted({whole("columns", size, 0) for size in np.ravel(columns).tolist()} or {0})
-    return Tradeoff(point, width, sizes, efficiencies(point, width, sizes, progress))
+    return BlockTradeoff(point, width, sizes, efficiencies(point, width, sizes, progress))

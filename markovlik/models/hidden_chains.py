@@ -169,7 +169,7 @@ def hidden(
     return model
 
 
-class _Table(typed.Table):
+class _Table(typed.FormulaTable):
     """The four rows of a hidden model, named in its own words."""
 
     def row(self, a: int) -> str:

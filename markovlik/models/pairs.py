@@ -15,7 +15,7 @@ from markovlik.models import survey
 from markovlik.models.base import Model
 from markovlik.models.builtin import state_labels
 from markovlik.models.names import PairNames
-from markovlik.models.typed import Matrix, Table, typed_model
+from markovlik.models.typed import FormulaTable, Matrix, typed_model
 from markovlik.numerics.linalg import symmetric
 
 
@@ -39,7 +39,7 @@ def from_pairs(
     return typed_model(PairTable, "from_pairs", table, bounds, states)
 
 
-class PairTable(Table):
+class PairTable(FormulaTable):
     """θ ↦ P, from the formulas of the joint law."""
 
     @property

@@ -65,11 +65,11 @@ def custom(
     >>> model.matrix([0.5, 0.5]).tolist()
     [[0.5, 0.5], [0.25, 0.75]]
     """
-    return typed_model(Table, "custom", matrix, bounds, states)
+    return typed_model(FormulaTable, "custom", matrix, bounds, states)
 
 
 def typed_model(
-    table: type["Table"],
+    table: type["FormulaTable"],
     function: str,
     matrix: Matrix,
     bounds: Mapping[str, tuple[float, float]],
@@ -150,7 +150,7 @@ def parameters_in(matrix: Matrix) -> list[str]:
     return [name for name in names.values() if name.lower() not in REST]
 
 
-class Table:
+class FormulaTable:
     """θ ↦ P, from the distinct formulas and the index of each cell's."""
 
     def __init__(self, rows: list[list[str]], names: list[str], states: list[str]) -> None:

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.numerics.products import Tree
+from markovlik.numerics.products import ProductTree
 
 STRETCH = 1 << 19
 
@@ -70,7 +70,7 @@ class Forward:
             end = min(begin + stretch, self.n)
             inner = self.blocks[slice(*self.blocks.searchsorted([begin + 1, end]))]
             lengths = np.diff(np.unique([begin, *inner.tolist(), end]))
-            self._trees.append(Tree(steps[begin:end], kinds, lengths))
+            self._trees.append(ProductTree(steps[begin:end], kinds, lengths))
 
     @np.errstate(all="ignore")
     def value(self, matrices: Array) -> Array:
@@ -108,19 +108,21 @@ class Forward:
             cross += part + moving @ (nodes[..., tree.root] @ after).T / (before @ root @ after)
             value += float(gain)
 
-            def through(jet: Array, at: Array, table: Array = table, nodes: Array = nodes) -> Array:
+            def through(
+                forward: Array, at: Array, table: Array = table, nodes: Array = nodes
+            ) -> Array:
                 """α and its derivatives, (1 + d, K, n), after these nodes, with α summing to 1."""
-                out = np.einsum("ain,ijn->ajn", jet, table.take(at, axis=-1))
-                out[1:] += np.einsum("in,aijn->ajn", jet[0], nodes.take(at, axis=-1))
+                out = np.einsum("ain,ijn->ajn", forward, table.take(at, axis=-1))
+                out[1:] += np.einsum("in,aijn->ajn", forward[0], nodes.take(at, axis=-1))
                 return out / out[0].sum(axis=0)
 
-            jet = np.vstack([before, moving])
+            forward = np.vstack([before, moving])
             for at, places, start in tree.descend(
-                jet, lambda jet, left, _: (jet, through(jet, left)), to_pieces=True
+                forward, lambda forward, left, _: (forward, through(forward, left)), to_pieces=True
             ):
                 block = self.blocks.searchsorted(begin + places, "right") - 1
                 np.add.at(scores, block, (through(start, at) - start)[1:].sum(axis=1).T)
-            moving = through(jet[..., None], np.array([tree.root]))[1:, :, 0]
+            moving = through(forward[..., None], np.array([tree.root]))[1:, :, 0]
         total = scores.sum(axis=0)
         curvature = cross + cross.T - np.outer(total, total)
         return Derivatives(-np.inf if np.isnan(value) else value, gradient, curvature, scores)
@@ -177,7 +179,9 @@ class Forward:
                 path[begin + places] = ends[1]
         return path
 
-    def _sweep(self, matrices: Array) -> Iterator[tuple[Tree, Array, Array, Array, Array, Array]]:
+    def _sweep(
+        self, matrices: Array
+    ) -> Iterator[tuple[ProductTree, Array, Array, Array, Array, Array]]:
         """Each stretch's tree, table and sums, α before it, β after it, and its share of log L."""
         before = _first(matrices)
         ahead = [np.ones(before.shape)]
@@ -196,7 +200,7 @@ def _first(matrices: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def _advance(tree: Tree, table: Array, sums: Array, before: Array) -> tuple[Array, Array]:
+def _advance(tree: ProductTree, table: Array, sums: Array, before: Array) -> tuple[Array, Array]:
     """α after a stretch, and the stretch's log-likelihood given all before it."""
     after = np.einsum("...i,...ij->...j", before, table[..., tree.root])
     return _unit(after, -1), np.log(after.sum(axis=-1)) + np.log(sums[..., 0, 0, :]) @ tree.repeats

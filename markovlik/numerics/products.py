@@ -22,11 +22,11 @@ FEW_PAIRS = 64
 """A level with fewer pairs is not searched for repeats, which would cost more than they save."""
 TIMES = "...ikn,...kjn->...ijn"
 
-Split = Callable[[Array, Array, Array], tuple[Array, Array]]
+SplitRule = Callable[[Array, Array, Array], tuple[Array, Array]]
 """From what some nodes carry, and their left and right children: what those children carry."""
 
 
-class Tree:
+class ProductTree:
     """The plan of one product. Pieces are multiplied out first, and then joined.
 
     Parameters
@@ -153,7 +153,7 @@ class Tree:
         return table
 
     def descend(
-        self, carried: Array, split: Split, *, to_pieces: bool = False
+        self, carried: Array, split: SplitRule, *, to_pieces: bool = False
     ) -> Iterator[tuple[Array, Array, Array]]:
         """Carry something from the root to each step or piece: its node, place and load."""
         floor = self.first_join if to_pieces else len(self.used)

@@ -221,9 +221,10 @@ class Estimator:
         for z, length in zip(model.z(np.tile(x, (len(periods), 1)), periods), lengths, strict=True):
             rates, slopes = self.at(z)
             scaled = np.append(rates, np.full(len(sinks), leak))[None] * model.unit
-            jet = Transition(E, scaled, np.zeros(1, int), np.array([length / model.unit])).jet[0]
-            own = np.einsum("ac,cjb->abj", P, jet[:, 1 : 1 + m]) @ slopes
-            P, dP = P @ jet[:, 0], jet[:, 0].T @ dP + own
+            transition = Transition(E, scaled, np.zeros(1, int), np.array([length / model.unit]))
+            stacked = transition.with_derivatives[0]
+            own = np.einsum("ac,cjb->abj", P, stacked[:, 1 : 1 + m]) @ slopes
+            P, dP = P @ stacked[:, 0], stacked[:, 0].T @ dP + own
             used.append(rates > 0)
         return P, dP, np.array(used)
 

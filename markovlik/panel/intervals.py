@@ -16,7 +16,7 @@ from scipy.special import xlogy
 
 from markovlik.common import Array
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
-from markovlik.panel.runs import Runs
+from markovlik.panel.runs import VisitRuns
 from markovlik.panel.transition import Powers, fastest, poisson, series_length, totals
 
 LONGEST = 300.0
@@ -47,7 +47,7 @@ class Intervals:
         jumps = fastest(model.E, rates)[self._which] * self._t
         long = jumps > LONGEST
         if long.any():
-            for runs in Runs.of(self.visits, self.opening[long[self._row]]):
+            for runs in VisitRuns.of(self.visits, self.opening[long[self._row]]):
                 yield from runs.shares(theta, by_subject)
         scores = np.zeros((len(jumps), len(model.terms)))
         value, half = 0.0, np.zeros((len(model.terms),) * 2)
@@ -108,13 +108,13 @@ class Intervals:
         heads = np.flatnonzero(_changes(cell))
         cells = which[heads], start[heads], slice(None), end[heads]
         if len(rows) >= SHARED * len(rates):
-            tables, jet = (
-                powers.jets().swapaxes(3, 4)[cells],
+            tables, stacked = (
+                powers.with_derivatives().swapaxes(3, 4)[cells],
                 np.empty((len(rows), 1 + rates.shape[1])),
             )
             for table, (low, high) in zip(tables, pairwise([*heads, len(rows)]), strict=True):
-                np.matmul(weights[:, low:high].T, table, out=jet[low:high])
-            L, dL = jet[:, 0], jet[:, 1:]
+                np.matmul(weights[:, low:high].T, table, out=stacked[low:high])
+            L, dL = stacked[:, 0], stacked[:, 1:]
         else:
             L, dL = _one_by_one(powers, which, start, end, weights)
 

@@ -23,7 +23,7 @@ from markovlik.engine.region import Free
 from markovlik.panel.intervals import Intervals, Stays
 from markovlik.panel.model import RateModel
 from markovlik.panel.parts import Visits
-from markovlik.panel.runs import Runs
+from markovlik.panel.runs import VisitRuns
 from markovlik.panel.transition import totals
 
 BLOCK = 20_000
@@ -32,7 +32,7 @@ STRETCHES = 40
 """The most blocks of time into which irregular visits are pooled."""
 
 
-class Likelihood(Single):
+class PanelLikelihood(Single):
     """θ ↦ the log-likelihood with its gradient and Hessian, or −∞ where it underflows.
 
     Parameters
@@ -125,7 +125,7 @@ class Likelihood(Single):
         return np.linalg.eigvalsh(-self.evaluated(theta[0])[2])[:1] < 1
 
 
-def _parts(visits: Visits, opening: Array) -> list[Intervals | Runs | Stays]:
+def _parts(visits: Visits, opening: Array) -> list[Intervals | VisitRuns | Stays]:
     model, panel = visits.model, visits.panel
     if panel.exact_times:
         return [Stays(visits, opening[i : i + BLOCK]) for i in range(0, len(opening), BLOCK)]
@@ -136,4 +136,4 @@ def _parts(visits: Visits, opening: Array) -> list[Intervals | Runs | Stays]:
     if len(plain) > BLOCK:  # alike intervals then share a block, and a long one slows no other
         plain = plain[np.lexsort((length[simple], visits.pattern[plain]))]
     blocks = [Intervals(visits, plain[i : i + BLOCK]) for i in range(0, len(plain), BLOCK)]
-    return [*blocks, *Runs.of(visits, opening[~simple])]
+    return [*blocks, *VisitRuns.of(visits, opening[~simple])]

@@ -203,15 +203,15 @@ class RateModel:
     def first_laws(self, theta: Array) -> Array:
         """(k, 1 + d, k): given each first record, the law of the true state and its derivatives."""
         k, (start, record) = len(self.states), (self.starting, self.first_recording)
-        jets = np.zeros((k, 1 + len(theta), k))
-        jets[:, 0] = np.eye(k)
+        laws = np.zeros((k, 1 + len(theta), k))
+        laws[:, 0] = np.eye(k)
         law, e = start.chances(theta)[0], record.chances(theta)
         law_slopes, e_slopes = start.slopes(theta)[:, 0], record.slopes(theta)
         for seen in self.entries:
             joint, slopes = law * e[:, seen], law_slopes * e[:, seen] + law * e_slopes[..., seen]
-            jets[seen, 0] = given = joint / joint.sum()
-            jets[seen, 1:] = (slopes - np.outer(slopes.sum(axis=1), given)) / joint.sum()
-        return jets
+            laws[seen, 0] = given = joint / joint.sum()
+            laws[seen, 1:] = (slopes - np.outer(slopes.sum(axis=1), given)) / joint.sum()
+        return laws
 
     def labelled(self, matrix: Array) -> pd.DataFrame:
         return pd.DataFrame(matrix, pd.Index(self.states, name="from"), self.states)

@@ -26,16 +26,16 @@ def carry(visits: Visits, theta: Array, rows: Array, lengths: Array, laws: Array
     model, (m, k, _) = visits.model, visits.model.E.shape
     out, derive = laws.astype(float), laws.shape[2] > 1
     for part in chunks(len(rows), k * k * (USUAL_TERMS + m if derive else 8), CELLS):
-        own, jets = rows[part], out[part]
+        own, carried = rows[part], out[part]
         pieces = model.periods.ahead(visits.panel.time[own], lengths[part])
         for turn in in_turn(pieces.owner):
             on, t = pieces.owner[turn], pieces.length[turn] / model.unit
             z, which = visits.generators(own[on], pieces.period[turn])
-            P = Transition(model.E, model.rates(z, theta), which, t, derive=derive).jet
-            before, jets[on] = jets[on, :, 0], jets[on] @ P[:, None, :, 0]
+            P = Transition(model.E, model.rates(z, theta), which, t, derive=derive).with_derivatives
+            before, carried[on] = carried[on, :, 0], carried[on] @ P[:, None, :, 0]
             if derive:
                 loads = np.tensordot(z, model.loading, 1)[which, None]
-                jets[on, :, 1:] += loads.mT @ np.einsum("nra,najb->nrjb", before, P[:, :, 1:])
+                carried[on, :, 1:] += loads.mT @ np.einsum("nra,najb->nrjb", before, P[:, :, 1:])
     return out
 
 

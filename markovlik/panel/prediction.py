@@ -145,7 +145,7 @@ def _ahead(
     """The law some time after each visit, times the matrix `seen`; NaN if not identified."""
     laws = np.zeros((len(rows), 1, 1 + len(theta) * bool(flat.any()), len(seen)))
     laws[:, 0, 0] = so_far(visits, theta)[rows]
-    jets = carry(visits, theta, rows, lengths, laws)[:, 0] @ seen
+    carried = carry(visits, theta, rows, lengths, laws)[:, 0] @ seen
     if not flat.any():
-        return jets[:, 0]
-    return np.where(abs(flat.T @ jets[:, 1:]).sum(axis=1) > DRIFT, np.nan, jets[:, 0])
+        return carried[:, 0]
+    return np.where(abs(flat.T @ carried[:, 1:]).sum(axis=1) > DRIFT, np.nan, carried[:, 0])

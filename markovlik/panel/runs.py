@@ -22,11 +22,11 @@ from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.transition import Transition, totals
 
 
-class Runs:
+class VisitRuns:
     """Whole runs, given by the visits that open their intervals, in order."""
 
     @classmethod
-    def of(cls, visits: Visits, opening: Array) -> list["Runs"]:
+    def of(cls, visits: Visits, opening: Array) -> list["VisitRuns"]:
         """These runs in groups that are small enough to work on in one go."""
         model = visits.model
         if not len(opening):
@@ -93,12 +93,12 @@ class Runs:
         )
         starts = np.vstack([eye, model.starting.chances(theta)])[:, None].repeat(k, axis=1)
         matrices = np.concatenate(
-            [moving.jet[:, :, 0], entering.sum(axis=2), records[:, None] * eye, starts]
+            [moving.with_derivatives[:, :, 0], entering.sum(axis=2), records[:, None] * eye, starts]
         )
-        jets = np.concatenate([moving.jet[:, :, 1:], entering]).swapaxes(1, 2)
+        derivatives = np.concatenate([moving.with_derivatives[:, :, 1:], entering]).swapaxes(1, 2)
         owner = np.append(self._which, self._entering)
         slopes = np.zeros((d, k, k, len(matrices)))
-        own = loads[owner].mT @ jets.reshape(len(owner), m, -1)
+        own = loads[owner].mT @ derivatives.reshape(len(owner), m, -1)
         slopes[..., : len(owner)] = own.reshape(-1, d, k, k).transpose(1, 2, 3, 0)
         states, later = np.arange(k), len(owner) + len(codes)
         recorded = np.s_[..., states, states, len(owner) : later]

@@ -17,7 +17,7 @@ from markovlik.data.visits import Panel
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, best_of
 from markovlik.errors import NoEstimateError
-from markovlik.panel.likelihood import Likelihood
+from markovlik.panel.likelihood import PanelLikelihood
 from markovlik.panel.model import RateModel
 from markovlik.panel.transition import fastest
 from markovlik.transitions.design import Design
@@ -30,7 +30,7 @@ PILOT = 20_000
 SHARP = 0.25
 """The least information of a sharp peak in any direction: a standard error of 2 in a log."""
 
-Peak = Maxima[Likelihood]
+Peak = Maxima[PanelLikelihood]
 
 
 def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandwich:
@@ -42,7 +42,7 @@ def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandw
     stride = panel.n_intervals // PILOT
     if stride >= 3:
         pilot = _highest(model, panel, start, stride, stage(progress, 0, 0.3))
-        peak = best_of(Likelihood(model, panel), inward(pilot, start), stage(progress, 0.3, 1))
+        peak = best_of(PanelLikelihood(model, panel), inward(pilot, start), stage(progress, 0.3, 1))
     else:
         peak = _highest(model, panel, start, 1, progress)
     if not peak.found[0] and model.runs_away(peak.theta[0]):
@@ -69,12 +69,12 @@ def crude(model: RateModel, panel: Panel) -> Array:
 
 
 def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress: Progress) -> Peak:
-    likelihood = Likelihood(model, panel, stride)
+    likelihood = PanelLikelihood(model, panel, stride)
     rates = ~model.loading[1:].any(axis=(0, 1))  # and errors
     first = start.copy()
     if model.design.terms:
         terms = model.terms[: len(model.moves)]
-        plain = Likelihood(
+        plain = PanelLikelihood(
             replace(model, design=Design.whole([]), cuts=model.cuts[:0], terms=terms), panel, stride
         )
         first[rates] = inward(best_of(plain, start[rates]), start[rates])

@@ -78,19 +78,19 @@ class Powers:
             next_ones = wide[:, :, (h + 1) * k : (h + n + 1) * k]
             np.matmul(table[:, :, h], wide[:, :, k : (n + 1) * k], out=next_ones)
 
-    def jets(self) -> Array:
+    def with_derivatives(self) -> Array:
         """(generators, k, count, 1 + m, k): each power, followed by its derivatives."""
         G, k, count, _ = self.table.shape
-        jets = np.empty((G, k, count, 1 + len(self.E), k))
-        jets[:, :, :2, 0], jets[:, :, 0, 1:] = self.table[:, :, :2], 0
-        jets[:, :, 1, 1:] = self.shares[:, None, :, None] * self.E.transpose(1, 0, 2)
+        stacked = np.empty((G, k, count, 1 + len(self.E), k))
+        stacked[:, :, :2, 0], stacked[:, :, 0, 1:] = self.table[:, :, :2], 0
+        stacked[:, :, 1, 1:] = self.shares[:, None, :, None] * self.E.transpose(1, 0, 2)
         for h, n in doublings(count):
-            new = jets[:, :, h + 1 : h + n + 1]
-            first = jets[:, :, 1 : n + 1].reshape(G, k, -1)
+            new = stacked[:, :, h + 1 : h + n + 1]
+            first = stacked[:, :, 1 : n + 1].reshape(G, k, -1)
             np.matmul(self.table[:, :, h], first, out=new.reshape(G, k, -1))
-            moved = jets[:, :, h, 1:].reshape(G, -1, k) @ self._wide[:, :, k : (n + 1) * k]
+            moved = stacked[:, :, h, 1:].reshape(G, -1, k) @ self._wide[:, :, k : (n + 1) * k]
             new[:, :, :, 1:] += moved.reshape(G, k, -1, n, k).swapaxes(2, 3)
-        return jets
+        return stacked
 
     def curvature(self, Y: Array) -> Array:
         """(generators, m, m): an S such that S + Sᵀ is the Hessian of Σ Y · table. Overwrites Y.
@@ -126,13 +126,14 @@ class Transition:
 
     Attributes
     ----------
-    jet : (n, k, 1 + m, k)
+    with_derivatives : (n, k, 1 + m, k)
         P, followed on the third axis by qⱼ ∂P/∂qⱼ.
 
     Examples
     --------
     >>> E = basis(np.array([[0, 1]]), 2)
-    >>> Transition(E, np.array([[2.0]]), np.array([0]), np.array([0.5])).jet[0, 0].round(4)
+    >>> found = Transition(E, np.array([[2.0]]), np.array([0]), np.array([0.5]))
+    >>> found.with_derivatives[0, 0].round(4)
     array([[ 0.3679,  0.6321],
            [-0.3679,  0.3679]])
     """
@@ -151,20 +152,20 @@ class Transition:
         columns = (which[:, None] * count + np.arange(count)).ravel()
         parts = weights.ravel(), columns, np.arange(n + 1) * count
         self._mix = weights if G == 1 else csr_array(parts, shape=(n, G * count))
-        table = self._powers.jets() if derive else self._powers.table
-        jet = (self._mix @ table.swapaxes(1, 2).reshape(G * count, -1)).reshape(n, k, -1, k)
+        table = self._powers.with_derivatives() if derive else self._powers.table
+        stacked = (self._mix @ table.swapaxes(1, 2).reshape(G * count, -1)).reshape(n, k, -1, k)
         self._halves = []
         for _ in range(squarings):
-            self._halves += [jet] if derive else []
-            jet = _square(jet)
-        self.jet = jet
+            self._halves += [stacked] if derive else []
+            stacked = _square(stacked)
+        self.with_derivatives = stacked
 
     def curvature(self, weight: Array) -> Array:
         """As `Powers.curvature`, of Σ weight · P for `weight` of shape (n, k, k)."""
         (G, m), (n, k, _) = self._powers.shares.shape, weight.shape
         crossed = np.zeros((G, m, m))
-        for jet in reversed(self._halves):
-            P, dP = jet[:, :, 0], jet[:, :, 1:]
+        for stacked in reversed(self._halves):
+            P, dP = stacked[:, :, 0], stacked[:, :, 1:]
             # Rows of P² sum to 1, so a constant in a row of weights adds only rounding error.
             weight = weight - (weight * (P @ P)).sum(axis=2, keepdims=True)
             right = (dP.reshape(n, -1, k) @ weight.mT).reshape(n, k, m, k).transpose(0, 3, 1, 2)
@@ -182,12 +183,12 @@ def totals(group: Array, rows: Array, groups: int) -> Array:
     return np.bincount(places, rows.ravel(), groups * width).reshape(groups, *rows.shape[1:])
 
 
-def _square(jet: Array) -> Array:
-    """The jet of P², with row sums put back to 1 so that their rounding error cannot double."""
-    n, k = jet.shape[:2]
-    P = jet[:, :, 0]
-    out = (jet.reshape(n, -1, k) @ P).reshape(jet.shape)
-    out[:, :, 1:] += (P @ jet.reshape(n, k, -1)).reshape(jet.shape)[:, :, 1:]
+def _square(stacked: Array) -> Array:
+    """P² and its derivatives, with row sums put back to 1 so that rounding cannot double."""
+    n, k = stacked.shape[:2]
+    P = stacked[:, :, 0]
+    out = (stacked.reshape(n, -1, k) @ P).reshape(stacked.shape)
+    out[:, :, 1:] += (P @ stacked.reshape(n, k, -1)).reshape(stacked.shape)[:, :, 1:]
     sums = (out.reshape(-1, k) @ np.ones(k)).reshape(n, k, -1, 1)
     out[:, :, :1] /= sums[:, :, :1]
     out[:, :, 1:] -= out[:, :, :1] * sums[:, :, 1:]

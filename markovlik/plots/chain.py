@@ -9,7 +9,7 @@ from markovlik.chains.dynamics.result import FittedChain
 from markovlik.common import Array
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.labels import NARROW, WIDE
-from markovlik.plots.lettering import Lettering, Number
+from markovlik.plots.lettering import ArrowLabel, Lettering
 from markovlik.plots.style import ACCENT, GREY, INK, Figure, Spec, faint, figure, text
 
 MOST_DRAWN = 12
@@ -113,7 +113,7 @@ def diagram(
         for (a, b), own in zip(moves, places, strict=True):
             beside = in_line and 0 < a + b < 2 * k - 2  # the loops at the ends have room
             lift = (10 if b >= a else -10) if beside else 0
-            numbers.append(Number(f"{weights[a, b]:.3g}", own, lift))
+            numbers.append(ArrowLabel(f"{weights[a, b]:.3g}", own, lift))
     lettering = Lettering(labels, centres, radius, numbers, complex(np.ptp(across), np.ptp(up)))
     height = min(190 if in_line else 340 if k <= 3 else 380 if k <= 6 else 440, tallest)
     bare = {"visible": False, "fixedrange": True, "constrain": "domain"}

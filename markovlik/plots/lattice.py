@@ -8,7 +8,7 @@ from markovlik.common import Array
 from markovlik.lattice.field import PARAMETERS
 from markovlik.lattice.fitting import GridFits
 from markovlik.lattice.grid import Grid
-from markovlik.lattice.tradeoff import ENOUGH, Tradeoff
+from markovlik.lattice.tradeoff import ENOUGH, BlockTradeoff
 from markovlik.models.base import symbol
 from markovlik.plots import labels, style
 from markovlik.plots.dispatch import figure_of
@@ -62,7 +62,7 @@ def _grid(grid: Grid) -> Figure:
 
 @figure_of.register
 def efficiency_against_cost(
-    result: Tradeoff, parameter: str = "beta", *, chosen: int | None = None, height: int = 340
+    result: BlockTradeoff, parameter: str = "beta", *, chosen: int | None = None, height: int = 340
 ) -> Figure:
     """From Besag's PL through larger blocks to ML, with 90% dotted.
 

@@ -16,7 +16,7 @@ _SMALL, _KEY_LINE, _MARGIN = 12, 16, 4
 _LONGEST_IN_KEY = 36
 
 
-class Number(NamedTuple):
+class ArrowLabel(NamedTuple):
     """An arrow's number and its `places`, the best first. It is raised by `lift` pixels."""
 
     words: str
@@ -30,7 +30,7 @@ class Lettering(NamedTuple):
     names: Sequence[str]
     centres: Array
     radius: float
-    numbers: Sequence[Number]
+    numbers: Sequence[ArrowLabel]
     extent: complex
 
     def layout(self, width: int, height: int) -> Spec:

@@ -9,7 +9,7 @@ from markovlik.chains.hidden import search
 from markovlik.chains.hidden.composite import WordObjective
 from markovlik.chains.hidden.counts import Layout, WordCounts
 from markovlik.chains.hidden.fitting import why_unidentified
-from markovlik.chains.hidden.likelihood import Likelihoods
+from markovlik.chains.hidden.likelihood import HiddenLikelihoods
 from markovlik.common import Array, Progress, Seed, silent, stage, stages
 from markovlik.composite.pieces import Method
 from markovlik.data import counting
@@ -59,7 +59,7 @@ class HiddenRunner(BaseRunner):
             return WordObjective.of(model, WordCounts(method, k, self.layout, windows))
 
         seen = np.column_stack([(symbols[:, 1:] == x).sum(axis=1) for x in range(k)])
-        likelihoods = Likelihoods.of(model, symbols, self.layout)
+        likelihoods = HiddenLikelihoods.of(model, symbols, self.layout)
         pilot = words(search.pilot(model, self.n))
         ml = search.by_likelihood(likelihoods, pilot, seen, progress=stage(progress, 0, 0.5))
         results = {}

@@ -23,7 +23,7 @@ from markovlik.ui import kit, visits
 UNIT = "0, 1"
 
 
-class Preset(NamedTuple):
+class ModelPreset(NamedTuple):
     """`view` has the explorer's settings, where those that follow from the ranges are poor."""
 
     about: str
@@ -37,22 +37,22 @@ class Preset(NamedTuple):
 _ROOT = "(cosh(h) + sqrt(sinh(h)^2 + exp(-4*J)))"
 _T = "(1-pA-pG-pC)"
 PRESETS = {
-    "Birth and death": Preset(
+    "Birth and death": ModelPreset(
         "A queue of at most three: it grows with chance b and shrinks with chance d.",
         "rest, b, 0, 0\nd, rest, b, 0\n0, d, rest, b\n0, 0, d, rest",
         {"b": UNIT, "d": UNIT},
     ),
-    "Cyclic walk": Preset(
+    "Cyclic walk": ModelPreset(
         "Three states on a ring: forward with chance f, back with chance b.",
         "rest, f, b\nb, rest, f\nf, b, rest",
         {"f": UNIT, "b": UNIT},
     ),
-    "Ising": Preset(
+    "Ising": ModelPreset(
         "A line of spins, down (1) or up (2), with coupling J and outer field h.",
         f"exp(-h) / {_ROOT}, rest\nrest, exp(h) / {_ROOT}",
         {"h": "-1, 1", "J": "-0.5, 1.5"},
     ),
-    "HKY": Preset(
+    "HKY": ModelPreset(
         "DNA with base shares pA, pG and pC, a rate mu, and transitions kappa times as likely.",
         f"rest, mu*kappa*pG, mu*pC, mu*{_T}\nmu*kappa*pA, rest, mu*pC, mu*{_T}\n"
         f"mu*pA, mu*pG, rest, mu*kappa*{_T}\nmu*pA, mu*pG, mu*kappa*pC, rest",
@@ -61,7 +61,7 @@ PRESETS = {
         {"theta.mu": 0.05, "theta.kappa": 10, "range.theta.mu": (0, 0.1)}
         | {"range.theta.kappa": (0, 40), "theta.pG": 0.25, "theta.pC": 0.25, "theta.pA": 0.25},
     ),
-    "Pairs on a ring": Preset(
+    "Pairs on a ring": ModelPreset(
         "The joint law of two neighbours: s for a stay, f for a step forward and b for one back.",
         "s, f, b\nb, s, f\nf, b, rest",
         dict.fromkeys("sfb", "0, 0.3"),
@@ -143,7 +143,7 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
     )
 
 
-def _is_variant(matrix: str, preset: Preset) -> bool:
+def _is_variant(matrix: str, preset: ModelPreset) -> bool:
     """Whether it has the preset's number of rows, and one of its parameters."""
     rows = [row for row in re.split(r"[\n;]", matrix) if row.strip()]
     named = preset.ranges.keys() & re.findall(r"\w+", matrix)
@@ -174,7 +174,7 @@ def preset_buttons() -> None:
             kit.preset(name, preset.about, settings(preset), type="secondary")
 
 
-def settings(preset: Preset) -> dict[str, object]:
+def settings(preset: ModelPreset) -> dict[str, object]:
     """The settings in the URL that give this model."""
     ranges = {f"own.range.{name}": text for name, text in preset.ranges.items()}
     table = {"own.matrix": preset.matrix, "own.pairs": preset.pairs or None}

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 import markovlik as mk
 from markovlik.chains.hidden.counts import Layout
-from markovlik.chains.hidden.likelihood import Likelihood, Likelihoods
+from markovlik.chains.hidden.likelihood import HiddenLikelihood, HiddenLikelihoods
 from markovlik.composite.names import as_method
 from markovlik.composite.pieces import conditional, joint, pairs
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
@@ -86,7 +86,7 @@ def test_the_geyser_matches_its_reference():
 @pytest.mark.parametrize("theta", [[0.02, 0.03, 0.3], [0.85, 0.9, 0.25], [0.4, 0.5, 0.2]])
 def test_ml_finds_the_highest_maximum(theta):
     data = mk.as_data(mk.simulate(NOISY, theta, 300, rng=2))
-    likelihood, bounds = Likelihood(NOISY, data), NOISY.bounds.clip(1e-9, 1 - 1e-9)
+    likelihood, bounds = HiddenLikelihood(NOISY, data), NOISY.bounds.clip(1e-9, 1 - 1e-9)
     starts = np.random.default_rng(0).uniform(*NOISY.bounds.T, (12, 3))
     tops = [-minimize(lambda t: -likelihood.height(t), x, bounds=bounds).fun for x in starts]
     assert mk.fit(data, NOISY).loglik > max(tops) - 1e-6
@@ -94,8 +94,10 @@ def test_ml_finds_the_highest_maximum(theta):
 
 def test_likelihoods_side_by_side_are_the_single_ones():
     chains, theta = mk.simulate(THREE, [0.2, 0.6, 0.15], 503, 2, rng=1), THREE.candidates[1:3]
-    singles = [Likelihood(THREE, mk.as_data(x)) for x in chains]
-    stack = Likelihoods.of(THREE, chains.astype(np.uint8) - 1, Layout.of(mk.as_data(chains[0])))
+    singles = [HiddenLikelihood(THREE, mk.as_data(x)) for x in chains]
+    stack = HiddenLikelihoods.of(
+        THREE, chains.astype(np.uint8) - 1, Layout.of(mk.as_data(chains[0]))
+    )
     for i, single in enumerate(singles):
         assert stack.value(theta)[i] == pytest.approx(single.value(theta)[i])
         for ours, theirs in zip(stack.derivatives(theta), single.derivatives(theta), strict=True):

@@ -12,7 +12,7 @@ from support import ROOT, reference
 import markovlik as mk
 from markovlik.cli import main
 from markovlik.errors import DataError, LimitError, NoEstimateError
-from markovlik.lattice.objectives import Columns, Sites, Whole
+from markovlik.lattice.objectives import ColumnBlocks, Sites, Whole
 
 ENDIVE, KNOWN = mk.examples.endive(), reference("lattice")["endive"]
 
@@ -47,7 +47,7 @@ def test_every_objective_against_enumeration_with_missing_cells(shape, seed):
     cases.append((Sites(spins), np.eye(spins.size, dtype=bool).reshape(-1, *shape)))
     for m in (1, 2, shape[1]):
         runs = [(column >= i) & (column < i + m) for i in range(shape[1] - m + 1)]
-        cases.append((Columns(spins, m), runs))
+        cases.append((ColumnBlocks(spins, m), runs))
     for objective, parts in cases:
         pairs = zip(objective.evaluate(theta), by_enumeration(spins, parts, theta), strict=True)
         for found, expected in pairs:

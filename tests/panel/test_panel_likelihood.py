@@ -12,15 +12,17 @@ from scipy.stats import poisson
 
 from markovlik.errors import LimitError, ModelError
 from markovlik.panel import example, fit_panel, intervals, likelihood, runs, simulate_panel
-from markovlik.panel.likelihood import Likelihood
+from markovlik.panel.likelihood import PanelLikelihood
 from markovlik.panel.transition import Transition, basis
 
 LINE, CYCLE = [[0, 1], [1, 2], [2, 3]], [[0, 1], [1, 2], [2, 3], [3, 0]]
 
 
-def jet(moves, rates, t, k=4):
+def with_derivatives(moves, rates, t, k=4):
     E = basis(np.array(moves), k)
-    return Transition(E, np.array([rates], float), np.zeros(1, int), np.array([t])).jet[0], E
+    return Transition(
+        E, np.array([rates], float), np.zeros(1, int), np.array([t])
+    ).with_derivatives[0], E
 
 
 def precise_expm(A):
@@ -41,7 +43,7 @@ def precise_expm(A):
     ids=["repeated", "nearly repeated", "complex"],
 )
 def test_exponential_and_its_derivative_match_sixty_digits(moves, rates, t):
-    found, E = jet(moves, rates, t)
+    found, E = with_derivatives(moves, rates, t)
     Q = np.tensordot(rates, E, 1)
     for j, rate in enumerate(rates):
         both = precise_expm(np.block([[Q, rate * E[j]], [0 * Q, Q]]) * t)
@@ -51,18 +53,18 @@ def test_exponential_and_its_derivative_match_sixty_digits(moves, rates, t):
 
 @pytest.mark.parametrize("t", [1e-9, 1e-3, 1, 47, 500])
 def test_tiny_probabilities_keep_their_relative_accuracy(t):
-    row = jet([[i, i + 1] for i in range(9)], [1] * 9, t, k=10)[0][0, 0]
+    row = with_derivatives([[i, i + 1] for i in range(9)], [1] * 9, t, k=10)[0][0, 0]
     assert row[:9] == pytest.approx(poisson.pmf(np.arange(9), t), rel=1e-11, abs=0)
 
 
 def test_a_rate_a_billion_times_the_other_stays_exact():
-    P = jet([[0, 1], [1, 2]], [1, 1e9], 2.0, k=3)[0][:, 0]
+    P = with_derivatives([[0, 1], [1, 2]], [1, 1e9], 2.0, k=3)[0][:, 0]
     assert P[0, :2] == pytest.approx(np.exp(-2) * np.array([1, 1 / (1e9 - 1)]), rel=1e-12, abs=0)
 
 
 @given(st.lists(st.floats(-6, 4), min_size=4, max_size=4), st.floats(0, 9), st.floats(0, 9))
 def test_chapman_kolmogorov(logs, s, t):
-    first, second, both = (jet(CYCLE, np.exp(logs), x)[0][:, 0] for x in (s, t, s + t))
+    first, second, both = (with_derivatives(CYCLE, np.exp(logs), x)[0][:, 0] for x in (s, t, s + t))
     assert first @ second == pytest.approx(both, abs=1e-12)
     assert both.min() >= 0
 
@@ -101,7 +103,7 @@ def test_value_gradient_and_hessian_with_every_feature(rich, speed, monkeypatch)
     theta, direction = random.normal(0, 0.2, (2, model.size))
     theta[:6] -= 1.5
     theta[[model.names.index(move) for move in ("well → mild", "mild → well")]] += speed
-    f = Likelihood(model, rich.panel).evaluate
+    f = PanelLikelihood(model, rich.panel).evaluate
     value, gradient, hessian = f(theta)
     up, down = f(theta + 1e-5 * direction), f(theta - 1e-5 * direction)
     assert value == pytest.approx(brute_force(model, rich.panel, theta), abs=1e-9)
@@ -111,7 +113,7 @@ def test_value_gradient_and_hessian_with_every_feature(rich, speed, monkeypatch)
     monkeypatch.setattr(likelihood, "BLOCK", 50)
     monkeypatch.setattr(intervals, "CELLS", 2_000)
     monkeypatch.setattr(runs, "CELLS", 20_000)
-    assert Likelihood(model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian, abs=1e-9)
+    assert PanelLikelihood(model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian, abs=1e-9)
 
 
 def test_simulated_states_follow_the_exponential():

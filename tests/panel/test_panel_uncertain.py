@@ -11,7 +11,7 @@ from support import DATA
 
 from markovlik.errors import DataError, LimitError, ModelError
 from markovlik.panel import compare_panels, fit_panel, runs, search
-from markovlik.panel.likelihood import Likelihood
+from markovlik.panel.likelihood import PanelLikelihood
 
 TABLE = pd.read_csv(DATA / "peers" / "visits.csv")
 SHORT = TABLE[TABLE.groupby("subject").cumcount().between(1, 3) | (TABLE["both"] == 99)]
@@ -65,7 +65,7 @@ def test_likelihood_and_true_states_by_enumeration(rich):
 
 
 def test_derivatives_and_scores(rich, monkeypatch):
-    random, f = np.random.default_rng(0), Likelihood(rich.model, rich.panel)
+    random, f = np.random.default_rng(0), PanelLikelihood(rich.model, rich.panel)
     direction, shift = random.normal(size=(2, rich.n_parameters))
     theta = rich.sandwich.theta[0] + 0.3 * shift
     _, gradient, hessian = f.evaluate(theta)
@@ -73,11 +73,11 @@ def test_derivatives_and_scores(rich, monkeypatch):
     assert gradient @ direction == pytest.approx((up[0] - down[0]) / 2e-5, abs=1e-5)
     assert hessian @ direction == pytest.approx((up[1] - down[1]) / 2e-5, abs=1e-5)
     alone = rich.panel.take(np.flatnonzero(rich.panel.subject == 7), "")
-    own, n = Likelihood(rich.model, alone).evaluate(theta)[1], rich.panel.n_subjects
+    own, n = PanelLikelihood(rich.model, alone).evaluate(theta)[1], rich.panel.n_subjects
     lost = (n - 1) / (n - 2)  # for one covariate
     assert f.scores(theta).sums[7] == pytest.approx(own * np.sqrt(lost))
     monkeypatch.setattr(runs, "CELLS", 20_000)
-    assert Likelihood(rich.model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian)
+    assert PanelLikelihood(rich.model, rich.panel).evaluate(theta)[2] == pytest.approx(hessian)
 
 
 def test_a_pilot_search_keeps_runs_whole(monkeypatch):

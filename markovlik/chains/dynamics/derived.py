@@ -91,8 +91,12 @@ def absorption(chain: LongRun) -> Quantities:
     inner = ~member.any(axis=1) & ~chain.blank
 
     def slopes(column: int, rows: Array) -> Iterator[Array]:
-        _, visits, worth = arrival(chain.known, inner, payoffs[:, column], float(column == count))
-        return (np.outer(visits[i], np.where(chain.blank, np.nan, worth)) for i in outside[rows])
+        _, visits, on_arrival = arrival(
+            chain.known, inner, payoffs[:, column], float(column == count)
+        )
+        return (
+            np.outer(visits[i], np.where(chain.blank, np.nan, on_arrival)) for i in outside[rows]
+        )
 
     return _cells(chain, table, table < LONGEST, np.arange(count + 1) == count, slopes)
 
@@ -103,8 +107,8 @@ def passage(chain: LongRun, wanted: Array | bool = True) -> Quantities:
     def slopes(column: int, rows: Array) -> Iterator[Array]:
         target = np.arange(len(times)) == column
         inner = (times[:, column] < LONGEST) & ~target
-        _, visits, worth = arrival(chain.known, inner, 0 * inner, 1)
-        return (np.outer(visits[i], np.where(inner | target, worth, np.nan)) for i in rows)
+        _, visits, on_arrival = arrival(chain.known, inner, 0 * inner, 1)
+        return (np.outer(visits[i], np.where(inner | target, on_arrival, np.nan)) for i in rows)
 
     return _cells(chain, times, (times < LONGEST) & wanted, True, slopes)
 
@@ -133,9 +137,9 @@ def single(chain: LongRun, call: Call) -> Quantities:
         laws = chain.forecast(chain.states[call.a], call.steps).to_numpy()
         return forecast(chain, laws, np.outer(np.arange(len(laws)) == call.steps, second))
     inner, payoff = ends_of(chain, call.b)
-    _, visits, worth = arrival(chain.known, inner, payoff, 0)
-    slope = np.outer(visits[call.a] * inner[call.a], worth)
-    return _cells(chain, worth[:, None], first[:, None], False, lambda *_: iter([slope]))
+    _, visits, on_arrival = arrival(chain.known, inner, payoff, 0)
+    slope = np.outer(visits[call.a] * inner[call.a], on_arrival)
+    return _cells(chain, on_arrival[:, None], first[:, None], False, lambda *_: iter([slope]))
 
 
 TABLES: dict[str, Callable[[LongRun], Quantities]] = {

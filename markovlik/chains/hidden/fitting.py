@@ -5,7 +5,7 @@ import numpy as np
 from markovlik.chains.hidden import search
 from markovlik.chains.hidden.composite import WordObjective
 from markovlik.chains.hidden.counts import WordCounts
-from markovlik.chains.hidden.likelihood import Likelihood
+from markovlik.chains.hidden.likelihood import HiddenLikelihood
 from markovlik.chains.hidden.objective import HiddenObjective
 from markovlik.chains.hidden.result import HiddenModelFit
 from markovlik.common import Progress, stage
@@ -57,7 +57,7 @@ def _by_likelihood(data: Data, model: HiddenModel, method: Method, progress: Pro
             f"ML can fit a hidden model to {MAX_HIDDEN_SYMBOLS:,} symbols, not "
             f"{data.n_symbols:,}. Use QL of a high order, which only counts words."
         )
-    likelihood = Likelihood(model, with_whole_gaps(data))
+    likelihood = HiddenLikelihood(model, with_whole_gaps(data))
     if not np.isfinite(likelihood.height(model.probes[0])):
         raise DataError(_IMPOSSIBLE.format(model.name))
     pilot = WordCounts.of_data(data, search.pilot(model, data.runs[1].max()))

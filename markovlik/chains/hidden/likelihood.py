@@ -37,7 +37,7 @@ def factors(model: HiddenModel, theta: Array, width: int = 0) -> Array:
     return np.concatenate([*kinds, words] if width else kinds, axis=-1)
 
 
-class Likelihood(Single, HiddenObjective):
+class HiddenLikelihood(Single, HiddenObjective):
     """That of one data set, with any records and gaps."""
 
     def __init__(self, model: HiddenModel, data: Data) -> None:
@@ -76,7 +76,7 @@ class Likelihood(Single, HiddenObjective):
 
 
 @dataclass(eq=False)
-class Likelihoods(HiddenObjective):
+class HiddenLikelihoods(HiddenObjective):
     """Those of the unbroken `paths[rows]`, side by side, in `steps` of `width` symbols."""
 
     model: HiddenModel
@@ -90,7 +90,7 @@ class Likelihoods(HiddenObjective):
     n: Array
 
     @classmethod
-    def of(cls, model: HiddenModel, paths: Array, layout: Layout) -> "Likelihoods":
+    def of(cls, model: HiddenModel, paths: Array, layout: Layout) -> "HiddenLikelihoods":
         k, (count, length) = len(model.states), paths.shape
         width = 1
         while (
@@ -109,7 +109,7 @@ class Likelihoods(HiddenObjective):
     def cells(self) -> int:
         return 8 * self.steps.shape[1] * len(self.model.parameters)
 
-    def take(self, index: Array | slice) -> "Likelihoods":
+    def take(self, index: Array | slice) -> "HiddenLikelihoods":
         return replace(self, rows=self.rows[index], steps=self.steps[index], n=self.n[index])
 
     def value(self, theta: Array) -> Array:

@@ -24,7 +24,7 @@ from markovlik.io.guess.headers import (
 from markovlik.io.guess.separators import split_at, splitter
 from markovlik.io.options import Options
 from markovlik.io.questions import ALL, NONE, Answer, ChoiceError, answer
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.times import DAY, MONTH
 from markovlik.limits import MAX_STATES
 from markovlik.text import listed
@@ -41,7 +41,7 @@ MEANINGS = {
 }
 
 
-def detect(table: Table, options: Options) -> str:
+def detect(table: TextTable, options: Options) -> str:
     """The name of the table's layout, or a `ChoiceError` if another would explain it as well.
 
     >>> from markovlik.io.loading import read_table
@@ -79,7 +79,7 @@ def _ask(question: str, *layouts: str) -> ChoiceError:
     return ChoiceError(question, "layout", {x: MEANINGS[x] for x in layouts or ("pairs", "long")})
 
 
-def path_column(table: Table, sep: str | None) -> str | None:
+def path_column(table: TextTable, sep: str | None) -> str | None:
     """The one column with a sequence in each cell, unless another is named as the state."""
     columns = [x for x in table.columns[: traits.SEARCHED] if not traits.is_dates(table, x)]
     paths = [x for x in columns if holds_paths(table, x, sep, letters=not table.is_numeric(x))]
@@ -89,7 +89,7 @@ def path_column(table: Table, sep: str | None) -> str | None:
     return paths[0] if len(paths) == 1 else None
 
 
-def holds_paths(table: Table, name: str, sep: str | None, letters: bool = True) -> bool:
+def holds_paths(table: TextTable, name: str, sep: str | None, letters: bool = True) -> bool:
     """Whether cells hold several states. Where each row has a time, AAB is a state's name."""
     if sep is not None:
         return any(len(split_at(sep, cell)) > 1 for cell in table.sample(name))
@@ -98,7 +98,7 @@ def holds_paths(table: Table, name: str, sep: str | None, letters: bool = True) 
     return letters and prose.are_sequences(table.sample(name)) and not traits.is_timed(table)
 
 
-def _has_copy(table: Table) -> bool:
+def _has_copy(table: TextTable) -> bool:
     """Whether a column is another shifted, and blank only where a sequence begins or ends."""
     columns = [x for x in table.columns[:12] if traits.could_be_states(table, x)]
     subject = next(iter(traits.by_name(table.columns, "subject")), None)
@@ -108,7 +108,7 @@ def _has_copy(table: Table) -> bool:
     return any(traits.is_copy(table, x, y) for x in edged for y in columns if x != y)
 
 
-def refuse_events(table: Table, options: Options) -> None:
+def refuse_events(table: TextTable, options: Options) -> None:
     """Ask where each subject has one row, with times beside flags as in a survival analysis."""
     if options.events is not None or options.state is not None or options.layout is not None:
         return
@@ -132,7 +132,7 @@ def refuse_events(table: Table, options: Options) -> None:
         )
 
 
-def label_column(table: Table) -> str | None:
+def label_column(table: TextTable) -> str | None:
     """The first or last column, if it names the same states as the header does."""
     for name in (table.columns[0], table.columns[-1]):
         codes, labels = table.factor(name)
@@ -146,7 +146,7 @@ def label_column(table: Table) -> str | None:
     return None
 
 
-def _is_matrix(table: Table) -> bool:
+def _is_matrix(table: TextTable) -> bool:
     """Numbers labelled alike on both sides, or a square of numbers too varied to be states."""
     rows, width = table.cells.shape
     side = label_column(table) if rows <= MAX_STATES + 2 else None
@@ -178,7 +178,7 @@ def _is_matrix(table: Table) -> bool:
     raise _ask(f"Is {table.name} a matrix, or has it a sequence in each row?", "counts", "wide")
 
 
-def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
+def pair_columns(table: TextTable, *, guess: bool) -> tuple[str, str] | None:
     """The from and to columns: named so, or else guessed from what they hold."""
     columns = [x for x in table.columns[: traits.SEARCHED] if not table.numbers_rows(x)]
     for a, b in permutations(columns, 2):
@@ -198,16 +198,16 @@ def pair_columns(table: Table, *, guess: bool) -> tuple[str, str] | None:
     return (a, b) if once and tally and not traits.is_unique(table, a) else None
 
 
-def _values(table: Table, name: str) -> set[str]:
+def _values(table: TextTable, name: str) -> set[str]:
     return {label(cell) or "" for cell in set(table.sample(name))}
 
 
-def _overlap(table: Table, a: str, b: str) -> bool:
+def _overlap(table: TextTable, a: str, b: str) -> bool:
     first, second = _values(table, a), _values(table, b)
     return 2 * len(first & second) > min(len(first), len(second))
 
 
-def _is_long(table: Table, options: Options) -> bool:
+def _is_long(table: TextTable, options: Options) -> bool:
     """Whether one column is named as the state, or subjects have several rows each."""
     if not table.header_line:
         if len(table.columns) > 3 or not all(table.cells[:100].flat):
@@ -236,7 +236,7 @@ def series(columns: list[str]) -> dict[str, list[str]]:
     return {stem: names for stem, names in found.items() if len(names) > 1}
 
 
-def index_column(table: Table, options: Options, role: str, taken: list[str]) -> str | None:
+def index_column(table: TextTable, options: Options, role: str, taken: list[str]) -> str | None:
     """The column that names the rows: the subject of a wide table, the time beside sequences."""
     if (given := getattr(options, role)) is not None:
         return table.find_optional(given, role)
@@ -249,7 +249,7 @@ def index_column(table: Table, options: Options, role: str, taken: list[str]) ->
     )
 
 
-def state_columns(table: Table, options: Options) -> list[str]:
+def state_columns(table: TextTable, options: Options) -> list[str]:
     """The columns that hold one kind of state, as in a wide table."""
     columns = table.others([options.subject, options.time, options.group, options.weight])
     sets = series(columns)
@@ -282,14 +282,14 @@ def state_columns(table: Table, options: Options) -> list[str]:
     return [x for x in columns if x in known or x in alike]
 
 
-def _names_rows(table: Table, columns: list[str]) -> bool:
+def _names_rows(table: TextTable, columns: list[str]) -> bool:
     """Whether the first column names or numbers the rows, and so holds no states."""
     others = set().union(*(_values(table, name) for name in columns[1:20]))
     mostly_new = 2 * len(_values(table, columns[0]) - others) > len(table.sample(columns[0]))
     return table.numbers_rows(columns[0]) or (traits.is_unique(table, columns[0]) and mostly_new)
 
 
-def _direction(table: Table, columns: list[str], options: Options) -> str:
+def _direction(table: TextTable, columns: list[str], options: Options) -> str:
     """Whether sequences run along the rows ("wide") or down the columns, if the table says."""
     rows, others = len(table.cells), table.others(columns)[: traits.SEARCHED]
     stem = " ".join(word for word in words(columns[-1]) if not word.isdigit())

@@ -45,7 +45,7 @@ from markovlik.io.guess.traits import (
 from markovlik.io.options import JOIN, joined
 from markovlik.io.questions import EVENT, FILE_ORDER, NONE, ChoiceError, answer
 from markovlik.io.steps import TOLERANCE, find_step, gaps_between
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.text import listed
 
 MANY_LABELS = 12
@@ -68,7 +68,7 @@ class Roles:
 
 
 def find_roles(
-    table: Table,
+    table: TextTable,
     *,
     subject: str | None = None,
     time: str | None = None,
@@ -124,12 +124,12 @@ def find_roles(
     return Roles(who, when, column, tuple(notes))
 
 
-def ask(table: Table, role: str, likely: list[str], why: str = "") -> ChoiceError:
+def ask(table: TextTable, role: str, likely: list[str], why: str = "") -> ChoiceError:
     last = [] if role == "state" else [answer(role, NONE, "no column does")]
     return table.ask(f"{why}Which column of {table.name} {QUESTIONS[role]}?", role, likely, *last)
 
 
-def named_time(table: Table, free: list[str]) -> str | None:
+def named_time(table: TextTable, free: list[str]) -> str | None:
     # A mere hint of a time, such as "age", counts for nothing in "patient_age".
     named = [
         x
@@ -167,7 +167,7 @@ def named_time(table: Table, free: list[str]) -> str | None:
     return best[0] if best else None
 
 
-def _finer(table: Table, free: list[str], subject: str | None, time: str) -> str:
+def _finer(table: TextTable, free: list[str], subject: str | None, time: str) -> str:
     """The time with a clock joined to it, where it has repeats that the clock tells apart."""
     clocks = [x for x in free if re.fullmatch(r"\d\d?:\d\d.*", next(iter(table.sample(x)), ""))]
     clocks = clocks[:1] or [x for y in ("hour", "minute") for x in free if date_part(x) == y]
@@ -176,7 +176,7 @@ def _finer(table: Table, free: list[str], subject: str | None, time: str) -> str
     return time
 
 
-def _is_one_series(table: Table, time: str) -> bool:
+def _is_one_series(table: TextTable, time: str) -> bool:
     """Whether the rows have one time each, on one grid."""
     if not is_unique(table, time) or (times := as_times(table, time, None)) is None:
         return False
@@ -184,7 +184,7 @@ def _is_one_series(table: Table, time: str) -> bool:
     return find_step(gaps_between(times, rising[:-1], rising[1:])[0]) is not None
 
 
-def _named_subject(table: Table, free: list[str], time: str | None) -> dict[str, str]:
+def _named_subject(table: TextTable, free: list[str], time: str | None) -> dict[str, str]:
     free = [x for x in free if tier(x, "subject") < tier(x, "state")]
     repeated = [x for x in free if not is_unique(table, x)]
     one_clock = time is not None and _is_one_series(table, time)
@@ -207,7 +207,7 @@ def _named_subject(table: Table, free: list[str], time: str | None) -> dict[str,
 
 
 def _subject_by_content(
-    table: Table, free: list[str], found: dict[str, str | None], spare: bool
+    table: TextTable, free: list[str], found: dict[str, str | None], spare: bool
 ) -> dict[str, str]:
     """With times, a column that tells equal times apart; without, one that comes in blocks."""
     rows, time = len(table.cells), found.get("time")
@@ -235,7 +235,7 @@ def _subject_by_content(
     return {"subject": fits[0]} if fits else {}
 
 
-def _is_owner(table: Table, name: str, may_be_state: bool) -> bool:
+def _is_owner(table: TextTable, name: str, may_be_state: bool) -> bool:
     """Whether a column of a log could name its users: each comes and goes, or there are many."""
     codes, labels = table.factor(name)
     if is_dates(table, name) or any("." in x for x in labels[:20] if table.is_numeric(name)):
@@ -245,7 +245,7 @@ def _is_owner(table: Table, name: str, may_be_state: bool) -> bool:
     return bool(passing or (len(labels) > MANY_LABELS and not may_be_state))
 
 
-def _time_by_content(table: Table, free: list[str], subject: str | None) -> str | None:
+def _time_by_content(table: TextTable, free: list[str], subject: str | None) -> str | None:
     """A column that rises within each subject. One that may be out of order is asked about."""
     rows = len(table.cells)
     free = [x for x in free if table.is_numeric(x) and combinations(table, subject, x) == rows]
@@ -264,7 +264,7 @@ def _time_by_content(table: Table, free: list[str], subject: str | None) -> str 
 
 
 def _check_key(
-    table: Table, free: list[str], subject: str | None, time: str, may_split: bool
+    table: TextTable, free: list[str], subject: str | None, time: str, may_split: bool
 ) -> None:
     """Ask where many rows share a subject and a time, and one more column tells them apart."""
     rows = len(table.cells)
@@ -288,7 +288,7 @@ def _check_key(
             raise ChoiceError(f"{question} What is it?", next(iter(answers[0].options)), answers)
 
 
-def _check_order(table: Table, free: list[str], subject: str | None) -> None:
+def _check_order(table: TextTable, free: list[str], subject: str | None) -> None:
     """Ask before the rows are taken as they stand, if a column of times says otherwise."""
     before, after = neighbours(table, subject)
     for name in by_name(free, "time", NUMBERING) + [x for x in free if is_dates(table, x)]:
@@ -301,7 +301,7 @@ def _check_order(table: Table, free: list[str], subject: str | None) -> None:
             return
 
 
-def _clock(table: Table, free: list[str], subject: str | None, time: str) -> str:
+def _clock(table: TextTable, free: list[str], subject: str | None, time: str) -> str:
     """The column of times, where the one that was found may only number the visits.
 
     A rival goes up from visit to visit, by steps that are out of proportion to those of `time`.
@@ -338,7 +338,7 @@ def _clock(table: Table, free: list[str], subject: str | None, time: str) -> str
 
 
 def _state(
-    table: Table, free: list[str], subject: str | None, measured: bool, notes: list[str]
+    table: TextTable, free: list[str], subject: str | None, measured: bool, notes: list[str]
 ) -> str:
     """The one column that could hold the states, or the one named so if it moves as they do."""
     named = called(free, "state")

@@ -12,7 +12,7 @@ from markovlik.errors import DataError
 from markovlik.io.classes import are_measurements
 from markovlik.io.guess.headers import ANY, DATE, MOSTLY, NUMBERING, UNIT, doubt, is_called, marks
 from markovlik.io.questions import ChoiceError
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.times import DAY, MONTH, read_times
 from markovlik.limits import MAX_STATES
 
@@ -37,30 +37,30 @@ def names_a_time(name: str) -> bool:
     return marks(name, "time", up_to=UNIT) or is_called(name, "time", up_to=NUMBERING)
 
 
-def is_dates(table: Table, name: str) -> bool:
+def is_dates(table: TextTable, name: str) -> bool:
     cells = table.sample(name)[::10]
     return 2 * sum(bool(DATE.fullmatch(cell)) for cell in cells) > len(cells)
 
 
-def is_timelike(table: Table, name: str) -> bool:
+def is_timelike(table: TextTable, name: str) -> bool:
     cells = [x.lower() for x in table.sample(name)[::10]]
     return 2 * sum(x in MONTH or x in DAY or bool(re.search(r"\d", x)) for x in cells) > len(cells)
 
 
-def is_unique(table: Table, name: str) -> bool:
+def is_unique(table: TextTable, name: str) -> bool:
     codes, labels = table.factor(name)
     return bool(len(labels) == np.count_nonzero(codes >= 0) > MOSTLY * len(codes))
 
 
-def is_timed(table: Table) -> bool:
+def is_timed(table: TextTable) -> bool:
     return any(is_timelike(table, x) for x in by_name(table.columns[:SEARCHED], "time", NUMBERING))
 
 
-def in_blocks(table: Table, name: str) -> bool:
+def in_blocks(table: TextTable, name: str) -> bool:
     return bool(np.count_nonzero(np.diff(table.codes(name))) < len(table.factor(name)[1]))
 
 
-def could_be_states(table: Table, name: str) -> bool:
+def could_be_states(table: TextTable, name: str) -> bool:
     """Whether values repeat as states do, and are not dates or measurements."""
     cells = table.sample(name)
     if not cells or is_dates(table, name) or are_measurements(list(set(cells))):
@@ -71,7 +71,7 @@ def could_be_states(table: Table, name: str) -> bool:
 
 
 def neighbours(
-    table: Table, subject: str | None, times: Array | None = None
+    table: TextTable, subject: str | None, times: Array | None = None
 ) -> tuple[Array, Array]:
     """Each row that its subject has another after, and that other: in time, or in the file."""
     who = table.codes(subject)
@@ -80,7 +80,7 @@ def neighbours(
     return rows[:-1][within], rows[1:][within]
 
 
-def rises(table: Table, name: str, subject: str | None, sign: int = 1) -> bool:
+def rises(table: TextTable, name: str, subject: str | None, sign: int = 1) -> bool:
     """Whether a column is numbers that go up from row to row within every subject."""
     if not table.is_numeric(name):
         return False
@@ -90,12 +90,12 @@ def rises(table: Table, name: str, subject: str | None, sign: int = 1) -> bool:
     return bool(len(before) > 1 and (values[after] > values[before]).all())
 
 
-def combinations(table: Table, *names: str | None) -> int:
+def combinations(table: TextTable, *names: str | None) -> int:
     """How many different rows these columns have."""
     return len(pd.unique(table.combined([name for name in names if name])))
 
 
-def is_copy(table: Table, name: str, source: str) -> bool:
+def is_copy(table: TextTable, name: str, source: str) -> bool:
     """Whether a column is another moved by a row, where it is not blank."""
     copy, cells = table.column(name)[:2_000], table.column(source)[:2_000]
     known = table.codes(name)[:2_000] >= 0
@@ -105,7 +105,7 @@ def is_copy(table: Table, name: str, source: str) -> bool:
     return any(len(x) > 9 and x.all() for x in same) and not (copy == cells)[known].all()
 
 
-def as_times(table: Table, name: str, subject: str | None) -> Times | None:
+def as_times(table: TextTable, name: str, subject: str | None) -> Times | None:
     """A column as times, if it can be read so. Ambiguous dates take the shortest span."""
     with suppress(DataError):
         try:
@@ -116,16 +116,16 @@ def as_times(table: Table, name: str, subject: str | None) -> Times | None:
     return None
 
 
-def is_fixed(table: Table, subject: str | None, name: str) -> bool:
+def is_fixed(table: TextTable, subject: str | None, name: str) -> bool:
     return combinations(table, subject, name) == combinations(table, subject)
 
 
-def agree(table: Table, names: list[str]) -> bool:
+def agree(table: TextTable, names: list[str]) -> bool:
     """Whether columns are codes for the same thing."""
     return all(is_fixed(table, x, names[0]) and is_fixed(table, names[0], x) for x in names[1:])
 
 
-def stops(table: Table, name: str) -> Array | None:
+def stops(table: TextTable, name: str) -> Array | None:
     """The rows that only close a bout, if this column marks each bout's start and its stop."""
     if len(seen := {x.lower() for x in table.column(name)[:200]} - {"", "point"}) != 2:
         return None

@@ -26,12 +26,12 @@ from markovlik.io.layouts.sequences import (
 from markovlik.io.options import Options
 from markovlik.io.questions import EVENT, FILE_ORDER, ChoiceError, answer
 from markovlik.io.steps import skipped_steps
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.times import read_times
 from markovlik.text import listed, several
 
 
-def read_long(table: Table, options: Options) -> Data:
+def read_long(table: TextTable, options: Options) -> Data:
     """A row for each observation. The subject and the time are optional."""
     if not isinstance(options.state, str | int | None):
         raise DataError(f"A long table has one column of states, not {listed(options.state)}.")
@@ -122,7 +122,7 @@ def read_long(table: Table, options: Options) -> Data:
 
 
 def _placed(
-    table: Table, found: roles.Roles, subjects: Array, times: Times | None, notes: list[str]
+    table: TextTable, found: roles.Roles, subjects: Array, times: Times | None, notes: list[str]
 ) -> Array:
     """The rows that have a subject and a time, and do more than close a bout."""
     placed = subjects >= 0
@@ -150,7 +150,7 @@ def _placed(
 
 
 def _sorted(
-    table: Table, found: roles.Roles, rows: Array, levels: Array, times: Times | None
+    table: TextTable, found: roles.Roles, rows: Array, levels: Array, times: Times | None
 ) -> tuple[Array, Array, Array]:
     """Rows by record and time, their records, and without times the breaks before them.
 
@@ -173,7 +173,7 @@ def _sorted(
 
 
 def _in_time(
-    table: Table,
+    table: TextTable,
     options: Options,
     found: roles.Roles,
     times: Times,
@@ -217,7 +217,7 @@ def _in_time(
     return rows[keep], record[keep], skips[keep], replace(times.at(rows[keep]), step=step)
 
 
-def _cells(table: Table, options: Options, column: str, group: str | None) -> Data:
+def _cells(table: TextTable, options: Options, column: str, group: str | None) -> Data:
     """A whole sequence in each cell, such as AABC or home > cart > paid."""
     notes = [f"Each cell of '{column}' is a sequence."]
     weight = weights.find_weight(table, options, [column], True, notes)

@@ -12,13 +12,18 @@ from markovlik.data.labels import natural
 from markovlik.errors import LimitError
 from markovlik.io.objects import encode
 from markovlik.io.options import Options
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.limits import MAX_GROUPS
 from markovlik.text import listed, several
 
 
 def encode_cells(
-    table: Table, cells: Array, where: str, options: Options, notes: list[str], whole: bool = False
+    table: TextTable,
+    cells: Array,
+    where: str,
+    options: Options,
+    notes: list[str],
+    whole: bool = False,
 ) -> tuple[Array, list[str]]:
     return encode(cells, where, options.classes, notes, partial(table.parse, where=where), whole)
 
@@ -51,7 +56,7 @@ def by_record(data: Data, columns: Columns, rows: Array) -> Data:
     return replace(data, columns=replace(columns, rows=positions))
 
 
-def group_codes(table: Table, group: str | None) -> tuple[Array, list[str]]:
+def group_codes(table: TextTable, group: str | None) -> tuple[Array, list[str]]:
     """Each row's group, and the groups' names in natural order. Missing is a group of its own."""
     if group is None:
         return np.zeros(len(table.cells), np.int64), []
@@ -74,6 +79,6 @@ def empty_lines(skips: Array) -> str:
     return f"An empty line breaks a sequence, in {several(int(skips.sum()), 'place')}."
 
 
-def unused(table: Table, used: list[str | None]) -> list[str]:
+def unused(table: TextTable, used: list[str | None]) -> list[str]:
     others = table.others(used)
     return [*table.missing_codes(others), f"Other columns: {listed(others)}."] if others else []

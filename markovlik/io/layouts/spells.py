@@ -14,12 +14,12 @@ from markovlik.io.guess.headers import SURE, marks
 from markovlik.io.options import Options
 from markovlik.io.questions import EVENT, NONE, ChoiceError, answer
 from markovlik.io.steps import DAYS, TOLERANCE, gaps_between
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.times import read_times
 from markovlik.text import several
 
 
-def refuse_spells(table: Table, found: roles.Roles, times: Times | None, codes: Array) -> None:
+def refuse_spells(table: TextTable, found: roles.Roles, times: Times | None, codes: Array) -> None:
     """Ask where a column fills the gaps between rows, or times states that never repeat."""
     free = table.others([found.subject, found.time, found.state])[: traits.SEARCHED]
     before, after = traits.neighbours(table, found.subject)
@@ -45,7 +45,12 @@ def refuse_spells(table: Table, found: roles.Roles, times: Times | None, codes: 
 
 
 def _fillers(
-    table: Table, free: list[str], subject: str | None, times: Times, before: Array, after: Array
+    table: TextTable,
+    free: list[str],
+    subject: str | None,
+    times: Times,
+    before: Array,
+    after: Array,
 ) -> list[tuple[str, str]]:
     """The columns that say, for most rows, when the next will come."""
     start, following = times.values[before], times.values[after]
@@ -67,7 +72,7 @@ def _fillers(
 
 
 def expand(
-    table: Table,
+    table: TextTable,
     options: Options,
     found: roles.Roles,
     times: Times | None,
@@ -112,7 +117,7 @@ def expand(
 
 
 def _bounds(
-    table: Table,
+    table: TextTable,
     options: Options,
     found: roles.Roles,
     times: Times | None,

@@ -19,13 +19,13 @@ from markovlik.io.layouts.weights import ask_weight
 from markovlik.io.objects import counts
 from markovlik.io.options import Options
 from markovlik.io.questions import ChoiceError
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.text import listed, several
 
 TOTALS = {"skip": "a total, to be left out", "keep": "a state like the others"}
 
 
-def read_matrix(table: Table, options: Options) -> Data:
+def read_matrix(table: TextTable, options: Options) -> Data:
     """A matrix with a row for each state left and a column for each state entered."""
     side, notes = layouts.label_column(table), []
     labelled = side is not None
@@ -72,7 +72,7 @@ def read_matrix(table: Table, options: Options) -> Data:
 
 
 def _without_totals(
-    table: Table, frame: pd.DataFrame, totals: str | None, notes: list[str]
+    table: TextTable, frame: pd.DataFrame, totals: str | None, notes: list[str]
 ) -> pd.DataFrame:
     """A matrix without its margins. A sum that is not named as one raises a question."""
     if totals not in (None, RESCALE, *TOTALS):
@@ -99,7 +99,7 @@ def _without_totals(
     return frame
 
 
-def _numbers(table: Table, columns: list[str]) -> Array:
+def _numbers(table: TextTable, columns: list[str]) -> Array:
     """The cells of several columns as floats, with one rule for commas. Blanks are NaN."""
     block = table.block(columns)
     codes, cells = pd.factorize(block.ravel())
@@ -115,7 +115,7 @@ def _numbers(table: Table, columns: list[str]) -> Array:
 
 
 def _counted(
-    table: Table, frame: pd.DataFrame, layout: str | None, options: Options, notes: list[str]
+    table: TextTable, frame: pd.DataFrame, layout: str | None, options: Options, notes: list[str]
 ) -> Data:
     """Counts over the states in the table's own order, if its rows and its columns agree on one."""
     rows, columns = list(frame.index), list(frame.columns)
@@ -134,7 +134,7 @@ def _counted(
         raise DataError(f"{table.name}: {error}") from error
 
 
-def read_pairs(table: Table, options: Options) -> Data:
+def read_pairs(table: TextTable, options: Options) -> Data:
     """A row for each step, or for each kind of step with its count."""
     group = table.find_optional(options.group, "group")
     free = [x for x in table.others([group, options.weight]) if not table.numbers_rows(x)]
@@ -192,14 +192,14 @@ def read_pairs(table: Table, options: Options) -> Data:
     )
 
 
-def _alike(table: Table, free: list[str]) -> list[str]:
+def _alike(table: TextTable, free: list[str]) -> list[str]:
     """The two neighbouring columns that have the most values in common."""
     values = [set(table.sample(name)) for name in free[: traits.SEARCHED]]
     shares = [len(a & b) / max(len(a | b), 1) for a, b in pairwise(values)]
     return free[int(np.argmax(shares)) :][:2] if shares else free
 
 
-def _tally(table: Table, options: Options, free: list[str], ends: list[str]) -> str | None:
+def _tally(table: TextTable, options: Options, free: list[str], ends: list[str]) -> str | None:
     """The column of counts: named so, or the only numbers beside pairs that each come once."""
     if options.weight is not None:
         return table.find_optional(options.weight, "weight")

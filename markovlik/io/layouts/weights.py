@@ -9,13 +9,13 @@ from markovlik.io.guess import traits
 from markovlik.io.guess.headers import doubt, is_called, marks, tier
 from markovlik.io.options import JOIN, Options
 from markovlik.io.questions import NONE, ChoiceError, answer
-from markovlik.io.table import HEAD, Table
+from markovlik.io.table import HEAD, TextTable
 from markovlik.limits import MAX_CELLS
 from markovlik.text import listed
 
 
 def find_weight(
-    table: Table, options: Options, states: list[str], patterns: bool, notes: list[str]
+    table: TextTable, options: Options, states: list[str], patterns: bool, notes: list[str]
 ) -> str | None:
     """The column that says how often each row was seen, or a question if one might.
 
@@ -47,7 +47,7 @@ def find_weight(
     raise ask_weight(table, tallies, f"Each row holds a sequence, in {listed(states, 3)}.")
 
 
-def ask_weight(table: Table, tallies: list[str], said: str) -> ChoiceError:
+def ask_weight(table: TextTable, tallies: list[str], said: str) -> ChoiceError:
     added = [answer("weight", JOIN.join(tallies), "their sum")] if len(tallies) > 1 else []
     question = f"{said} Does a column of {table.name} say how many times it was seen?"
     once = answer("weight", NONE, "each row counts once")
@@ -56,7 +56,7 @@ def ask_weight(table: Table, tallies: list[str], said: str) -> ChoiceError:
     )
 
 
-def _could_count(table: Table, name: str) -> bool:
+def _could_count(table: TextTable, name: str) -> bool:
     cells = {x.removesuffix(".0").replace(",", "") for x in table.sample(name)}
     if not cells - {"0", "1"} or not all(map(str.isdecimal, cells)):
         return False
@@ -64,7 +64,7 @@ def _could_count(table: Table, name: str) -> bool:
     return is_called(name, "count") or not (other or traits.rises(table, name, None))
 
 
-def read_weights(table: Table, weight: str) -> Array:
+def read_weights(table: TextTable, weight: str) -> Array:
     """For each row, the sum of these columns of whole numbers."""
     for name in table.parts(weight):
         values = table.numbers(name)
@@ -76,7 +76,7 @@ def read_weights(table: Table, weight: str) -> Array:
     return np.sum([table.numbers(name) for name in table.parts(weight)], axis=0)
 
 
-def repeated(data: Data, table: Table, weight: str | None, rows: Array) -> tuple[Data, Array]:
+def repeated(data: Data, table: TextTable, weight: str | None, rows: Array) -> tuple[Data, Array]:
     """Each record as often as its row says, and the row behind each of the new records.
 
     Copies are dealt out in a fixed random order: robust errors and tests of constancy take

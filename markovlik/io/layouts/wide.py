@@ -24,12 +24,12 @@ from markovlik.io.layouts.sequences import (
 from markovlik.io.options import Options
 from markovlik.io.questions import FILE_ORDER, NONE
 from markovlik.io.steps import skipped_steps
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.io.times import MONTH, parse_times, read_times, unwrapped
 from markovlik.text import listed
 
 
-def read_wide(table: Table, options: Options) -> Data:
+def read_wide(table: TextTable, options: Options) -> Data:
     """A row for each sequence. Numbers or dates in the column names give the order and the gaps."""
     group = table.find_optional(options.group, "group")
     columns = _state_columns(table, replace(options, group=group))
@@ -58,7 +58,7 @@ def read_wide(table: Table, options: Options) -> Data:
 
 
 def _waves(
-    table: Table, columns: list[str], options: Options, notes: list[str]
+    table: TextTable, columns: list[str], options: Options, notes: list[str]
 ) -> tuple[list[str], Times, Array]:
     """The columns in order of time, their times, and whether a step is skipped before each."""
     skips = np.zeros(len(columns), bool)
@@ -87,7 +87,7 @@ def _stemless(names: list[str]) -> list[str]:
     return [name[len(word) + 1 :] for name in names] if shared else names
 
 
-def read_columns(table: Table, options: Options) -> Data:
+def read_columns(table: TextTable, options: Options) -> Data:
     """A column for each sequence, and perhaps one for the time."""
     columns = _state_columns(table, options)
     time, notes = layouts.index_column(table, options, "time", columns), []
@@ -117,7 +117,7 @@ def read_columns(table: Table, options: Options) -> Data:
     )
 
 
-def _state_columns(table: Table, options: Options) -> list[str]:
+def _state_columns(table: TextTable, options: Options) -> list[str]:
     columns = layouts.state_columns(table, options)
     if not columns:
         raise DataError(
@@ -128,7 +128,7 @@ def _state_columns(table: Table, options: Options) -> list[str]:
 
 
 def _skipped_in(
-    table: Table, times: Times, options: Options, notes: list[str]
+    table: TextTable, times: Times, options: Options, notes: list[str]
 ) -> tuple[Array, float | None]:
     return skipped_steps(
         times, times.values[:-1], times.values[1:], options.step, table.name, notes
@@ -136,7 +136,7 @@ def _skipped_in(
 
 
 def _block(
-    table: Table, cells: Array, skips: Array, names: Array, options: Options, notes: list[str]
+    table: TextTable, cells: Array, skips: Array, names: Array, options: Options, notes: list[str]
 ) -> tuple[Data, Array, Array]:
     """A sequence to a row, less blanks at either end; which rows had any; each code's column."""
     codes, states = encode_cells(table, cells.ravel(), table.name, options, notes)

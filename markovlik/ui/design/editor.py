@@ -23,7 +23,7 @@ _BUTTONS: dict[str, Literal["primary", "secondary", "tertiary"]] = {
 """style.css draws these three kinds of button as a disc, a ring and a dot."""
 
 
-class Design(NamedTuple):
+class EditedMethod(NamedTuple):
     """The rows that predict something: their numbers, their pieces and their weights."""
 
     numbers: list[int]
@@ -42,14 +42,14 @@ class Design(NamedTuple):
         return total.named(NAME)
 
 
-def edit() -> Design:
+def edit() -> EditedMethod:
     """Draw each piece with its weight, and a button for one more."""
     try:
         rows = _rows()
     except MarkovlikError as error:
         kit.say(str(error), "warning")
         rows = DEFAULT
-    design = Design([], [], [])
+    design = EditedMethod([], [], [])
     for number, row in enumerate(rows, 1):
         one = piece(row)
         with kit.container(gap=None, key=f"piece_{number}"):
@@ -72,7 +72,7 @@ def edit() -> Design:
     return design
 
 
-def find_best(model: BaseModel, theta: Array, design: Design, parameter: str) -> None:
+def find_best(model: BaseModel, theta: Array, design: EditedMethod, parameter: str) -> None:
     """The button that sets the sliders to the best weights, and its two options."""
     sign = kit.literal(model.symbols[model.parameters.index(parameter)])
     place = st.container()

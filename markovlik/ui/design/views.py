@@ -24,7 +24,7 @@ from markovlik.theory.comparison import Comparison
 from markovlik.theory.surface import RIVALS, Surface
 from markovlik.theory.weighting import efficiency_by_weights
 from markovlik.ui import kit, live
-from markovlik.ui.design.editor import Design
+from markovlik.ui.design.editor import EditedMethod
 from markovlik.ui.design.rows import NAME
 from markovlik.ui.explorer.views import Dial, Subject, kimura, noisy
 from markovlik.ui.screens import departures
@@ -65,7 +65,7 @@ def axes(model: BaseModel, theta: Array) -> dict[Dial, Array]:
 def cost(
     model: BaseModel,
     theta: Array,
-    design: Design,
+    design: EditedMethod,
     parameter: str,
     grid: dict[Dial, Array],
     below: Sequence[DeltaGenerator],
@@ -112,7 +112,9 @@ def cost(
     ]
 
 
-def gain(model: BaseModel, theta: Array, design: Design, controls: DeltaGenerator) -> list[str]:
+def gain(
+    model: BaseModel, theta: Array, design: EditedMethod, controls: DeltaGenerator
+) -> list[str]:
     """The errors of the least-false chain under a departure, against the efficiency."""
     chain = as_chain_model(model)
     with controls:
@@ -140,7 +142,9 @@ def gain(model: BaseModel, theta: Array, design: Design, controls: DeltaGenerato
     ]
 
 
-def _surface(model: BaseModel, theta: Array, design: Design, grid: dict[Dial, Array]) -> Surface:
+def _surface(
+    model: BaseModel, theta: Array, design: EditedMethod, grid: dict[Dial, Array]
+) -> Surface:
     """A move of a weight, or of the point within the plane, needs no new blocks."""
     named = {dial.name: ticks for dial, ticks in grid.items()}
     fixed = [x for name, x in zip(model.parameters, theta, strict=True) if name not in named]

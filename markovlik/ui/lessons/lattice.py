@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from markovlik.lattice.tradeoff import Tradeoff, tradeoff
+from markovlik.lattice.tradeoff import BlockTradeoff, tradeoff
 from markovlik.plots.lattice import efficiency_against_cost
 from markovlik.ui import kit, live
 from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
@@ -11,7 +11,7 @@ THETA, WIDEST = [0.0, 0.4], 8
 
 
 @cache
-def _strip(width: int, most: int) -> Tradeoff:
+def _strip(width: int, most: int) -> BlockTradeoff:
     return tradeoff(THETA, width, range(most + 1))
 
 

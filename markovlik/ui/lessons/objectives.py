@@ -16,7 +16,7 @@ from markovlik.ui.lessons.frame import HEIGHT, Lesson, Onward, Step
 
 SHORT = "000111000100"
 SWITCH = [0.2, 0.2]
-BETA_KNOWN = own_model.Preset("", "rest, alpha\n0.2, rest", {"alpha": own_model.UNIT})
+BETA_KNOWN = own_model.ModelPreset("", "rest, alpha\n0.2, rest", {"alpha": own_model.UNIT})
 
 
 @cache

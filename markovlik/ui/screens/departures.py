@@ -30,7 +30,7 @@ PRESETS: dict[str, dict[str, object]] = {
 
 
 @dataclass(frozen=True)
-class Choice:
+class DepartureChoice:
     """A departure, its Python, what ε means in it, and the range and default of ε."""
 
     departure: departures.Departure
@@ -65,7 +65,7 @@ def choose_kind(model: Model) -> str:
     )
 
 
-def describe(kind: str, model: Model, theta: Array) -> Choice:
+def describe(kind: str, model: Model, theta: Array) -> DepartureChoice:
     """The chosen departure, with the controls that it needs."""
     if kind == "typed":
         return _typed(model)
@@ -79,7 +79,7 @@ def describe(kind: str, model: Model, theta: Array) -> Choice:
         )
         about = "The truth multiplies the odds of going back to the state before last by exp(ε)."
         code = "lambda *given: mk.departures.second_order(*given, keep_pairs=False)"
-        return Choice(
+        return DepartureChoice(
             partial(departures.second_order, keep_pairs=keep),
             "mk.departures.second_order" if keep else code,
             f"{about} Pairs keep their law, and ML and QL see only pairs." if keep else about,
@@ -99,10 +99,10 @@ def describe(kind: str, model: Model, theta: Array) -> Choice:
     }[kind]
     low, high = departures.reach(model, theta, function)
     code = f"mk.departures.{function.__name__}"
-    return Choice(function, code, about, (0.999 * low, 0.999 * high), 0.1)
+    return DepartureChoice(function, code, about, (0.999 * low, 0.999 * high), 0.1)
 
 
-def epsilon_slider(choice: Choice, model: Model) -> tuple[float, list[float]]:
+def epsilon_slider(choice: DepartureChoice, model: Model) -> tuple[float, list[float]]:
     """ε, and the values that curves are computed at: the slider's own, fewer for a large model.
 
     While a slider that needs new curves is held, they have about nine points.
@@ -122,7 +122,7 @@ def epsilon_slider(choice: Choice, model: Model) -> tuple[float, list[float]]:
     return epsilon, sorted({*grid, epsilon})
 
 
-def _typed(model: Model) -> Choice:
+def _typed(model: Model) -> DepartureChoice:
     k = len(model.states)
     text = kit.text(
         f"True matrix, on {kit.literal(', '.join(model.states))}",
@@ -144,7 +144,7 @@ def _typed(model: Model) -> Choice:
     matrix = departures.read_matrix(text, model)
     about = "The truth moves in a line from the model at θ (ε = 0) to your matrix (ε = 1)."
     code = f"mk.departures.toward({matrix.tolist()})"
-    return Choice(departures.toward(matrix), code, about, (0.0, 1.0), 1.0)
+    return DepartureChoice(departures.toward(matrix), code, about, (0.0, 1.0), 1.0)
 
 
 def _example(model: Model) -> str:

@@ -23,7 +23,7 @@ from markovlik.text import call
 from markovlik.ui import kit
 from markovlik.ui.downloads import Shown
 from markovlik.ui.models import pl_slider, ql_slider
-from markovlik.ui.own_model import UNIT, Preset, typed_model
+from markovlik.ui.own_model import UNIT, ModelPreset, typed_model
 from markovlik.ui.own_model import settings as preset_settings
 from markovlik.ui.screens import chain
 from markovlik.ui.screens.visible import TINTS
@@ -65,7 +65,7 @@ def choose_model(
 
 def _template(k: int) -> dict[str, object]:
     rows = (", ".join("rest" if i == j else "a" for j in range(k)) for i in range(k))
-    return preset_settings(Preset("", "\n".join(rows), {"a": UNIT}))
+    return preset_settings(ModelPreset("", "\n".join(rows), {"a": UNIT}))
 
 
 def offer_distance(loaded: Loaded[Data]) -> None:

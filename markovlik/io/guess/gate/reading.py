@@ -10,7 +10,7 @@ from markovlik.io.guess.headers import date_part
 from markovlik.io.options import Options
 from markovlik.io.questions import Answer, ChoiceError
 from markovlik.io.states import as_labels, merges_from, missing_among
-from markovlik.io.table import Table
+from markovlik.io.table import TextTable
 from markovlik.text import listed
 
 
@@ -21,7 +21,7 @@ class Reading:
     name: str
     data: Data
     options: Options
-    table: Table | None = None
+    table: TextTable | None = None
 
     @cached_property
     def markers(self) -> list[str]:
@@ -79,7 +79,7 @@ class Reading:
         return ChoiceError(question, next(iter(answers[0].options)), answers)
 
 
-def _doubt(table: Table, name: str) -> tuple[bool, bool, bool]:
+def _doubt(table: TextTable, name: str) -> tuple[bool, bool, bool]:
     """A key that sorts columns, the likeliest to hold states first."""
     timing = traits.names_a_time(name) or traits.is_dates(table, name) or bool(date_part(name))
     idle = timing or table.numbers_rows(name) or len(table.labels(name)) < 2
