@@ -1,6 +1,7 @@
 """Models: maps from parameters θ to transition matrices P, or to hidden chains."""
 
-from markovlik.models.base import BaseModel, Model
+from markovlik.models.base import BaseModel as BaseModel
+from markovlik.models.base import Model
 from markovlik.models.builtin import (
     equicorrelation,
     general,
@@ -12,13 +13,12 @@ from markovlik.models.builtin import (
     reflecting_walk,
     two_state,
 )
-from markovlik.models.hidden_chains import HiddenModel, hidden, noisy_two_state
+from markovlik.models.hidden_chains import HiddenModel as HiddenModel
+from markovlik.models.hidden_chains import hidden, noisy_two_state
 from markovlik.models.pairs import from_pairs, reversible
 from markovlik.models.typed import custom
 
 __all__ = [
-    "BaseModel",
-    "HiddenModel",
     "Model",
     "custom",
     "equicorrelation",

@@ -79,7 +79,8 @@ def test_both_pages_use_the_order_of_ql_that_a_link_gives():
 @pytest.mark.parametrize("model", NAMES)
 def test_every_model_runs_on_both_pages(model):
     answered("finite_samples", model=model, n=20, replicates=10)
-    answered("wrong_model", model=model, departure="typed")
+    if model != "noisy_two_state":  # it has no transition matrix to depart from
+        answered("wrong_model", model=model, departure="typed")
 
 
 def test_the_sweep_and_a_single_replicate():
