@@ -7,14 +7,13 @@ import streamlit as st
 from markovlik.order import select_order
 from markovlik.plots.order import evidence
 from markovlik.text import call
-from markovlik.ui import kit
+from markovlik.ui import kit, visits
 from markovlik.ui.downloads import Shown, downloads, seen
 from markovlik.ui.screens import order
 from markovlik.ui.upload import load_data
 
 VIEWS = {
     "evidence": ("Evidence", order.evidence),
-    "methods": ("Methods", order.methods),
     "length": ("Length", order.length),
     "contexts": ("Contexts", order.contexts),
     "parts": ("Side by side", order.parts),
@@ -35,11 +34,13 @@ def settings() -> dict:
         key="confirm",
         help="Repeat each test against tables redrawn within each context. It should agree.",
     )
-    randomise = kit.toggle(
-        "Randomisation test",
-        key="randomise",
-        help="Papapetrou and Kugiumtzis' test: compare the CMI with that of shuffled sequences.",
-    )
+    with st.expander("Another test", expanded="randomise" in visits.current().settings):
+        randomise = kit.toggle(
+            "Randomisation test",
+            key="randomise",
+            help="Papapetrou and Kugiumtzis' test: compare the conditional mutual information with "
+            "that of shuffled sequences. It does not change the answer.",
+        )
     options = {"max_order": highest, "confirm": confirm, "randomise": randomise}
     options = {name: value for name, value in options.items() if value}
     if confirm or randomise:
@@ -52,6 +53,9 @@ def settings() -> dict:
 
 
 def analyse() -> None:
+    if visits.current().settings.get("view") == "methods":  # such a link opens the fold
+        visits.write({"view": "evidence"})
+        st.session_state[order.OTHER_RULES] = True
     loaded = load_data("mitochondrion")
     data = loaded.data
     side, stage = st.columns([1, 3.6], gap="medium")

@@ -26,8 +26,10 @@ _SURROGATES = {
 
 
 @figure_of.register
-def evidence(result: OrderSelection) -> Figure:
+def evidence(result: OrderSelection, *, bias_limit: bool = True) -> Figure:
     """The CMI against its limits, and the p-values against theirs, by order.
+
+    Without `bias_limit`, the only limit drawn is that of the default test.
 
     >>> from markovlik.order import select_order
     >>> evidence(select_order("AABAB" * 40, 3))["data"][0]["name"]
@@ -72,7 +74,7 @@ def evidence(result: OrderSelection) -> Figure:
     limit = {"mode": "lines", "line": {"color": _LIMIT, "dash": "dash", "width": 2}} | right
     traces = [
         curve("significance limit", "cmi_limit", _LIMIT, "dash"),
-        curve("bias limit", "bias_limit", GREY, "dot"),
+        *([curve("bias limit", "bias_limit", GREY, "dot")] if bias_limit else []),
         curve("data (filled: significant)", "cmi", ACCENT, "solid", marker=dots, legendrank=1),
         {"x": ends, "y": [cut, cut], "showlegend": False, "hoverinfo": "skip"} | limit,
         pvalues("moment test", "p_moment", dots, showlegend=False),
@@ -84,6 +86,11 @@ def evidence(result: OrderSelection) -> Figure:
             if column in table
         ),
     ]
+    information: Spec = {"title": {"text": "CMI, nats"}, "type": "log", "tickformat": ".2~g"}
+    drawn = table[["cmi", "cmi_limit"]].to_numpy()
+    drawn = drawn[drawn > 1e-12]
+    if drawn.size and 5 < drawn.max() / drawn.min() < 1000:
+        information["dtick"] = "D2"  # 1, 2 and 5, since labels at every digit would overlap
     across = {"title": {"text": "order m"}, "range": ends, "dtick": 1 + len(orders) // 16}
     ticks = {"tickvals": [1, 1e-2, 1e-4, 1e-6, 1e-8, _SMALLEST_P]}
     labels = ["1", "0.01", *(f"10<sup>−{power}</sup>" for power in (4, 6, 8)), "≤10<sup>−10</sup>"]
@@ -92,7 +99,7 @@ def evidence(result: OrderSelection) -> Figure:
         **panels(["Information that lag m adds", "Evidence for it"]),
         xaxis=across,
         xaxis2=across,
-        yaxis={"title": {"text": "CMI, nats"}, "type": "log", "tickformat": ".2~g"},
+        yaxis=information,
         yaxis2={"title": {"text": "p-value"}, "type": "log", "range": [0.5, -10.6]}
         | {**ticks, "ticktext": labels},
         legend={"y": 1.1},

@@ -52,6 +52,14 @@ def test_each_view_answers_and_its_python_gives_the_same(settings, shown, capsys
     assert answer.startswith("Order 4") and answer in words(app)
 
 
+@pytest.mark.parametrize(("settings", "opened"), [({}, False), ({"view": "methods"}, True)])
+def test_the_other_rules_are_behind_a_fold_that_a_link_can_open(settings, opened):
+    app = app_test("order", max_order=5, **settings)
+    curves = [trace.get("name") for trace in figures(app)["evidence"]["data"]]
+    assert "Order 4" in words(app) and not app.toast
+    assert ("Peres–Shields" in words(app)) == ("bias limit" in curves) == opened
+
+
 def test_a_table_of_counts_says_what_it_cannot_do():
     app = app_test("order", data="onegin", view="length")
     assert "Order 2 or more" in words(app) and "no prefixes" in errors(app)[0]

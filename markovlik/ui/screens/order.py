@@ -14,30 +14,47 @@ from markovlik.transitions.fitting import context_table
 from markovlik.ui import kit, live, save
 from markovlik.ui.downloads import Shown
 
+OTHER_RULES = "other_rules"
+"""The key of the fold that holds the rules other than the default."""
 _STUDY_ORDER = 7
 
 
 def evidence(result: OrderSelection) -> Shown:
-    live.plot(
-        plots.evidence(result),
-        key="evidence",
-        alt=f"Conditional mutual information and p-values against their limits. {result.answer}",
-        table=result.tests_section().table,
+    """The default test alone. While the fold below it is open, the other rules join in."""
+    stage = st.container(gap="xsmall")
+    fold = st.expander(
+        "What other rules say, such as AIC and BIC", key=OTHER_RULES, on_change="rerun"
     )
-    kit.say(
-        "Conditional mutual information (CMI) is what the symbol m places back adds to the nearer "
-        "ones. Chance alone raises it as contexts become rare, so read it against the significance "
-        "limit, which is the moment test's. The bias limit is a rougher rule, and fails on sparse "
-        "counts. A limit or CMI of 0 or less is not drawn."
-        + (" Surrogate p-values stop at 1/(surrogates + 1)." if result.surrogates else ""),
-        "note",
-    )
-    return Shown(code=["print(result.table)"])
+    with stage:
+        live.plot(
+            plots.evidence(result, bias_limit=bool(fold.open)),
+            key="evidence",
+            alt="Conditional mutual information and p-values against their limits. "
+            + result.answer,
+            table=result.tests_section().table,
+        )
+        kit.say(
+            "Conditional mutual information (CMI) is what the symbol m places back adds to the "
+            "nearer ones. Chance alone raises it as contexts become rare, so read it against the "
+            "significance limit. A limit or CMI of 0 or less is not drawn."
+            + (" Surrogate p-values stop at 1/(surrogates + 1)." if result.surrogates else ""),
+            "note",
+        )
+    shown = Shown(code=["print(result.table)"])
+    if fold.open:
+        with fold:
+            shown += other_rules(result)
+    return shown
 
 
-def methods(result: OrderSelection) -> Shown:
+def other_rules(result: OrderSelection) -> Shown:
     with kit.progress("Comparing the methods") as progress:
         result.compare(progress=progress)
+    kit.say(
+        "The answer above is the moment test's. The bias limit, now drawn in the figure, is a "
+        "rougher rule that fails on sparse counts.",
+        "note",
+    )
     kit.show(sections := [result.comparison_section(), result.criteria_section()])
     return Shown(sections, code=["print(result.comparison, result.criteria)"])
 
