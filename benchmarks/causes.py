@@ -10,7 +10,9 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ from markovlik.explain.causes import KINDS, LAYERS
 TRUTHS = [(), (), *((kind,) for kind in KINDS), *(x for x in combinations(KINDS, 2) if x != LAYERS)]
 SURVEY, DIARY, STATION = (700, 9, "YS"), (60, 120, "D"), (1, 7000, "D")
 """Records, their length, and the spacing of their dates."""
+COLUMNS = "income", "smoker"
 UNSEEN = 80
 """Steps before a record is first seen, so that it starts in its own equilibrium."""
 
@@ -103,6 +106,26 @@ def recovery(sets: int) -> None:
     report("Wrong", "; ".join(wrong) or "none")
 
 
+def verdicts(samples: int) -> None:
+    """How often `check` doubts a model that is fitted to data which it made itself."""
+    rng = np.random.default_rng(1)
+    families: dict[tuple[str, ...], Callable[[mk.Data], Any]] = {
+        (): mk.fit,
+        ("memory",): partial(mk.fit_order, order=2),
+        ("covariates", "duration"): partial(mk.fit_covariates, covariates=COLUMNS, duration=True),
+        ("classes",): partial(mk.fit_mixture, starts=4),
+        ("regimes",): partial(mk.fit_hidden, order=1, starts=4),
+    }
+    for causes, fit_of in families.items():
+        truths = [fit_of(simulated(causes, rng)) for _ in range(4)]
+        fits = [fit_of(truths[i % 4].simulate(rng=rng)) for i in range(samples)]
+        doubted = [bool(fit.check().failed) for fit in fits if not getattr(fit, "withheld", "")]
+        report(
+            f"True model doubted, {' + '.join(causes) or 'one chain'}",
+            f"{sum(doubted)} of {len(doubted)}",
+        )
+
+
 def fort_collins() -> mk.Data:
     table = pd.read_csv(public("fort_collins.csv"))
     table["date"] = pd.to_datetime(table[["year", "month", "day"]])
@@ -134,4 +157,5 @@ def cost() -> None:
 
 if __name__ == "__main__":
     cost()
+    verdicts(100)
     recovery(int(sys.argv[1]) if sys.argv[1:] else 4 * len(TRUTHS))

@@ -49,12 +49,11 @@ class Residuals:
         if data.codes is None or data.sites:
             raise NoEstimateError("This check needs sequences, and not counts or aligned sites.")
         self._pooled = pooled
-        self._follows_past = process.layer is not None or process.uses_age or process.order > 1
+        self._follows_past = process.follows_past
         cells = _MOST_RUNNING if self._follows_past else _MOST_CELLS
         most = min(MOST_CHECKED, cells // len(data.states))
         # A prefix has no groups, on which a term may rest, so a model with terms runs over all.
-        has_terms = len(process.setting(data, data.starts[:0], {})) > 0
-        part = data.prefix(most) if data.n_symbols > most and not has_terms else data
+        part = data.prefix(most) if data.n_symbols > most and not process.has_setting else data
         run = Filter(process, part)
         self.order, self.steps, self.chances = process.order, run.steps, run.predicted(most)
         if len(run.steps) > most:

@@ -102,30 +102,34 @@ class Search:
         terms, layers = self.offers.of_kind("memory", *TERMS), self.offers.of_kind(*LAYERS)
         costs = [1] * len(terms) + [4] * len(layers)
         for label, report in stages(stage(progress, 0, 0.45), [*terms, *layers], costs):
-            self.singles[label] = (self._layer_alone if label in layers else self._alone)(
-                label
-            ).recipe
+            alone = self._layer_alone(label) if label in layers else self._alone(label)
+            self.singles[label] = alone.recipe
             report(1.0)
         without_layer = self._terms_together(terms)
         if "memory" in self.singles:
             self.singles["memory"] = self._least([self._merged(), self.singles["memory"]]).recipe
             self._offer(self.trials(self.singles["memory"]))
-        progress(0.6)
+        if layers:
+            self._layers_together(layers, without_layer, stage(progress, 0.6, 1))
+        progress(1.0)
 
+    def _layers_together(
+        self, layers: list[str], without_layer: Recipe, progress: Progress
+    ) -> None:
+        """Each layer on the terms that were found, and then stepwise from the best."""
         found = [self.singles[kind] for kind in layers]
         pairs = [(kind, under) for kind in layers for under in self._grounds(without_layer)]
-        for (kind, under), report in stages(stage(progress, 0.6, 0.85), pairs):
+        for (kind, under), report in stages(stage(progress, 0, 0.6), pairs):
             found += self._layer_on(under, kind)
             report(1.0)
         while found and (start := self._least(found)).cost < self.best.cost:
             if self._admitted(start):
                 self._stepwise(start.recipe, self._moves_under_layer)
             found = [recipe for recipe in found if recipe != start.recipe]
-        if self.best.recipe.layer is None and layers:
+        if self.best.recipe.layer is None:
             start = self._least(self.singles[kind] for kind in layers)
             if self._hides_past(start):
                 self._stepwise(start.recipe, self._moves_under_layer)
-        progress(1.0)
 
     # Without a hidden layer
 

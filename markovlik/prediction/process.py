@@ -46,6 +46,12 @@ class Process:
     """The symbols of history that the chances depend on."""
     uses_age: bool = False
     layer: Layer | None = None
+    has_setting: bool = False
+
+    @property
+    def follows_past(self) -> bool:
+        """Whether the chances depend on more of the past than the present state."""
+        return self.layer is not None or self.uses_age or self.order > 1
 
     def chances(self, past: Past) -> Array:
         """Of shape (hidden states or 1, steps, k); NaN for a step that the fit cannot speak of."""

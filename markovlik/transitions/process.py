@@ -26,6 +26,7 @@ class WithTerms(Process):
         self._fills = frame.specification.fill
         terms = list(frame.design.variables.values())
         self.outside = [term for term in terms if not isinstance(term, Earlier | Duration)]
+        self.has_setting = bool(self.outside)
         self.uses_age = any(isinstance(term, Duration) for term in terms)
 
     def setting(self, data: Data, at: Array, fill: Mapping[str, object] | None = None) -> Array:

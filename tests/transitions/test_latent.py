@@ -18,7 +18,7 @@ from markovlik.errors import DataError, LimitError, ModelError, NoEstimateError
 from markovlik.numerics import chain
 from markovlik.prediction.filtering import Filter
 from markovlik.transitions.latent import ladder, search, starts
-from markovlik.transitions.latent.recursions import Classes, Prefixes, Products, Records
+from markovlik.transitions.latent.recursions import Mixture, Prefixes, Products, Records
 from markovlik.transitions.specification import Specification
 
 REFERENCE, COMBINED = reference("extensions"), reference("combined")
@@ -109,7 +109,7 @@ def looped(model, point, data):
 
 
 RECURSIONS = {
-    "classes": lambda timeline: Classes.of(Records.of(timeline)),
+    "classes": lambda timeline: Mixture.of(Records.of(timeline)),
     "prefixes": lambda timeline: Prefixes(Records.of(timeline), timeline.own_opening),
     "products": Products.of,
 }

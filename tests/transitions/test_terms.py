@@ -224,6 +224,8 @@ def test_counted_groups_have_woolfs_interval_and_pearsons_test():
     tables = np.swapaxes([*counts.values()], 0, 1)
     x2 = [stats.chi2_contingency(table, correction=False).statistic for table in tables]
     assert fit.tests().loc["arm", "p"] == pytest.approx(stats.chi2(2).sf(sum(x2)))
+    with pytest.raises(DataError, match="sequences themselves"):
+        fit.score(data)
     moves = fit.differences("arm").table
     assert moves["statistic"].tolist() == pytest.approx(sorted(x2, reverse=True))
 

@@ -25,7 +25,7 @@ from markovlik.transitions.effects import Effects
 from markovlik.transitions.frame import ModelFrame
 
 
-class Tally(NamedTuple):
+class OptionCounts(NamedTuple):
     """By option: the expected counts given the data, and those that the chances predict."""
 
     seen: Array
@@ -117,15 +117,15 @@ class Emissions:
         padding = np.full((*by_option.shape[:-1], 1), nothing)
         return np.concatenate([by_option, padding], axis=-1).take(self.option, axis=-1)
 
-    def tally(self, emitted: Array, chances: Array) -> Tally:
+    def tally(self, emitted: Array, chances: Array) -> OptionCounts:
         """From the expected counts of the emissions, and the options' chances."""
         seen = totals(emitted, self.option, len(self.row) + 1)[..., :-1]
-        return Tally(seen, self._row_totals(seen) * chances)
+        return OptionCounts(seen, self._row_totals(seen) * chances)
 
     def by_cell(self, by_option: Array) -> Array:
         return totals(by_option, self.cell, len(self.context))
 
-    def rescaled(self, cells: Array, tally: Tally) -> Array:
+    def rescaled(self, cells: Array, tally: OptionCounts) -> Array:
         """Counts whose shares are the cells after one step of iterative scaling.
 
         Without terms they are the expected counts themselves, and the step is the exact one of EM.
@@ -157,7 +157,7 @@ class Emissions:
         mean = np.add.reduceat(chances[..., None] * logs, self._firsts, axis=1)[:, self.row]
         return logs - mean, mean
 
-    def bend(self, slopes: Array, mean: Array, tally: Tally) -> Array | float:
+    def bend(self, slopes: Array, mean: Array, tally: OptionCounts) -> Array | float:
         """Σ count × (∂²p)/p, from `derivatives`. It is 0 where p is linear in θ."""
         if not (q := len(self.tilted)):
             return 0.0

@@ -18,7 +18,7 @@ from markovlik.transitions.frame import ModelFrame
 from markovlik.transitions.latent import starts as starting
 from markovlik.transitions.latent.emissions import Emissions
 from markovlik.transitions.latent.likelihood import Latent, Pooled
-from markovlik.transitions.latent.recursions import Classes, Products, Recursion, recursion_for
+from markovlik.transitions.latent.recursions import Mixture, Products, Recursion, recursion_for
 from markovlik.transitions.latent.search import LOWER_TRIES, Peak, race, search
 from markovlik.transitions.logits.likelihood import Logits, logits_of
 from markovlik.transitions.specification import Specification
@@ -112,7 +112,7 @@ class Ladder:
     def _single(self) -> Peak:
         """With one hidden state, all the data are as one record."""
         emissions, effects = self.emissions, self._pooled_effects()
-        whole = Classes(sparse.csr_array(emissions.totals[None]))
+        whole = Mixture(sparse.csr_array(emissions.totals[None]))
         pooled = Pooled(emissions.counts, effects, np.zeros((len(effects),) * 2))
         model = Latent(emissions, whole, False, 1, pooled)
         point = model.normalised(race(model, starting.alike(model, 1)).counts)

@@ -20,7 +20,7 @@ from markovlik.engine.region import Free, Region
 from markovlik.numerics.linalg import chunks, divide
 from markovlik.prediction.filtering import Filter
 from markovlik.prediction.process import NEVER
-from markovlik.transitions.latent.emissions import Emissions, Tally, totals
+from markovlik.transitions.latent.emissions import Emissions, OptionCounts, totals
 from markovlik.transitions.latent.process import LatentProcess
 from markovlik.transitions.latent.recursions import Factors, Recursion
 
@@ -46,7 +46,7 @@ class FirstSlopes(NamedTuple):
     gradient: Array
     counts: Array
     cost: Array
-    tally: Tally
+    tally: OptionCounts
 
 
 class Slopes(NamedTuple):

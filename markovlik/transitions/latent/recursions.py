@@ -4,7 +4,7 @@ The likelihood is a sum of products of factors: the chance of the first hidden s
 switch, and of each emission. Its Hessian in θ is the recursion's *curvature*, which comes from
 pairs of different factors, plus each factor's expected count times (∂²p)/p.
 
-Classes      There are no switches, so each record's counts of the emissions are enough.
+Mixture      Classes have no switches, so each record's counts of the emissions are enough.
 Prefixes     Regimes in many short records: one loop over the few steps. Records that begin alike
              share a node of a tree of prefixes, and all nodes of one depth are worked at once.
 Products     Regimes in long records: the pairwise products of numerics/forward.py.
@@ -67,7 +67,7 @@ class Recursion:
         """The same for a part of the data, spread evenly over them."""
         raise NotImplementedError
 
-    def coarse(self) -> "Classes | None":
+    def coarse(self) -> "Mixture | None":
         """Long stretches taken as records, whose classes suggest regimes that last."""
         return None
 
@@ -102,7 +102,7 @@ class Records:
         return Blocks(members @ scores, np.bincount(block, self.lengths))
 
 
-class Classes(Recursion):
+class Mixture(Recursion):
     """`table` has the counts of the emissions in each record. Equal rows are worked out once."""
 
     def __init__(self, table: sparse.csr_array, records: Records | None = None) -> None:
@@ -114,7 +114,7 @@ class Classes(Recursion):
         self.records, self.size, self._columns = records, 1 + self.rows.nnz // 4, self.rows.T
 
     @classmethod
-    def of(cls, records: Records) -> "Classes":
+    def of(cls, records: Records) -> "Mixture":
         emissions = records.emissions[spans(records.begins, records.lengths)]
         parts = np.ones(len(emissions), np.int32), emissions, np.append(0, records.lengths.cumsum())
         table = sparse.csr_array(parts, shape=(len(records.begins), records.nothing + 1))
@@ -159,7 +159,7 @@ class Classes(Recursion):
         return (top + np.log(total))[:, 0] @ self.repeats, weights / total
 
 
-class Level(NamedTuple):
+class Depth(NamedTuple):
     """The prefixes of one length, in order of their parents.
 
     For each: its `parent`, its last `emission`, and the records that pass `through` it or `end`
@@ -178,7 +178,7 @@ class Prefixes(Recursion):
     """With `holds`, the first regime governs the first step as well as the first symbol."""
 
     def __init__(self, records: Records, holds: bool) -> None:
-        self.records, self.holds, self.levels = records, holds, list[Level]()
+        self.records, self.holds, self.levels = records, holds, list[Depth]()
         going, node = np.arange(len(records.begins)), np.zeros(len(records.begins), np.intp)
         self.which, ended, kinds = np.zeros(len(going), np.intp), 0, records.nothing + 1
         for t in range(records.lengths.max()):
@@ -187,7 +187,7 @@ class Prefixes(Recursion):
             end = np.bincount(node[last], minlength=len(keys))
             self.which[going[last]] = ended + np.cumsum(end > 0)[node[last]] - 1
             parents, families = np.unique(keys // kinds, return_index=True)
-            level = Level(keys // kinds, keys % kinds, np.bincount(node), end, parents, families)
+            level = Depth(keys // kinds, keys % kinds, np.bincount(node), end, parents, families)
             self.levels.append(level)
             going, node, ended = going[~last], node[~last], ended + int((end > 0).sum())
         self.size = sum(len(level.parent) for level in self.levels)
@@ -293,12 +293,12 @@ class Products(Recursion):
         matrix = self.matrix[begins[:, None] + np.arange(PIECE)].ravel()
         return replace(self, matrix=matrix, edges=begins[:1])
 
-    def coarse(self) -> Classes | None:
+    def coarse(self) -> Mixture | None:
         if self.size < COARSE_STRETCHES * 16:
             return None
         edges = np.arange(COARSE_STRETCHES + 1) * self.size // COARSE_STRETCHES
         emissions, nothing = self.timeline.emissions, self.timeline.nothing
-        return Classes(sparse.csr_array(counting.dense(emissions, nothing, 1, edges)))
+        return Mixture(sparse.csr_array(counting.dense(emissions, nothing, 1, edges)))
 
     def value(self, chances: Factors) -> Array:
         return self.forward.value(self.timeline.matrices(*chances))
@@ -333,7 +333,7 @@ class Products(Recursion):
 def recursion_for(timeline: Timeline, switching: bool) -> Recursion:
     records = Records.of(timeline)
     if not switching:
-        return Classes.of(records)
+        return Mixture.of(records)
     longest = MANY_SHORT if len(records.begins) >= MANY else SHORT
     if records.lengths.max() <= longest and timeline.data.clustered:
         return Prefixes(records, timeline.own_opening)
