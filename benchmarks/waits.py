@@ -70,6 +70,13 @@ def on_data(data: Callable[[], mk.Data]) -> Jobs:
         "select_order, permuted": lambda x: mk.select_order(x, confirm=True, randomise=True),
         "context_table": lambda x: mk.context_table(x, 2),
         "fit_order": lambda x: mk.fit_order(x, 3, merge=True),
+        "fit_covariates, duration": lambda x: mk.fit_covariates(x, duration=True, shared=True),
+        "fit_hidden, a term": lambda x: mk.fit_hidden(x, covariates="dose"),
+        "score": lambda x: mk.fit_order(x, 2).score(x),
+        "predict": lambda x: mk.fit_covariates(x, "dose", shared=True).predict(x),
+        "forecast": lambda x: mk.fit_covariates(x, duration=True).forecast(None, 100),
+        "simulate from a fit": lambda x: mk.fit_covariates(x, "dose", shared=True).simulate(rng=1),
+        "check": lambda x: mk.fit_order(x, 2).check(),
         "fit_covariates": lambda x: mk.fit_covariates(x, "dose"),
     }
     for name, call in calls.items():

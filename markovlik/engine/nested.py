@@ -101,7 +101,7 @@ def term_test(
     axes = axes[:, lengths > 1e-9 * lengths.max(initial=0)]
     flat = axes.T @ at.flat[0]
     leans, directions = np.linalg.eigh(flat @ flat.T)
-    contrasts = axes @ directions[:, leans < at.objective.region.lean**2]
+    contrasts = axes @ directions[:, leans < at.objective.region.flat_tolerance**2]
     if not contrasts.size:
         return UNTESTED
     bread, found = contrasts.T @ at.bread[0], at.theta[0] @ contrasts

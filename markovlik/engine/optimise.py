@@ -42,7 +42,7 @@ def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress)
     result = Optimum(theta.copy(), value.copy(), np.zeros(len(theta), bool))
     index, mu = np.arange(len(theta)), np.full(slack.shape, barrier)
     dual = mu / slack
-    ridge = np.diag(np.where(region.bounded, 1e-9 / region.width**2, region.drag * tolerance))
+    ridge = np.diag(np.where(region.bounded, 1e-9 / region.width**2, region.damping * tolerance))
     for taken in range(MOST_STEPS):
         progress(taken / (taken + USUAL_STEPS / 2))
         gradient, hessian = problem.lagrangian(theta, dual)

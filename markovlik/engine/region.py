@@ -20,11 +20,11 @@ class Region:
     """Whether every constraint is linear in θ."""
     stride = np.inf
     """The longest step that the optimiser takes."""
-    drag = 1.0
+    damping = 1.0
     """The curvature that stills a flat direction, as a multiple of the objective's tolerance."""
     least_information = 0.0
     """Under this a direction of θ is flat, whatever the information in the others."""
-    lean = 1e-6
+    flat_tolerance = 1e-6
     """The share of its gradient along a flat direction past which a quantity is not identified."""
 
     def __init__(self, low: ArrayLike, high: ArrayLike, centre: ArrayLike) -> None:
@@ -114,7 +114,7 @@ class Free(Region):
 
     stride = 4.0
     least_information = 1e-3  # a standard error over 30
-    lean = 0.02
+    flat_tolerance = 0.02
 
     def __init__(self, d: int) -> None:
         super().__init__(-np.inf, np.inf, np.zeros(d))

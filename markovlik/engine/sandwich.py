@@ -166,7 +166,7 @@ class Sandwich:
         size = np.linalg.norm(gradients, axis=-2)
         drift = np.linalg.norm(self.flat.mT @ gradients, axis=-2)
         tied = (self.maxima.tied[..., None] & (gradients != 0)).any(axis=-2)
-        return (drift > self.objective.region.lean * size) | tied
+        return (drift > self.objective.region.flat_tolerance * size) | tied
 
     def errors(self, gradients: Array | None = None, *, robust: bool = False) -> Array:
         """Standard errors of the parameters, or of quantities with these gradients."""

@@ -133,7 +133,7 @@ class Explanation(Result):
     @cached_property
     def way(self) -> pd.DataFrame:
         """From the plain model to the final one, a cause at a time, with what each gains."""
-        names, trials = list(self._way), list(self._way.values())
+        names, trials = list(self.steps), list(self.steps.values())
         table = self._table(dict(zip(names, trials, strict=True)))
         losses = np.array([trial.held_out_loss for trial in trials])
         gains = {
@@ -146,8 +146,8 @@ class Explanation(Result):
     def table(self) -> pd.DataFrame:
         """Each kind of cause alone, and each model on the way to the final one, best first."""
         rows = dict(self._alone)
-        labels = list(self._way)
-        for i, trial in enumerate(self._way.values()):
+        labels = list(self.steps)
+        for i, trial in enumerate(self.steps.values()):
             if trial not in rows.values():
                 name = " + ".join(labels[1 : i + 1])
                 rows[f"{name}, on the way" if name in rows else name] = trial
@@ -165,6 +165,8 @@ class Explanation(Result):
             alone, beside = self.trials(self._singles[label]), self._gain_beside_others(label)
             if label in self.recipe.labels:
                 said = "in the model"
+                if np.isnan(beside):  # no model without it was fitted, but for that on the way
+                    beside = self.way.loc[label, "gain in BIC"]
             elif alone.failure:
                 said = alone.failure
             elif alone.cost < self._plain.cost:
@@ -345,7 +347,7 @@ class Explanation(Result):
         return float(np.nanmin([np.inf, *(trial.bic for trial in alone)]))
 
     @cached_property
-    def _way(self) -> dict[str, Trial]:
+    def steps(self) -> dict[str, Trial]:
         """By the cause that each adds. A hidden layer comes last, since it may change the base."""
         way = {PLAIN if self._plain.recipe.base else INDEPENDENCE: self._plain}
         causes = sorted(self.found, key=lambda cause: cause.kind in LAYERS)

@@ -230,7 +230,7 @@ class Estimator:
 
     def _loose(self, slopes: Array) -> Array:
         """Which of the logs or logits with these gradients lean on a flat direction."""
-        return np.linalg.norm(slopes @ self.sandwich.flat[0], axis=1) > Free.lean
+        return np.linalg.norm(slopes @ self.sandwich.flat[0], axis=1) > Free.flat_tolerance
 
     def _limits(self, values: Array, gradients: Array, link: Link) -> Limits:
         """The engine's, for every quantity: the remarks say which of them are withheld."""

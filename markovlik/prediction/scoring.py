@@ -110,9 +110,7 @@ def score(process: Process, pairs: Array | None, data: Data) -> Score:
 
 def _of_counts(process: Process, pairs: Array | None, data: Data) -> Score:
     if process.follows_past or process.has_setting:
-        raise DataError(
-            "This model needs more than a table of pairs. Give it the sequences themselves."
-        )
+        raise DataError("This model needs more than counts. Give it the sequences themselves.")
     counts = data.counts(2)
     state, following = np.nonzero(counts)
     nowhere = np.zeros(len(state), np.intp)

@@ -60,7 +60,7 @@ class Slopes(NamedTuple):
 class Laws(Region):
     """The laws of a model, each without one entry, and then its effects, which are free."""
 
-    lean = 0.02  # a ridge of this likelihood is curved, so its direction is found only roughly
+    flat_tolerance = 0.02  # a ridge of this likelihood is curved, so it is found only roughly
     stride = Free.stride
 
     def __init__(self, model: "Latent") -> None:

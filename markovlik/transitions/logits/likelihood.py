@@ -30,7 +30,7 @@ MOST_CLIMBS = 4
 class _Coefficients(Free):
     """The likelihood is concave, and its supremum at a sharp threshold lies a long way out."""
 
-    stride, drag = np.inf, 1e-4
+    stride, damping = np.inf, 1e-4
 
 
 @dataclass(eq=False)
