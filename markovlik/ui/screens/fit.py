@@ -54,8 +54,7 @@ def choose_model(
         st.button(
             f"Start from {len(data.states)} states",
             help="Fill the box with a model of the data's size, in which every move has chance a.",
-            on_click=kit.go,
-            args=(_template(len(data.states)),),
+            on_click=lambda: kit.go(_template(len(data.states)), step=True),
         )
     model = typed_model() if key == _TYPED else offered[key]
     if model.free_rows or model.memoryless:
@@ -178,6 +177,6 @@ def matrix(result: Analysis) -> Shown:
     )
     chain.picture(fitted, chain.matrix_html(fitted, text, (low, high)))
     columns = {"estimate": result.ml.matrix, "low": low, "high": high}
-    table = pd.DataFrame({name: x.stack(future_stack=True) for name, x in columns.items()})
+    table = pd.DataFrame({name: x.T.unstack() for name, x in columns.items()})
     code = f"print(*result.ml.matrix_interval(confidence_level={level}), sep='\\n')"
     return Shown([Section("Intervals of the matrix", text, table)], code=[code])
