@@ -115,7 +115,7 @@ class Simulated(Differenced):
         self.top, self.axes, self._given = top, axes, (loglik, data, samples)
         self.others = [self.in_z(lambda theta, x=x: loglik(theta, x)) for x in samples]  # type: ignore[misc]
         super().__init__(self.in_z(lambda theta: loglik(theta, data)), len(top))
-        self._rows, self.at_top = lru_cache(4)(self._simulated), self._each(0 * top)
+        self._rows, self.at_top = lru_cache(4)(self._simulated), self._each(np.zeros_like(top))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """It is pickled as what it was made from, without its closures and caches."""

@@ -79,7 +79,9 @@ class Balanced:
         seen = self._seen
         shares = sparse.csr_array((self.Q[seen.a, seen.b] * (1 + (seen.a != seen.b)))[None])
         errors = np.zeros(self.Q.shape)
-        errors[seen.a, seen.b] = self._about(shares, np.arange(len(seen.a)), 0 * seen.a, robust)
+        errors[seen.a, seen.b] = self._about(
+            shares, np.arange(len(seen.a)), np.zeros_like(seen.a), robust
+        )
         return (self.Q * errors)[self._upper][:-1] + self._missing(robust)
 
     def matrix_errors(self, *, robust: bool) -> Array:

@@ -122,7 +122,7 @@ def _called(model: Model, chain: LongRun, name: str, *given: str) -> Interest:
         return _stationary(model, rows, a, 1)
     if name == "passage":  # by Kac's formula, 1/π_b in the chain that goes on from b as from a
         return _stationary(model, np.where(rows == b, a, rows), b, -1)
-    inner, payoff = (rows == a, 0 * rows) if name == "stay" else ends_of(chain, b)
+    inner, payoff = (rows == a, np.zeros_like(rows)) if name == "stay" else ends_of(chain, b)
 
     def quantity(P: Array) -> tuple[Array, Array]:
         _, visits, on_arrival = arrival(P, inner, payoff, float(name == "stay"))
@@ -135,7 +135,7 @@ def _ahead(a: int, b: int, steps: int, P: Array) -> tuple[Array, Array]:
     """An entry of a power of P. Its derivative is a corner of that power of a block matrix."""
     k = P.shape[-1]
     link = np.broadcast_to(outer(np.eye(k)[b], np.eye(k)[a]), P.shape)
-    power = np.linalg.matrix_power(np.block([[P, link], [0 * P, P]]), steps)
+    power = np.linalg.matrix_power(np.block([[P, link], [np.zeros_like(P), P]]), steps)
     return power[..., a, b], power[..., :k, k:].mT
 
 

@@ -21,7 +21,15 @@ from markovlik.models import BaseModel, Model
 from markovlik.models.checks import as_chain_model
 from markovlik.models.pairs import Reversible
 from markovlik.numerics import chain
-from markovlik.numerics.linalg import complex_step, diagonal, divide, packed, row_shares, symmetric
+from markovlik.numerics.linalg import (
+    complex_step,
+    diagonal,
+    divide,
+    packed,
+    row_shares,
+    spread_nan,
+    symmetric,
+)
 
 SHORT = 199
 """Under this many pairs default intervals start from r* for ML, and from t for the others."""
@@ -161,7 +169,7 @@ class ChainObjective(Objective):
         s, left = self.scores(theta), self.pairs.sum(axis=-1)
         ml, seen = self.model.gram(s.dP, divide(left[..., None], s.P)), None
         if not left.all():  # whatever π or an edge suggests, a row never left is unknown
-            seen = self.model.gram(s.dP, (left > 0)[..., None] + 0 * s.P)
+            seen = self.model.gram(s.dP, spread_nan((left > 0)[..., None], s.P))
         if self.method.is_likelihood:
             return Moments(ml, ml, ml, seen)
         if (runs := self.runs).known:

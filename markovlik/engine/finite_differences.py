@@ -118,7 +118,7 @@ def standardise(f: Function, x: Array) -> tuple[Array, Array | None]:
     basis = np.diag(np.where(x == 0, 1.0, np.abs(x)))
     for _ in range(12):
         objective = Differenced(lambda z, x=x, basis=basis: f(x + basis @ z), len(x))  # type: ignore[misc]
-        z = best_of(objective, 0 * x).theta[0]
+        z = best_of(objective, np.zeros_like(x)).theta[0]
         x, (_, gradient, hessian) = x + basis @ z, objective.evaluate(z)
         if not np.isfinite(hessian).all():
             break

@@ -21,6 +21,7 @@ from markovlik.engine.significance import ValueTest
 from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.formula import spelled
 from markovlik.limits import MAX_PROFILED_PARAMETERS
+from markovlik.numerics.linalg import spread_nan
 from markovlik.summary import Result, Section, number
 from markovlik.text import listed, several
 
@@ -124,7 +125,7 @@ class BaseFit(Result):
     def theta(self) -> Array:
         theta = self.sandwich.theta[0]
         shown = theta if self.shown is None else self.shown.values(theta)
-        return shown + 0 * self.errors(robust=False)
+        return spread_nan(shown, self.errors(robust=False))
 
     @property
     def objective(self) -> float:
@@ -162,10 +163,11 @@ class BaseFit(Result):
     @cached_property
     def covariance(self) -> pd.DataFrame:
         """The model-based covariance of the estimate."""
-        blank, matrix = 0 * self.theta, self.sandwich.covariance
+        matrix = self.sandwich.covariance
         if self._jacobian is not None:
             matrix = self._jacobian.mT @ matrix @ self._jacobian
-        return pd.DataFrame(matrix[0] + blank + blank[:, None], self.index, self.index)
+        known = spread_nan(spread_nan(matrix[0], self.theta), self.theta[:, None])
+        return pd.DataFrame(known, self.index, self.index)
 
     @cached_property
     def index(self) -> pd.Index:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array, cutoff
+from markovlik.numerics.linalg import spread_nan
 
 
 def wilson(
@@ -18,11 +19,13 @@ def wilson(
     total = np.where(np.asarray(total) > 0, total, np.nan)
     half = np.sqrt(z2 * (count * (total - count) / total + z2 / 4))
     low, high = ((count + z2 / 2 + sign * half) / (total + z2) for sign in (-1, 1))
-    return np.where(count > 0, low, 0 * total), np.where(count < total, high, total / total)
+    low, high = np.where(count > 0, low, 0.0), np.where(count < total, high, 1.0)
+    return spread_nan(low, total), spread_nan(high, total)
 
 
 def wilson_at(p: Array, error: Array, trials: Array | float, confidence_level: float) -> Array:
     """Limits (..., 2) for as many trials as the standard `error` is worth; at 0 or 1, `trials`."""
     with np.errstate(all="ignore"):
         trials = np.where((error > 0) & (p * (1 - p) > 0), p * (1 - p) / error**2, trials)
-    return np.stack(wilson(p * trials, trials, confidence_level), axis=-1) + 0 * p[..., None]
+    ends = np.stack(wilson(p * trials, trials, confidence_level), axis=-1)
+    return spread_nan(ends, p[..., None])

@@ -106,7 +106,8 @@ def _several(table: TextTable, names: list[str], dates: str | None) -> Times:
         if inner.unit and not inner.dates:
             times = replace(times, values=times.values + inner.values, unit="days")
         elif part in ("hour", "minute") and times.unit:
-            times = replace(times, values=times.values + inner.values / (24, 1440)[part != "hour"])
+            per_day = 24 if part == "hour" else 24 * 60
+            times = replace(times, values=times.values + inner.values / per_day)
         else:
             low, high = np.nanmin(inner.values), np.nanmax(inner.values)
             gap = np.diff(np.unique(inner.values[~np.isnan(inner.values)])).min(initial=high + 1)

@@ -256,7 +256,8 @@ def _from_cells(table: TextTable, options: Options, guessing: bool) -> Grid:
     if top:
         notes.append(f"Took {several(top, 'row')} above line {table.lines[top]} for names.")
     usual = np.bincount(widths[top:]).argmax()
-    for at in top + np.flatnonzero(widths[top:] != usual)[:1]:
+    if len(ragged := np.flatnonzero(widths[top:] != usual)):
+        at = top + ragged[0]
         raise DataError(
             f"{table.name} is ragged: line {table.lines[at]} has {several(widths[at], 'cell')}, "
             f"and most have {usual:,}. Make the rows equally long, with NA for a missing cell."

@@ -41,7 +41,7 @@ def increments(theta: Array, present: Array, flanks: Array, progress: Progress =
     """
     (rows, blocks, m), beta = present.shape, theta[1]
     groups = [_bonds(beta, len(group)) for group in np.array_split(range(m), -(-m // GROUP))]
-    linked = present * np.concatenate([0 * present[:1], present[:-1]])
+    linked = present * np.concatenate([np.zeros_like(present[:1]), present[:-1]])
     layout = np.concatenate([present, linked, flanks], axis=-1)
     ends = np.append(np.flatnonzero((layout[1:] != layout[:-1]).any(axis=(1, 2))) + 1, rows)
     added, table = np.empty((6, rows, blocks)), np.zeros((6, blocks, 1 << m))

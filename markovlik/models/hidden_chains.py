@@ -232,7 +232,8 @@ def _symbols(states: Iterable[object], k: int) -> list[str]:
 def _check_mixing(model: HiddenModel) -> None:
     """The hidden chain must visit both its states, and forget where it began."""
     allowed = model.values(model.example)[:2, :2] > SLACK
-    for a in np.flatnonzero(~allowed[[0, 1], [1, 0]]):
+    if len(never_left := np.flatnonzero(~allowed[[0, 1], [1, 0]])):
+        a = never_left[0]
         raise ModelError(
             f"Hidden state {a + 1} is never left, so a long run shows only that state. Give each "
             "hidden state a chance of switching."

@@ -73,21 +73,23 @@ class PairTable(FormulaTable):
             usable = (np.abs(Q) < 1e100).all(axis=(1, 2))
         Q, names = Q[usable], partial(survey.written, self.names)
         rounding = 1e-10 * np.abs(Q).sum(axis=(1, 2))
-        for i in np.flatnonzero(np.abs(Q.sum(axis=(1, 2)) - 1) > rounding):
+        if len(wrong_totals := np.flatnonzero(np.abs(Q.sum(axis=(1, 2)) - 1) > rounding)):
+            i = wrong_totals[0]
             raise ModelError(
                 f"The table sums to {Q[i].sum():.12g} at {names(points[usable][i])}, but the "
                 "chances of all pairs must always sum to 1. Correct it, or write rest in one cell."
             )
         first, second = Q.sum(axis=2), Q.sum(axis=1)
-        for i, a in np.argwhere(np.abs(first - second) > rounding[:, None]):
+        if len(unequal := np.argwhere(np.abs(first - second) > rounding[:, None])):
+            i, a = unequal[0]
             raise ModelError(
                 f"At {names(points[usable][i])}, row {a + 1} sums to {first[i, a]:.6g} and column "
                 f"{a + 1} to {second[i, a]:.6g}. Both are the long-run share of {self.state(a)}, "
                 "so they must always be equal."
             )
-        for a in np.flatnonzero(
-            usable.any() & (np.abs(first) <= rounding[:, None]).all(axis=0)
-        ).tolist():
+        absent = (np.abs(first) <= rounding[:, None]).all(axis=0)
+        if usable.any() and absent.any():
+            a = int(absent.argmax())
             raise ModelError(
                 f"{self.row(a)} is always 0, so {self.state(a)} never occurs. Drop it."
             )

@@ -167,11 +167,12 @@ class FormulaTable:
                 except ModelError as error:
                     raise ModelError(f"{self.place(a, b)}. {error}") from None
             self.index[a, b] = seen[rows[a][b]]
-        for a in np.flatnonzero(self.rest.sum(axis=1) > 1).tolist():
+        if len(repeated := np.flatnonzero(self.rest.sum(axis=1) > 1)):
+            a = int(repeated[0])
             raise ModelError(f"{self.row(a)} has 'rest' more than once. Only one cell can be that.")
         used = {name for formula in self.formulas for name in formula.names}
-        for name in (name for name in names if name not in used):
-            raise ModelError(f"{name} is in no cell. Use it in a formula, or drop its bounds.")
+        if unused := [name for name in names if name not in used]:
+            raise ModelError(f"{unused[0]} is in no cell. Use it in a formula, or drop its bounds.")
 
     @property
     def linear(self) -> bool:
@@ -242,7 +243,8 @@ class FormulaTable:
         """
         P = self(points)
         defined = np.abs(P) < 1e100
-        for a, b in np.argwhere(~defined.any(axis=0) & ~self.rest):
+        if len(undefined := np.argwhere(~defined.any(axis=0) & ~self.rest)):
+            a, b = undefined[0]
             raise ModelError(
                 f"{self.place(a, b)}: {self.rows[a][b]} has no value within the ranges. Look for "
                 "a division by 0, or a log, root or power of a negative number."
@@ -252,7 +254,9 @@ class FormulaTable:
             raise ModelError("No values were found at which every cell has one. Check the ranges.")
         P, points = P[usable], points[usable]
         rounding = np.abs(P).sum(axis=-1, keepdims=True) * 1e-14
-        for a, i in np.argwhere((np.abs(P.sum(axis=-1) - 1) > 1e4 * rounding[..., 0]).T):
+        wrong_sum = np.abs(P.sum(axis=-1) - 1) > 1e4 * rounding[..., 0]
+        if wrong_sum.any():
+            a, i = np.argwhere(wrong_sum.T)[0]
             raise ModelError(
                 f"{self.row(a)} ({self.state(a)}) sums to {P[i, a].sum():.12g} at "
                 f"{survey.written(self.names, points[i])}, but must always sum to 1. Correct it, "
@@ -260,7 +264,8 @@ class FormulaTable:
             )
         zero = (np.abs(P) <= rounding).all(axis=0)
         moving = (np.abs(P - P[0]) > rounding + rounding[0]).any(axis=0)
-        for a, b in np.argwhere(~moving & (P[0] < -SLACK)):
+        if len(negative := np.argwhere(~moving & (P[0] < -SLACK))):
+            a, b = negative[0]
             raise ModelError(
                 f"{self.place(a, b)} is always {P[0, a, b]:.4g}, but a probability cannot be "
                 "negative. Correct the row."

@@ -60,7 +60,7 @@ def powers(P: Array, exponents: Array) -> Array:
 def visits(P: Array, lengths: Array) -> Array:
     """I + P + … + P^(L−1) for each L in `lengths`, along a new first axis."""
     k, eye = P.shape[-1], np.broadcast_to(np.eye(P.shape[-1]), P.shape)
-    return powers(np.block([[P, eye], [0 * eye, eye]]), lengths)[..., :k, k:]
+    return powers(np.block([[P, eye], [np.zeros_like(eye), eye]]), lengths)[..., :k, k:]
 
 
 def classes(P: Array) -> tuple[list[Array], list[bool]]:

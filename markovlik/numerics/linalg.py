@@ -34,6 +34,15 @@ def product(a: Array, b: Array) -> Array:
     return a @ b
 
 
+def spread_nan(values: Array, source: Array) -> Array:
+    """`values`, with NaN wherever `source` is not finite. The two are broadcast together.
+
+    >>> spread_nan(np.array([1.0, 2.0]), np.array([np.nan, 5.0])).tolist()
+    [nan, 2.0]
+    """
+    return values + np.where(np.isfinite(source), 0.0, np.nan)
+
+
 def divide(a: Array | float, b: Array) -> Array:
     """a / b for b ≥ 0, with 0 where b is 0: cells of probability 0 drop out of every sum."""
     return a / np.where(b > 0, b, np.inf)

@@ -84,7 +84,7 @@ def subwords(sites: Sites, width: int, k: int) -> Array:
     [0, 1, 0, 1, 2, 3, 2, 3]
     """
     words = np.arange(k**width, dtype=np.int32)
-    return sum((words // k**site % k * k**i for i, site in enumerate(sites)), 0 * words)
+    return sum((words // k**site % k * k**i for i, site in enumerate(sites)), np.zeros_like(words))
 
 
 def _own(part: Array, chain: HiddenChain) -> tuple[int, ...]:

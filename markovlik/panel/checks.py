@@ -241,7 +241,7 @@ def _expected(visits: Visits, theta: Array, times: Array, most: int, derive: boo
     state = panel.state[cohort]
     # Weights give the cohort's first states exactly, where only a part of it is used.
     weights = np.bincount(starts)[state] / np.bincount(state)[state] / len(starts)
-    entered = panel.time[cohort] if model.periods.vary else 0 * state
+    entered = panel.time[cohort] if model.periods.vary else np.zeros_like(state)
     kind = row_codes(state, visits.pattern[cohort], entered)
     rows = cohort[np.unique(kind, return_index=True)[1]].repeat(len(times))
     when, shares = np.arange(len(rows)) % len(times), np.bincount(kind, weights).repeat(len(times))

@@ -128,7 +128,8 @@ def fit_panel(
     design = design_of(panel, wanted)
     equal_effects = _mapping("equal_effects", equal_effects, "{'age': [['1-2', '2-3']]}")
     equal_effects = {_term_name(panel, name): sets for name, sets in equal_effects.items()}
-    for name in set(equal_effects) - {term.name for term in design.terms}:
+    if unknown := set(equal_effects) - {term.name for term in design.terms}:
+        name = min(unknown)
         raise ModelError(f"equal_effects names '{name}', which is not among the covariates.")
 
     tied = _groups(states, moves, equal, np.arange(len(moves)))
@@ -206,7 +207,8 @@ def _coded(panel: Panel, censored: Mapping[Any, Any]) -> tuple[Panel, Array]:
 def _errors(states: list[str], misclassified: Moves, timed: Array) -> Array:
     pairs = sorted({move_index(states, pair) for pair in misclassified})
     errors = np.array(pairs, int).reshape(-1, 2)
-    for state in errors[timed[errors]]:
+    if timed[errors].any():
+        state = errors[timed[errors]][0]
         raise ModelError(
             f"Entry to '{states[state]}' is exactly timed, so it cannot be misclassified. Remove "
             "it from one of the two."
@@ -275,7 +277,8 @@ def _chosen(states: list[str], moves: Array, chosen: Moves | None) -> Array:
     pairs = {move_index(states, move) for move in many(chosen)}
     if not pairs:
         raise ModelError("A list of moves is empty. Name at least one.")
-    for a, b in sorted(pairs - set(places)):
+    if forbidden := pairs - set(places):
+        a, b = min(forbidden)
         raise ModelError(
             f"The move from '{states[a]}' to '{states[b]}' is not allowed, so it has no rate. "
             "Allow it, or leave it out of the constraints and effects."
@@ -311,7 +314,9 @@ def _term_name(panel: Panel, name: object) -> str:
 def _clock_names(panel: Panel, timing: Specification) -> set[str]:
     """The names by which `covariates` can choose the moves of the seasons and the trend."""
     names = [f"season {i + 1}" if i else "season" for i in range(len(timing.cycles))]
-    return {name for name in names + ["trend"] * timing.trend if not is_column(panel, name)}
+    if timing.trend:
+        names = [*names, "trend"]
+    return {name for name in names if not is_column(panel, name)}
 
 
 def _moves_of(name: str, design: Design, chosen: dict[str, Array], count: int) -> Array:
@@ -331,7 +336,8 @@ def _cuts(panel: Panel, change_times: Iterable[Any]) -> Array:
     if len(cuts) > MAX_CHANGE_TIMES:
         raise LimitError(f"Rates may change at up to {MAX_CHANGE_TIMES} times, not {len(cuts):,}.")
     first, last = panel.time[panel.opening].min(), panel.time[panel.opening + 1].max()
-    for cut in cuts[(cuts <= first) | (cuts >= last)]:
+    if len(outside := cuts[(cuts <= first) | (cuts >= last)]):
+        cut = outside[0]
         raise ModelError(
             f"Rates cannot change at {cut:g}: the intervals run from {first:g} to {last:g}. "
             "Choose a time between these."

@@ -59,14 +59,14 @@ class PanelLikelihood(Single):
 
     @np.errstate(all="ignore")
     def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
-        value, gradient, hessian = self._shift, 0 * theta, np.zeros((len(theta),) * 2)
+        value, gradient, hessian = self._shift, np.zeros_like(theta), np.zeros((len(theta),) * 2)
         for part in self._parts:
             for share in part.shares(theta, False):
                 value += share.value
                 gradient += share.gradient
                 hessian += share.hessian
             if not np.isfinite(value + hessian.sum()):
-                return -np.inf, 0 * theta, -np.eye(len(theta))
+                return -np.inf, np.zeros_like(theta), -np.eye(len(theta))
         return float(value), gradient, hessian
 
     def scores(self, theta: Array) -> Blocks:

@@ -143,7 +143,8 @@ def _ahead(
     visits: Visits, theta: Array, flat: Array, rows: Array, lengths: Array, seen: Array
 ) -> Array:
     """The law some time after each visit, times the matrix `seen`; NaN if not identified."""
-    laws = np.zeros((len(rows), 1, 1 + len(theta) * bool(flat.any()), len(seen)))
+    n_derivatives = len(theta) if flat.any() else 0
+    laws = np.zeros((len(rows), 1, 1 + n_derivatives, len(seen)))
     laws[:, 0, 0] = so_far(visits, theta)[rows]
     carried = carry(visits, theta, rows, lengths, laws)[:, 0] @ seen
     if not flat.any():

@@ -47,7 +47,7 @@ def running(sequence: Any, states: Sequence[str] | None = None) -> pd.DataFrame:
     whole("The length times the square of the states", len(seen) * len(states) ** 2, 1, MAX_CELLS)
     x = np.array([states.index(state) for state in data.states])[seen]
     here = np.eye(len(states), dtype=int)[x]
-    before = np.vstack([0 * here[:1], here[:-1]])
+    before = np.vstack([np.zeros_like(here[:1]), here[:-1]])
     pairs = (before[:, :, None] * here[:, None, :]).cumsum(axis=0)
     with np.errstate(invalid="ignore"):
         estimates = pairs / pairs.sum(axis=2, keepdims=True)

@@ -192,18 +192,21 @@ class Truth:
 
     def _check_rows(self, words: Array) -> None:
         rows, model = self.rows[words], self.model
-        for at, c in np.argwhere(~((rows > -1e-12) & (rows < 1 + ROUNDING)))[:1]:
+        if len(invalid := np.argwhere(~((rows > -1e-12) & (rows < 1 + ROUNDING)))):
+            at, c = invalid[0]
             raise ModelError(
                 f"In the true chain, P({self._spell(words[at])} → {model.states[c]}) is "
                 f"{'missing' if np.isnan(rows[at, c]) else format(rows[at, c], '.4g')}, but "
                 "must be a number from 0 to 1."
             )
-        for at in np.flatnonzero(np.abs(rows.sum(axis=1) - 1) > ROUNDING)[:1]:
+        if len(wrong_sums := np.flatnonzero(np.abs(rows.sum(axis=1) - 1) > ROUNDING)):
+            at = wrong_sums[0]
             raise ModelError(
                 f"In the true chain, the probabilities after {self._spell(words[at])} add up to "
                 f"{rows[at].sum():.7g}. Make each row add up to 1."
             )
-        for at, c in np.argwhere((rows > 0) & ~model.possible[words % self.k])[:1]:
+        if len(forbidden := np.argwhere((rows > 0) & ~model.possible[words % self.k])):
+            at, c = forbidden[0]
             raise ModelError(
                 f"The true chain moves from {model.states[words[at] % self.k]} to "
                 f"{model.states[c]}, which the {model.name} model forbids, so no θ could explain "

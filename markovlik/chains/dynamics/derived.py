@@ -17,7 +17,7 @@ from markovlik.chains.interest import Call, arrival, ends_of
 from markovlik.common import Array, cutoff
 from markovlik.engine.wilson import wilson
 from markovlik.numerics import chain as markov
-from markovlik.numerics.linalg import chunks, divide
+from markovlik.numerics.linalg import chunks, divide, spread_nan
 
 if TYPE_CHECKING:
     from markovlik.chains.result import Fit
@@ -68,7 +68,7 @@ def limits(fit: "Fit", found: Quantities, level: float) -> Array:
 def _upper(p: Array, error: Array, unseen: Array, level: float) -> Array:
     variance = error**2 + unseen**2
     trials = divide((p + unseen) * (1 - p), variance)
-    return np.where(trials > 0, wilson(p * trials, trials, level)[1], p) + 0 * error
+    return spread_nan(np.where(trials > 0, wilson(p * trials, trials, level)[1], p), error)
 
 
 def stationary(chain: LongRun, wanted: Array | bool = True) -> Quantities:
@@ -107,7 +107,7 @@ def passage(chain: LongRun, wanted: Array | bool = True) -> Quantities:
     def slopes(column: int, rows: Array) -> Iterator[Array]:
         target = np.arange(len(times)) == column
         inner = (times[:, column] < LONGEST) & ~target
-        _, visits, on_arrival = arrival(chain.known, inner, 0 * inner, 1)
+        _, visits, on_arrival = arrival(chain.known, inner, np.zeros(len(inner)), 1)
         return (np.outer(visits[i], np.where(inner | target, on_arrival, np.nan)) for i in rows)
 
     return _cells(chain, times, (times < LONGEST) & wanted, True, slopes)

@@ -20,7 +20,7 @@ from markovlik.errors import DataError, LimitError, ModelError, NoEstimateError
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_FORECAST_STEPS
 from markovlik.numerics import chain
-from markovlik.numerics.linalg import divide
+from markovlik.numerics.linalg import divide, spread_nan
 from markovlik.numerics.paths import Paths
 from markovlik.summary import labelled
 from markovlik.text import listed
@@ -67,7 +67,7 @@ class LongRun:
         return self.spells(np.diag(self.P))
 
     def spells(self, stay: Array) -> pd.DataFrame:
-        mean = np.where(stay == 1, np.inf, divide(1, 1 - stay)) + 0 * stay
+        mean = spread_nan(np.where(stay == 1, np.inf, divide(1, 1 - stay)), stay)
         index = pd.Index(self.states, name="state")
         return pd.DataFrame({"chance of staying": stay, "mean spell": mean}, index)
 
