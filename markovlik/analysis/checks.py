@@ -124,8 +124,8 @@ class Checks(Result):
         notes = [check.sentence for check in self.all if check.reason]
         notes += [note for check in self.all for note in check.notes]
         notes.append(
-            "Each p is for its test alone. Unless a note says otherwise, it refers X² to its exact "
-            "mean and variance, which suits sparse tables."
+            "Each p is for its test alone. Unless a note says otherwise, it compares Pearson's "
+            "X² with a gamma law that has its exact mean and variance, which suits sparse tables."
         )
         if any(check.pvalue == 0 for check in self.all):
             notes.append(TINY_P)
@@ -233,12 +233,16 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
         return replace(check, pvalue=pvalue, note=note)
     if records.effective(steps) < records.FEWEST_RECORDS:
         check = check_constancy(data.take(steps.argmax(keepdims=True)), blocks=blocks, rng=rng)
-        return replace(check, scope="The records differ and are few: that is of the longest alone.")
+        return replace(
+            check, scope="The records differ and are few, so only the longest one was tested."
+        )
     P = row_shares(cells.pooled(k))
     unit = records.units_of(data, len(edges) * int(np.count_nonzero(P)))
     by_unit = Cells.along(data, offsets, np.repeat(unit, reached) * len(edges) + block)
     counts = records.UnitCounts.of(by_unit, P, (unit.max() + 1) * len(edges))
-    note = "the records differ, so p takes them, and not their steps, as independent"
+    note = (
+        "the records differ, so p is cluster-robust: records, not steps, are taken as independent"
+    )
     return replace(check, pvalue=records.constancy_pvalue(counts, len(edges), rng), note=note)
 
 
@@ -274,10 +278,19 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
     check = _check(_GROUPS, tables, f"{len(members):,} groups")
     runs = [member.runs for member in members if member.runs is not None]
     if len(runs) < len(members):
-        return replace(check, scope="A table of counts has no records, so they are taken as alike.")
+        return replace(
+            check,
+            scope=(
+                "A table of counts does not show its records, so the test assumes that they are "
+                "alike."
+            ),
+        )
     steps = [member.store.steps for member in members]
     if lone := [name for name, x in zip(names, steps, strict=True) if records.effective(x) < _LONE]:
-        scope = f"One record holds nearly all of {listed(lone, 3)}, and speaks for itself alone."
+        scope = (
+            f"One record holds nearly all of {listed(lone, 3)}, so the test describes that record "
+            "and not its group."
+        )
         check = replace(check, scope=scope)
     if sum(records.effective(x) - 1 for x in steps) < records.FEWEST_RECORDS - 2:
         group = np.repeat(np.arange(len(runs)), [len(first) for first, _ in runs])

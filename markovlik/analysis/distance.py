@@ -50,7 +50,10 @@ class Distance(Result):
         assumed = "Sites are taken to evolve independently, and all at the same rate."
         notes = []
         if self.rates["rate"].isna().any():
-            notes.append("A dash: log P is negative there, so no rate gives the fitted chance.")
+            notes.append(
+                "A dash means that the matrix logarithm of P is negative there, so no rate gives "
+                "the fitted chance."
+            )
         if (self.rates["rate"] == 0).any():
             notes.append("A rate of 0 has no SE: no such substitution was seen.")
         text = "The entries of log P: substitutions since divergence, per site with that letter."

@@ -32,8 +32,16 @@ class HiddenAnalysis(MethodFits[HiddenModelFit]):
 
     def chain_sections(self) -> list[Section]:
         return [
-            Section("Switches", "By ML, from the row's hidden state.", self.ml.switches),
-            Section("Emissions", "By ML, what each hidden state shows.", self.ml.emissions),
+            Section(
+                "Switches",
+                "ML's chances of moving from the row's hidden state to the column's.",
+                self.ml.switches,
+            ),
+            Section(
+                "Emissions",
+                "ML's chances that each hidden state emits each symbol.",
+                self.ml.emissions,
+            ),
         ]
 
     def sections(self) -> list[Section]:

@@ -61,7 +61,7 @@ def shared_matrix_pvalue(split: Split, tables: Tables, rng: Seed) -> tuple[float
         return test.pvalue, ""
     pooled = split.cells.pooled(split.k)
     rise = _rise(split, pooled, split.runs[1] - 1)[tables.labels]
-    why = "visits to some states come in few clumps"
+    why = "some states are visited in only a few long spells"
     if rise.sum() <= _HARMLESS * test.variance**0.5:
         return test.pvalue, ""
     if tables.n <= _MOST_SIMULATED:

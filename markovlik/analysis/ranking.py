@@ -104,8 +104,9 @@ class Ranking(Result):
         notes = list(self.table_notes)
         if not self.estimator.is_likelihood:
             notes.append(
-                "CLIC is AIC for a composite likelihood: its penalty, and BIC's, counts tr(J⁻¹K) "
-                "and not the parameters. These numbers cannot be compared between methods."
+                "CLIC is AIC for a composite likelihood. It and BIC use the effective number of "
+                "parameters, tr(J⁻¹K), in their penalties. These numbers cannot be compared "
+                "between methods."
             )
         ranked = Section(f"Models ranked by {self.method}", self.sentence, self.table, notes)
         if self.tests.empty:

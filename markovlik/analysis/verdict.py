@@ -184,7 +184,9 @@ def _judged(
     if shares:
         worst = "the worst of these" if len(said) > 1 else "that"
         size = percent(max(shares.values()))
-        sentences.append(f"Mending {worst} would lower the log loss of prediction by about {size}.")
+        sentences.append(
+            f"Allowing for {worst} would lower the log loss of prediction by about {size}."
+        )
     sentences += [findings[key].scope for key in against if findings[key].scope]
     return Verdict(grade, headline, " ".join(sentences), "", pvalues, shares=shares)
 

@@ -72,7 +72,9 @@ class Confidence(Result):
             kinds[STAND_IN] = "robust"
         rows: dict[str, tuple[float, float]] = dict.fromkeys(kinds, (np.nan, np.nan))
         if not self.fit.has_rstar:
-            notes.append(f"r* is not defined for {self.fit.method}; r is adjusted to variance 1.")
+            notes.append(
+                f"r* is not defined for {self.fit.method}; r is rescaled to have variance 1."
+            )
             del kinds["r*"]
         for name, kind in kinds.items():
             try:

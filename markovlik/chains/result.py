@@ -259,7 +259,9 @@ class Fit(SequenceFit, LikelihoodFit):
         if kind == "wilson":
             return f"{self.method} cannot identify it from these data."
         if kind == "robust" and self._too_short:
-            return f"{self.method}'s needs {STEPS_EACH} steps for each parameter. Use ML's."
+            return (
+                f"{self.method}'s interval needs {STEPS_EACH} steps for each parameter. Use ML's."
+            )
         return super()._no_interval(kind)
 
     @property
@@ -277,7 +279,10 @@ class Fit(SequenceFit, LikelihoodFit):
             parts = "stretches of the data"
         elif self.data.store.n_blocks < len(self.data.starts):
             parts = f"groups of {parts}"
-        within = f"Robust SEs allow for any dependence within each of {self.n_blocks:,} {parts}."
+        within = (
+            "Robust SEs are cluster-robust: they allow for any dependence within each of "
+            f"{self.n_blocks:,} {parts}."
+        )
         return f"{within} {self.scope}".strip()
 
     @cached_property

@@ -140,8 +140,9 @@ def why_no_limit(model: BaseModel, theta: Array, method: Method) -> str:
     opening = f"{method.name} cannot tell the parameters apart at this point"
     if np.isnan(known.ml).any():
         return (
-            f"ML's information did not settle at {NODES[-1]} nodes: at this point the hidden chain "
-            "forgets too slowly. Choose larger chances of a switch."
+            f"The numerical integral for ML's information did not converge with {NODES[-1]} "
+            "nodes: at this point the hidden chain forgets too slowly. Choose larger chances of "
+            "a switch."
         )
     if not method.is_likelihood and 1 < method.width < model.ql_order:
         return (
@@ -163,7 +164,10 @@ def why_no_limit(model: BaseModel, theta: Array, method: Method) -> str:
     if method.width == 1:
         return f"{reason} Single sites show only the stationary law. Add a piece of two sites."
     if isinstance(known, ChainInformation) and (period := _period(model)) > 1:
-        reason += f" The chain has period {period}, so much of a distant state is known already."
+        reason += (
+            f" The chain has period {period}, so a distant state is largely determined by the "
+            "present one."
+        )
     return f"{reason} Add a piece with neighbouring sites, or give one more weight."
 
 

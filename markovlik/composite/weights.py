@@ -63,7 +63,10 @@ class BestWeights(Result):
         kept = f"{self.efficiency[name]:.1%} of ML's efficiency"
         if self.of:
             return f"The best weights for {sign} keep {kept} for it."
-        return f"The best weights for all the parameters keep at least {kept}, which is for {sign}."
+        return (
+            f"The best weights for all the parameters keep at least {kept}. They lose most for "
+            f"{sign}."
+        )
 
     def sections(self) -> list[Section]:
         note = "They are best at this θ, in a long run, if the model is right."

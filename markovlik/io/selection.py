@@ -76,7 +76,10 @@ def _events(table: TextTable, given: list[str], closing: bool) -> TextTable:
     cells = [subjects[row], _spelled(when), states[state], table.block(others)[row]]
     notes = [f"Each subject is in '{START}' at time 0, and moves at each event that is flagged 1."]
     if tied.any():
-        notes.append(f"Of events at one time the last counts, in {several(tied.sum(), 'place')}.")
+        notes.append(
+            "Where a subject has several events at one time, only the last counts "
+            f"({several(tied.sum(), 'place')})."
+        )
     return replace(
         table.take(row),
         columns=names,

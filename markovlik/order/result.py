@@ -140,8 +140,8 @@ class OrderSelection(Result):
             )
         if order > 1:
             text += (
-                " That need not be memory: a season, a trend, records that differ and hidden "
-                "regimes all look like it to a test of order."
+                " An order above 1 need not be memory: a season, a trend, records that differ "
+                "and hidden regimes all look like memory to a test of order."
             )
         if "p_within_context" in self.table:
             other = self._by_largest("p_within_context")
@@ -244,7 +244,10 @@ class OrderSelection(Result):
         return Section("Methods compared", table=self.comparison, notes=[note])
 
     def criteria_section(self) -> Section:
-        text = "Every order scores the same steps, so these compare with any other fit's."
+        text = (
+            "Every order is scored on the same steps, so these criteria can be compared with "
+            "those of any other fit to these data."
+        )
         criteria, reason = self._criteria()
         notes = [f"Peres–Shields {reason}."] if criteria["fluctuation"].isna().any() else []
         return Section("Information criteria", text, criteria, notes)

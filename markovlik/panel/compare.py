@@ -94,7 +94,10 @@ class PanelComparison(Result):
         notes = [f"No p-value for {key}: {why}" for key, why in NO_TEST.items() if key in met]
         if any(test.on_boundary for test in self.found.values()):
             notes.append("A rate of 0 is on the boundary, so its test uses a mixture of χ² laws.")
-        about = "Nested pairs only. The p-value allows for subjects who differ; the last does not."
+        about = (
+            "Nested pairs only. The p-value allows for subjects who differ; the model-based p "
+            "does not."
+        )
         tests = Section("Likelihood-ratio tests", about, self.tests, notes)
         none = Section(tests.title, "No model is nested in another, so there is no test.")
         first = ["robust ΔAIC", "robust ΔBIC"]

@@ -16,12 +16,14 @@ def cautions(sandwich: Sandwich) -> list[str]:
     if panel.exact_times and len(panel.open_ended):
         notes.append(
             f"Records that end on a move: {len(panel.open_ended):,}. If those subjects were "
-            "followed for longer, the rates are too high: say until when."
+            "followed for longer, the rates are too high. Give the time at which follow-up "
+            "ended, as the option until."
         )
     if (seen := model.absorbing & ~model.exact).any() and not panel.exact_times:
         notes.append(
-            f"Absorbing, and taken as seen at a visit: {_states(model, seen)}. If the time is "
-            "that of the event itself, as for a death, mark the state as exact."
+            "These absorbing states are taken to be entered at an unknown time before the visit "
+            f"that records them: {_states(model, seen)}. If the time is that of the event itself, "
+            "as for a death, mark the state as exact."
         )
     for column, move in model.dropped:
         notes.append(
@@ -43,8 +45,8 @@ def assumptions(sandwich: Sandwich) -> list[str]:
     k, notes = len(model.states), []
     if sandwich.n_blocks:
         notes.append(
-            "SE assumes the model. The robust SE allows for subjects who differ, and each "
-            "interval takes the wider of the two."
+            "SE assumes the model. The robust SE is clustered by subject, so it allows for "
+            "subjects who differ, and each interval takes the wider of the two."
         )
     if calendar is not None and calendar.enough:
         notes.append(calendar.note)

@@ -315,7 +315,8 @@ class PanelFit(LikelihoodFit):
         notes = ["The chances are given all of the subject's visits, at the fitted values."]
         if self.reasons:
             notes.append(
-                f"They may change with what has no estimate: {listed(list(self.reasons))}."
+                "These chances may depend on parameters that have no estimate: "
+                f"{listed(list(self.reasons))}."
             )
         return Table("True states", text, pd.DataFrame(cells), notes)
 

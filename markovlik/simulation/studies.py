@@ -40,10 +40,10 @@ from markovlik.theory.truth import Truth
 
 SIZES = (50, 100, 200, 500, 1000, 2000)
 HOLDS = (
-    "The limit law is taken to hold where at most 1% of the chains have no estimate or one on the "
-    "boundary and, give or take a Monte Carlo error, the SD is within 10% of the limit's, the mean "
-    "within a quarter of an SD of it, and coverage within 2 points. Near those lines another seed "
-    "can move the verdict a step."
+    "The limit law is taken to hold where two things are true. At most 1% of the chains have no "
+    "estimate or one on the boundary. And, give or take a Monte Carlo error, the SD is within "
+    "10% of the limit's, the mean within a quarter of an SD of it, and coverage within 2 points. "
+    "Near those lines another seed can move the verdict a step."
 )
 FEWEST_TO_JUDGE = 200
 

@@ -41,8 +41,8 @@ class Godambe(Result):
         names = pd.Index(self.model.parameters, name="parameter")
         least = int(self.efficiency.argmin())
         text = (
-            f"{self.method.label} keeps at least {self.efficiency[least]:.1%} of ML's efficiency, "
-            f"which is for {self.model.symbols[least]}."
+            f"{self.method.label} keeps at least {self.efficiency[least]:.1%} of ML's efficiency. "
+            f"It loses most for {self.model.symbols[least]}."
         )
         matrices = {
             "Sensitivity J": self.sensitivity,

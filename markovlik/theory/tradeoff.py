@@ -71,7 +71,9 @@ class Tradeoff(Result):
             return f"{name} cannot be compared with ML here. {' '.join(self.notes)}"
         cost = f"If the model is right, {name} keeps at least {own.iloc[0]:.1%} of ML's efficiency."
         if not (own.iloc[1:].any() or ml.iloc[1:].any()):
-            return f"{cost} Under this truth neither errs, so there is nothing to buy."
+            return (
+                f"{cost} Under this truth neither method is in error, so there is nothing to gain."
+            )
         law, ahead = (_against(own.iloc[i], ml.iloc[i]) for i in (1, -1))
         far = "1 step" if self.steps == 1 else f"{self.steps} steps"
         return (

@@ -117,5 +117,5 @@ def test_the_tradeoff_says_what_comes_out_either_way():
     assert "3 steps ahead it is smaller than ML's" in far.sentence()
     assert "1 step ahead it is larger than ML's" in near.sentence()
     right = mk.tradeoff(TWO, [0.2, 0.3], TWO.matrix([0.2, 0.3]), pairs(3))
-    assert "nothing to buy" in right.sentence()
+    assert "nothing to gain" in right.sentence()
     assert "cannot tell" in mk.tradeoff(TWO, [0.2, 0.3], truth, joint(0)).sentence()

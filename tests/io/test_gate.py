@@ -25,7 +25,7 @@ STOPPED = {
     "missing, spelled out": (csv(long(named(["a", "b", "n.a."]))), "'n.a.' may stand"),
     "pieces of lists": (csv(long(named(["['a'", "'b'", "'c']"]))), "quotes or brackets"),
     "compounds": (b"path\n" + joined(WORDS[:, :3], "_"), "made of one another"),
-    "weekdays": (csv(long(np.resize(["Mon", "Tue", "Wed", "Thu", "Fri"], (N, T)))), "count on"),
+    "weekdays": (csv(long(np.resize(["Mon", "Tue", "Wed", "Thu", "Fri"], (N, T)))), "fixed order"),
     "a subject's own trait": (
         csv(long(np.repeat(WORDS[:, :1], T, 1), names=["id", "time", "class"]).assign(x=0.5)),
         "hardly ever change",

@@ -77,7 +77,7 @@ def test_the_sentence_names_the_smallest_window_or_the_best():
     [
         (THETA, "QL of order 2", NoEstimateError, "adjacent pairs say too little"),
         ([0.4, 0.6, 0.1], "ML", NoEstimateError, "its information is singular"),
-        ([1e-11, 1e-11, 0.3], "ML", NoEstimateError, "did not settle at 252 nodes"),
+        ([1e-11, 1e-11, 0.3], "ML", NoEstimateError, "did not converge with 252 nodes"),
         (THETA, "PL of order 17", LimitError, "spans 19 sites"),
         (THETA, "QL of order 100000", LimitError, "spans 100,000 sites"),
         ([0.1, 0.2, 0], "ML", MarkovlikError, "hidden 1 shows 1.* is 0 here"),

@@ -171,10 +171,10 @@ class FittedChain(LongRun, Result):
             return ""
         count, records = self.unabsorbed
         return (
-            f"{count:,} of {records:,} records end before reaching {listed(ending['until'])}. "
-            "Absorption takes them to carry on unseen. If they stopped for good, as visitors who "
-            f"leave do, read the data with until set to {listed(ending['until'])} and end to "
-            f"'{ending['end']}'."
+            f"{count:,} of {records:,} records end before reaching {listed(ending['until'])}. The "
+            "chances of absorption treat them as censored: they are assumed to carry on unseen. "
+            "If they stopped for good, as visitors who leave do, read the data with until set to "
+            f"{listed(ending['until'])} and end to '{ending['end']}'."
         )
 
     @property
@@ -236,7 +236,7 @@ class FittedChain(LongRun, Result):
         try:
             ends = self.forecast_interval(start, steps, to=likeliest, confidence_level=level)
         except LimitError:
-            notes.append("Intervals so far ahead would be too much work. Take fewer steps.")
+            notes.append("Intervals so far ahead would take too long to compute. Take fewer steps.")
         else:
             limits = np.stack([end.reindex_like(laws) for end in ends], axis=-1)
             if len(likeliest) < len(self.states):
@@ -316,7 +316,10 @@ class FittedChain(LongRun, Result):
             text = f"{text} {self.censoring}".strip()
             found.append(self._section("Absorption", "absorption", text))
         if len(self.states) > MOST_SUMMARISED:
-            text = f"Past {MOST_SUMMARISED} states they are left to mk.fitted_chain(fit).passage."
+            text = (
+                f"With over {MOST_SUMMARISED} states, passage times are not shown here. "
+                "mk.fitted_chain(fit).passage has them."
+            )
             return [*found, Section("Mean passage times", text)]
         text = "Mean steps from the row's state until the column's is next reached."
         notes = self._notes(self.passage)
@@ -376,7 +379,10 @@ class FittedChain(LongRun, Result):
     def _notes(self, table: pd.DataFrame) -> list[str]:
         notes = []
         if table.isna().any(axis=None):
-            notes.append(f"A dash depends on the unknown row of {listed(self.unknown)}.")
+            notes.append(
+                "A dash stands for a value that depends on the unknown row of "
+                f"{listed(self.unknown)}."
+            )
         if np.isinf(table).any(axis=None):
             notes.append("∞: in the fitted chain it may never happen.")
         return notes

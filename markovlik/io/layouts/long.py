@@ -87,7 +87,10 @@ def read_long(table: TextTable, options: Options) -> Data:
         )
     first = rows[np.flatnonzero(np.diff(record, prepend=-1))]
     if len(first) > len(set(subjects[first].tolist())):
-        notes.append(f"A sequence is split where '{extra['group']}' changes, to be in one group.")
+        notes.append(
+            f"A sequence is split where '{extra['group']}' changes, so that each part belongs to "
+            "one group."
+        )
     data = from_records(codes[rows], states, record, skips, names[subjects[first]])
     used = {"subject": found.subject, "time": found.time, "state": found.state}
     others = table.others([*used.values(), extra["weight"], extra["stop"], extra["duration"]])

@@ -25,7 +25,13 @@ def refuse_probabilities(
     total = row_total(values)
     if total is None and not whole and (total := row_total(values.T)):
         frame = frame.T
-        notes = [*notes, "The columns add up to 1, so each column was read as the state left."]
+        notes = [
+            *notes,
+            (
+                "The columns add up to 1, so each column was read as the state that a move starts "
+                "from."
+            ),
+        ]
     if total is None and (
         layout == "probabilities" or (layout is None and _may_fall_short(values))
     ):

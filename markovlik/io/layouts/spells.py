@@ -156,7 +156,10 @@ def _bounds(
     notes.append(f"A spell lasts until {'and including' if inclusive else 'just before'} '{name}'.")
     if (open_ended := np.isnan(given)).any():
         count = several(int(open_ended.sum()), "spell")
-        notes.append(f"With no end, {count} ran until the next, or else for one step.")
+        notes.append(
+            f"No end is given for {count}. Such a spell is taken to last until the subject's next "
+            "one, or for one step if there is none."
+        )
     fallback = np.where(same, np.roll(start, -1), start + 1)
     return start, np.where(open_ended, fallback, given + inclusive), times, unit
 

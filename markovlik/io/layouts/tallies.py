@@ -63,7 +63,10 @@ def read_matrix(table: TextTable, options: Options) -> Data:
     frame = frame.rename(columns=lambda x: x if x in frame.index else spelled.get(x.casefold(), x))
     if side and re.fullmatch(r"to\W+from", side, re.IGNORECASE):
         frame = frame.T
-        notes.append(f"The corner says '{side}', so each column was read as the state left.")
+        notes.append(
+            f"The corner says '{side}', so each column was read as the state that a move starts "
+            "from."
+        )
     elif absent := natural(set(frame.index) ^ set(frame.columns)):
         notes.append(f"There is no row or no column for {listed(absent)}; those entries are 0.")
     percent = any(cell.endswith("%") for cell in table.block(columns)[-1])

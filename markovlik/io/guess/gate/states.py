@@ -96,8 +96,8 @@ def counter(reading: Reading) -> ChoiceError | None:
     if not timing and not (all(map(is_number, states)) and onward >= 0.9 * steps > 0):
         return None
     return reading.ask(
-        f"The values in {reading.place} only count on, like times or identifiers: "
-        f"{listed(states, 4)}. Which column holds the states?"
+        f"The values in {reading.place} follow one another in a fixed order, like times or "
+        f"identifiers: {listed(states, 4)}. Which column holds the states?"
     )
 
 
@@ -166,7 +166,7 @@ def slips(reading: Reading) -> ChoiceError | None:
     keep = Answer("Keep it as read", "they are states", options={"merge": {x: x for x in slips}})
     return ChoiceError(
         f"In {reading.place}, {listed(list(slips))} comes only once, and is spelled nearly like "
-        f"{listed(list(slips.values()))}. Is it a slip?",
+        f"{listed(list(slips.values()))}. Is it a typing error?",
         "merge",
         [merge, keep],
     )
