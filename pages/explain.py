@@ -22,7 +22,9 @@ with top:
     found = explain.search(loaded.data, seed)
     kit.say(found.headline, "answer")
     kit.say(found.reasons)
-    way = explain.way(found)
+    way = {}
+    with kit.guard():
+        way = explain.way(found)
 with choices:
     causes, settings = explain.tick(found)
 

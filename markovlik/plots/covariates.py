@@ -91,8 +91,8 @@ def strongest(fit: TransitionFit, name: str) -> Figure:
     # The root of a count has a steady variance, so common and rare moves are compared fairly.
     roots = np.sqrt(p * fit.term_effects.frame.pairs.sum(axis=1, keepdims=True))
     change = np.nan_to_num(np.fmax.reduce(roots) - np.fmin.reduce(roots))
-    ranked = np.argsort(np.where(moves > 0, -change, np.inf), axis=None, kind="stable")
-    shown = ranked[: min(STRONGEST, np.count_nonzero(moves))]
+    change[moves == 0] = 0
+    shown = np.argsort(-change, axis=None, kind="stable")[: min(STRONGEST, (change > 0).sum())]
     for i, (a, b) in enumerate(zip(*np.unravel_index(shown, moves.shape), strict=True)):
         shift = 0.5 * ((i + 0.5) / len(shown) - 0.5) if isinstance(term, Category) else 0
         draw, x = (

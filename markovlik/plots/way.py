@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from markovlik.explain.causes import LAYERS, Cause
+from markovlik.explain.causes import LAYERS, Cause, Recipe
 from markovlik.explain.result import Explanation
 from markovlik.numerics.linalg import row_shares
 from markovlik.plots import causes, covariates, hidden
@@ -16,7 +16,7 @@ HEIGHT, ROWS = 240, 4
 
 
 def pictures(found: Explanation) -> list[tuple[str, Figure]]:
-    """A caption and a figure for each row of `found.way`. Effects are those of the final model.
+    """A caption and a figure for each row of `found.way`. An effect is that in the row's own model.
 
     >>> import markovlik as mk
     >>> [caption for caption, _ in pictures(mk.explain("AAB" * 100))]
@@ -24,23 +24,24 @@ def pictures(found: Explanation) -> list[tuple[str, Figure]]:
     """
     pairs = found.data.counts(2)
     moves = diagram(np.nan_to_num(row_shares(pairs)), found.data.states, tallest=HEIGHT)
-    added = map(found.cause, found.way.index[1:])
-    each = [("The share of each move.", moves), *(_effect(found, x) for x in added)]
+    each = [("The share of each move.", moves)]
+    for label, trial in list(found.steps.items())[1:]:
+        each.append(_effect(found, trial.recipe, found.cause(label)))
     return [(caption, amend(figure, height=HEIGHT)) for caption, figure in each]
 
 
-def _effect(found: Explanation, cause: Cause) -> tuple[str, Figure]:
-    fit = found.fit
+def _effect(found: Explanation, recipe: Recipe, cause: Cause) -> tuple[str, Figure]:
+    fit = found.trials.fit(recipe)
     if cause.kind in LAYERS:
         return f"Where the {cause.kind} differ most.", hidden.laws(fit, ROWS)
     if cause.kind == "memory":
         terms = fit.term_effects.design.variables.values() if fit.terms else ()
         name = next((term.name for term in terms if isinstance(term, Earlier)), None)
     else:
-        name = found.recipe.term_name(cause)
+        name = recipe.term_name(cause)
     if name is None:
         own = fit if isinstance(fit.solution, ContextSolution) else fit_order(found.data, 2)
+        assert isinstance(own.solution, ContextSolution)
         caption = "The chance of each next state, by context."
         return caption, causes.contexts(own.solution, ROWS + 2)
-    whose = f", in {fit.hidden.noun} 1" if fit.has_layer else ""
-    return f"The moves that change most with {name}{whose}.", covariates.strongest(fit, name)
+    return f"The moves that change most with {name}.", covariates.strongest(fit, name)

@@ -1,11 +1,12 @@
 """Files on either side of a fit: new data read as the fitted were, and simulated data written."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from markovlik.data import Data
 from markovlik.data.long_table import unused
-from markovlik.errors import LimitError
+from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_SIMULATED_ROWS
 from markovlik.summary import to_csv
 
@@ -53,11 +54,22 @@ def check_rows(rows: int) -> None:
 def simulated_csv(data: Data) -> str:
     """The long table, with a last column that says on every row that it is simulated.
 
+    It leaves out a column that cannot be read, and that therefore no model uses.
+
     >>> import markovlik as mk
     >>> simulated_csv(mk.fit("ABAB").simulate(n=2)).split()
     ['time,state,source', '1,A,simulated', '2,B,simulated']
     """
     check_rows(data.n_symbols)
-    table = data.to_frame()
+    usable = tuple(name for name in data.columns if _is_readable(data, name))
+    table = replace(data, columns=replace(data.columns, names=usable)).to_frame()
     dates = {name: table[name].astype(str) for name in table.select_dtypes("datetime")}
     return to_csv(table.assign(**dates, **{unused("source", list(table)): "simulated"}))
+
+
+def _is_readable(data: Data, column: str) -> bool:
+    try:
+        data.columns.parse(column)
+    except DataError:
+        return False
+    return True

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,3 +57,10 @@ def test_a_long_table_reads_back_to_the_same_data(source, form):
 def test_counts_have_no_long_table():
     with pytest.raises(DataError, match="no sequences"):
         mk.examples.onegin().to_frame()
+
+
+def test_a_column_that_cannot_be_read_does_not_stop_a_simulation():
+    table = pd.read_csv(io.BytesIO(seasonal(100)), dtype=str)
+    table.loc[4, "wind"] = "calm"
+    simulated = mk.fit(mk.read(table.to_csv(index=False).encode())).simulate(rng=1)
+    assert simulated_csv(simulated).startswith("date,weather,source")

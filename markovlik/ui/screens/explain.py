@@ -17,8 +17,6 @@ from markovlik.text import percent, several
 from markovlik.ui import kit, live
 from markovlik.ui.screens.visible import TINTS
 
-ABREAST = 4
-"""The most steps of the way in one row."""
 OWN_CYCLE = Cause("season", "other cycle", 1, 12.0)
 """For data without dates, a cycle whose length the visitor sets."""
 _ORDERS = {0: "Independent symbols", 1: "A first-order chain"}
@@ -64,11 +62,11 @@ def way(found: Explanation) -> dict[str, Figure]:
     for cause, row in zip(map(found.cause, found.way.index[1:]), added, strict=True):
         title = cause.settings if cause.kind in LAYERS else cause.name
         steps.append((f"+ {title}", _gain(row["gain in BIC"], row["gain, %"] / 100)))
-    abreast = min(len(steps), ABREAST if len(steps) % 3 else 3)
+    abreast = len(steps) if len(steps) <= 4 else 3
     for i, ((title, gain), (caption, figure)) in enumerate(zip(steps, drawn, strict=True)):
         if i % abreast == 0:
-            columns = st.columns(abreast, gap="small", border=True)
-        with columns[i % abreast], st.container(gap="xxsmall"):
+            columns = st.columns(abreast, gap="small")
+        with columns[i % abreast], st.container(gap="xxsmall", border=True, height="stretch"):
             kit.show(Section(title, gain, notes=[caption]))
             live.plot(figure, key=f"way_{i}", alt=caption)
     return dict(drawn)

@@ -71,11 +71,14 @@ def forecast(model: Model, name: str) -> Shown:
             lambda: model.forecast_table(history, steps, values),
         )
     (section,), figure = found.sections(), plots.forecast(found)
-    live.plot(figure, key="forecast", alt=section.text, table=section.flat)
     known = found.table.dropna(subset="probability").index.get_level_values("step")
     reach = known.max() if len(known) else steps
     last = found.table.loc[reach].sort_values("probability", ascending=False)
-    kit.show(Section("", f"{section.text} At step {reach}:", last, section.notes))
+    left, right = st.columns([1.5, 1], gap="medium")
+    with left:
+        live.plot(figure, key="forecast", alt=section.text, table=section.flat)
+    with right:
+        kit.show(Section("", f"{section.text} At step {reach}:", last, section.notes))
     arguments = ", ".join(map(repr, [history, steps, *([values] if values else [])]))
     return Shown([section], {section.text: figure}, [f"print({name}.forecast_table({arguments}))"])
 
