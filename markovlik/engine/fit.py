@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, whole
-from markovlik.engine import intervals, nested
+from markovlik.engine import intervals, nested, wording
 from markovlik.engine.delta import Link
 from markovlik.engine.interest import Interest
 from markovlik.engine.objective import Blocks
@@ -22,25 +22,11 @@ from markovlik.errors import LimitError, MarkovlikError, NoEstimateError
 from markovlik.formula import spelled
 from markovlik.limits import MAX_PROFILED_PARAMETERS
 from markovlik.numerics.linalg import spread_nan
-from markovlik.summary import Result, Section, number
-from markovlik.text import listed, several
+from markovlik.summary import Result, Section
+from markovlik.text import listed
 
-KINDS = {
-    "robust": "profile",
-    "profile": "profile",
-    "rstar": "r*",
-    "robust rstar": "r*",
-    "wald": "Wald",
-    "normal": "normal",
-    "wilson": "Wilson",
-    "binomial": "Clopper–Pearson",
-}
-"""Each kind of interval in words. Those that assume the model are `MODEL_BASED`."""
 MODEL_BASED = ("wald", "profile", "rstar")
-ON_EDGE = (
-    "r* is unavailable because a fitted probability is 0, or a parameter is not identified. The "
-    "interval given instead is the profile's, widened to the exact limit at a count of zero."
-)
+"""The kinds of interval that assume the model."""
 
 
 class Interval(tuple[float, float]):
@@ -176,22 +162,14 @@ class BaseFit(Result):
     @cached_property
     def reasons(self) -> dict[str, str]:
         """Why each parameter that is NaN has no estimate."""
-        reason = "Other values of it fit these data equally well."
-        return dict.fromkeys(self.index[np.isnan(self.theta)], reason)
+        return dict.fromkeys(self.index[np.isnan(self.theta)], wording.NOT_IDENTIFIED)
 
     @property
     def notes(self) -> list[str]:
         """All that a reader of the estimates should know."""
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.reasons.items():
-            by_reason.setdefault(reason, []).append(name)
-        notes = [f"{listed(names)}: {reason}" for reason, names in by_reason.items()][:12]
+        notes = wording.reasons(self.reasons)
         if pinned := np.flatnonzero(self.errors(robust=False) == 0).tolist():
-            names = [self.parameters[i] for i in pinned[:8]] + pinned[8:]  # the rest are counted
-            notes.append(
-                f"On the edge of the valid range: {listed(names)}. An SE of "
-                "0 there does not mean certainty: use the interval."
-            )
+            notes.append(wording.on_edge(self.parameters, pinned))
         return notes
 
     @overload
@@ -226,7 +204,7 @@ class BaseFit(Result):
             )
         if stood_in and (kind == "robust rstar" or not self.widened):
             kind = "robust"
-        return Interval(ends[0], kind, ON_EDGE if stood_in else "")
+        return Interval(ends[0], kind, wording.PROFILE_FOR_RSTAR if stood_in else "")
 
     def intervals(self, *, kind: str | None = None, confidence_level: float = 0.95) -> pd.DataFrame:
         """The columns estimate, SE, robust SE, low and high, for all parameters."""
@@ -238,7 +216,7 @@ class BaseFit(Result):
         """`intervals`, with their description and notes."""
         kind = self._kind(kind, True)
         ends, stood_in = self.limits(None, kind, confidence_level)
-        notes = [ON_EDGE] if stood_in else []
+        notes = [wording.PROFILE_FOR_RSTAR] if stood_in else []
         if len(lacking := self.index[np.isnan(ends).any(axis=1) & ~np.isnan(self.theta)]):
             notes.append(f"No interval for {listed(lacking)}: {self._no_interval(kind)}")
         columns = {x.name: x.to_numpy() for x in (self.estimate, self.se, self.robust_se)}
@@ -247,10 +225,7 @@ class BaseFit(Result):
 
     def describe(self, kind: str, level: float) -> str:
         """Intervals of this kind, in words."""
-        description = f"{100 * level:g}% {KINDS[kind]} intervals"
-        if kind not in MODEL_BASED and self.widened:
-            description += ", widened where the robust error is the larger"
-        return description
+        return wording.intervals(kind, level, widened=kind not in MODEL_BASED and self.widened)
 
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
         """The ends for one interest or for all parameters, and whether r stood in for r*."""
@@ -260,10 +235,7 @@ class BaseFit(Result):
         if interest is None:
             extra = kind not in ("wald", "normal", self.default_kind(True))
             if extra and self.n_parameters > self.most_profiled:
-                raise LimitError(
-                    f"At most {self.most_profiled} parameters are profiled at once, and there are "
-                    f"{self.n_parameters:,}. Ask for one at a time, or use the default intervals."
-                )
+                raise LimitError(wording.too_many_profiles(self.most_profiled, self.n_parameters))
             every = self.shown or Interest.of_parameters(range(len(self.parameters)))
             profile = Profile(self.sandwich, every)
         else:
@@ -284,21 +256,14 @@ class BaseFit(Result):
         self._check_highest(profile, interest)
         row, estimate = self._statistics(profile, points).iloc[0], float(profile.estimate[0, 0])
         if np.isnan(row["r"]):
-            raise NoEstimateError(
-                f"No valid fit was found in which {name} is {value:g}: from the estimate, "
-                f"{number(estimate)}, its profile could be followed only to "
-                f"{number(row['value'])}. Test a value that the model allows."
-            )
+            raise NoEstimateError(wording.out_of_reach(name, value, estimate, row["value"]))
         notes = []
         if np.isnan(row["Wald"]):
-            notes.append("Wald's statistic is unavailable on the edge, where the SE is 0.")
+            notes.append(wording.NO_WALD_STATISTIC)
         if not self.sandwich.is_likelihood:
-            notes.append(f"r* is not defined for {self.method}; r is adjusted to variance 1.")
+            notes.append(wording.adjusted_r(self.method))
         elif self.has_rstar and np.isnan(row["r*"]):
-            notes.append(
-                "r* is unavailable, because one of the two fits has a probability of 0 or an "
-                "irregular likelihood. There r is only a rough guide: use the default interval."
-            )
+            notes.append(wording.NO_RSTAR_STATISTIC)
         else:
             notes += self.about_rstar(profile, points)
         numbers = map(float, row[["Wald", "r", "NP", "INF"]])
@@ -332,16 +297,14 @@ class BaseFit(Result):
     def estimates_section(self, text: str = "", notes: Sequence[str] = ()) -> Section:
         """The table of `intervals`, after some `text` and with some `notes` before its own."""
         table, description, missing = self.interval_table()
-        text = f"{text} The objective is {number(self.objective)}. Low and high are {description}."
-        return Section("Estimates", text.strip(), table, [*notes, *self.notes, *missing])
+        text = wording.estimates(text, self.objective, description)
+        return Section("Estimates", text, table, [*notes, *self.notes, *missing])
 
     def sections(self) -> list[Section]:
         return [self.estimates_section()]
 
     def gist(self) -> str:
-        pairs = zip(self.parameters[:4], self.theta, strict=False)
-        values = ", ".join(f"{name} = {number(value)}" for name, value in pairs)
-        return f"{self.method}, {values}{', …' if len(self.parameters) > 4 else ''}"
+        return wording.gist(self.method, self.parameters, self.theta)
 
     def _kind(self, kind: str | None, is_parameter: bool) -> str:
         if kind is None:
@@ -356,9 +319,7 @@ class BaseFit(Result):
         if not isinstance(kind, str) or kind not in offered:
             raise MarkovlikError(f"kind must be one of {listed(sorted(offered))}, not {kind!r}.")
         if kind in ("rstar", "robust rstar") and not self.has_rstar:
-            raise NoEstimateError(
-                f"r* is not defined for this {self.method} fit. Use kind='profile'."
-            )
+            raise NoEstimateError(wording.no_rstar_interval(self.method))
         return kind
 
     def _listed_as(self, interest: str) -> str:
@@ -371,15 +332,10 @@ class BaseFit(Result):
 
     def _check_highest(self, profile: Profile, interest: str) -> None:
         if profile.outdone and self.sandwich.is_likelihood:
-            raise NoEstimateError(
-                f"The likelihood has several maxima, and the profile of {self.named(interest)} "
-                "meets a higher one than the estimate. Fit again from another start."
-            )
+            raise NoEstimateError(wording.higher_maximum(self.named(interest)))
 
     def _no_interval(self, kind: str) -> str:
-        if kind == "wald":
-            return "on the edge of the valid range the SE is 0. Use the default interval."
-        return f"{self.method}'s profile is too irregular to follow that far in these data."
+        return wording.no_interval(kind, self.method)
 
     def _profile(self, interest: str, stiffness: float = STIFF) -> Profile:
         profile = Profile(self.sandwich, self.quantity(self._listed_as(interest)), stiffness)
@@ -434,7 +390,5 @@ class LikelihoodFit(BaseFit):
 
     def measures(self, unit: str) -> str:
         """Its size and its fit in a sentence, where `unit` is what `sample_size` counts."""
-        return (
-            f"{several(int(self.sample_size), unit)}, {several(self.n_parameters, 'parameter')}, "
-            f"log-likelihood {number(self.loglik)}, BIC {number(self.bic)}."
-        )
+        size = int(self.sample_size)
+        return wording.measures(size, unit, self.n_parameters, self.loglik, self.bic)
