@@ -186,6 +186,21 @@ class Fit(SequenceFit, LikelihoodFit):
             ]
         return ends
 
+    def derived_limits(self, found: derived.Quantities, level: float) -> Array:
+        """The limits, (quantities, 2), of some functions of P."""
+
+        def errors_along(slopes: Array) -> Array:
+            model_based, robust = self.solution.errors_along(slopes)
+            return self.wider_error(model_based, robust, level)
+
+        P = np.nan_to_num(self.solution.P)
+        unseen = P == 0
+        if not self.model.free_rows:
+            unseen = unseen & self.model.moving
+        return derived.limits(
+            found, level, P=P, left=self._left, unseen=unseen, errors_along=errors_along
+        )
+
     def wider_error(self, error: Array, robust: Array, level: float) -> Array:
         """The standard error whose normal margin is the default one."""
         noisy = cutoff(level, self.solution.df) / cutoff(level)
@@ -253,7 +268,7 @@ class Fit(SequenceFit, LikelihoodFit):
             )
         if not len(found.values):
             raise NoEstimateError(f"{interest} has no finite value at the estimate.")
-        return derived.limits(self, found, level)
+        return self.derived_limits(found, level)
 
     def _no_interval(self, kind: str) -> str:
         if kind == "wilson":

@@ -18,7 +18,7 @@ from markovlik.common import Array, whole
 from markovlik.data import counting
 from markovlik.data.columns import Columns, Times
 from markovlik.data.labels import declared, natural
-from markovlik.data.long_table import long_table
+from markovlik.data.long_table import long_table, record_groups
 from markovlik.data.store import FEW_STATES, Store
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_TRIPLE_STATES
@@ -175,7 +175,21 @@ class Data(Result):
         >>> as_data([["a", "b"], ["b", "b"]]).to_frame().to_numpy().tolist()
         [['1', 1, 'a'], ['1', 2, 'b'], ['2', 1, 'b'], ['2', 2, 'b']]
         """
-        return long_table(self)
+        if self.codes is None:
+            raise DataError("A table of counts has no sequences to list. Use its `pairs`.")
+        groups = record_groups(self.names, {name: part.names for name, part in self.groups.items()})
+        if groups is not None and self.detected.get("group") in self.columns:
+            groups = None  # that column shows them
+        return long_table(
+            self.codes,
+            self.starts,
+            self.states,
+            names=self.names,
+            times=self.times,
+            columns=self.columns,
+            groups=groups,
+            headings=self.detected if self.layout in ("long", "column") else {},
+        )
 
     def last_states(self) -> Array:
         """For each state, how many records were last seen in it. A table has no records."""

@@ -1,50 +1,57 @@
 """Sequences as a long table, with a row for each position."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from markovlik.errors import DataError
-
-if TYPE_CHECKING:
-    from markovlik.data.dataset import Data
+from markovlik.common import Array
+from markovlik.data.columns import Columns, Times
 
 
-def long_table(data: "Data") -> pd.DataFrame:
+def long_table(
+    codes: Array,
+    starts: Array,
+    states: list[str],
+    *,
+    names: list[str],
+    times: Times | None,
+    columns: Columns,
+    groups: Array | None,
+    headings: Mapping[str, object],
+) -> pd.DataFrame:
     """A missing value has a blank state. A gap in the times has no row, since they show it.
 
-    A single record needs no column for its name.
+    `names` and `groups` have an entry for each record, and a single record needs no column for its
+    name. `headings` has, by role, the names that the columns had when they were read.
     """
-    if data.codes is None:
-        raise DataError("A table of counts has no sequences to list. Use its `pairs`.")
-    lengths = np.diff(data.starts, append=len(data.codes))
+    lengths = np.diff(starts, append=len(codes))
     record = np.arange(len(lengths)).repeat(lengths)
     kept = np.ones(len(record), bool)
-    kept[data.starts + lengths - 1] = False
-    if data.times is not None:
-        kept &= ~np.isnan(data.times.values) | (data.codes < len(data.states))
+    kept[starts + lengths - 1] = False
+    if times is not None:
+        kept &= ~np.isnan(times.values) | (codes < len(states))
     at = np.flatnonzero(kept)
-    record, codes = record[at], data.codes[at].astype(np.intp)
+    record, codes = record[at], codes[at].astype(np.intp)
 
-    when: object = at - data.starts[record] + 1
-    if data.times is not None:
-        times = pd.Series(data.times.values[at])
-        dates = data.times.dates
-        when = pd.to_datetime(times, unit="D").dt.round("ms") if dates else times.convert_dtypes()
-    states = pd.Categorical.from_codes(np.where(codes < len(data.states), codes, -1), data.states)
-    own = {"subject": np.array(data.names, object)[record], "time": when, "state": states}
+    when: object = at - starts[record] + 1
+    if times is not None and times.dates:
+        when = pd.to_datetime(pd.Series(times.values[at]), unit="D").dt.round("ms")
+    elif times is not None:
+        when = pd.Series(times.values[at]).convert_dtypes()
+    state = pd.Categorical.from_codes(np.where(codes < len(states), codes, -1), states)
+    own = {"subject": np.array(names, object)[record], "time": when, "state": state}
     if len(lengths) == 1:
         del own["subject"]
-    if (group := _groups(data)) is not None and data.detected.get("group") not in data.columns:
-        own["group"] = group[record]
+    if groups is not None:
+        own["group"] = groups[record]
     table: dict[str, object] = {}
     for role, values in own.items():
-        name = data.detected.get(role) if data.layout in ("long", "column") else None
+        name = headings.get(role)
         if not isinstance(name, str) or name == "(none)":
             name = "record" if role == "subject" else role
-        table[unused(name, [*table, *data.columns])] = values
-    others = {name: data.columns[name].array.take(at) for name in data.columns}
+        table[unused(name, [*table, *columns])] = values
+    others = {name: columns[name].array.take(at) for name in columns}
     return pd.DataFrame(table | others)
 
 
@@ -55,12 +62,12 @@ def unused(name: str, taken: list[str]) -> str:
     return name
 
 
-def _groups(data: "Data") -> np.ndarray | None:
-    """The group of each record, if each is in one."""
-    members = [(name, group) for group, part in data.groups.items() for name in part.names]
-    if len(members) != len(data.names) or not members:
+def record_groups(names: list[str], groups: Mapping[str, list[str]]) -> Array | None:
+    """The group of each record, if each is in one. `groups` has the names of their records."""
+    members = [(name, group) for group, own in groups.items() for name in own]
+    if len(members) != len(names) or not members:
         return None
     by_name = dict(members)
-    if set(by_name) == set(data.names) and len(by_name) == len(members):
-        return np.array([by_name[name] for name in data.names], object)
+    if set(by_name) == set(names) and len(by_name) == len(members):
+        return np.array([by_name[name] for name in names], object)
     return np.array([group for _, group in members], object)  # files, which lie end to end

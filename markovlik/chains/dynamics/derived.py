@@ -8,7 +8,7 @@ each side the variance gains the squared effect of one such move, the one that m
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from markovlik.common import Array, cutoff
 from markovlik.engine.wilson import wilson
 from markovlik.numerics import chain as markov
 from markovlik.numerics.linalg import chunks, divide, spread_nan
-
-if TYPE_CHECKING:
-    from markovlik.chains.result import Fit
 
 LONGEST = 1e12
 """Past this many steps a derivative is lost in rounding."""
@@ -40,10 +37,20 @@ class Quantities(NamedTuple):
     work: int
 
 
-def limits(fit: "Fit", found: Quantities, level: float) -> Array:
-    """Of shape (quantities, 2)."""
-    P, left = np.nan_to_num(fit.solution.P), fit.data.counts(2).sum(axis=1)
-    unseen = (P == 0) & (True if fit.model.free_rows else fit.model.moving)
+def limits(
+    found: Quantities,
+    level: float,
+    *,
+    P: Array,
+    left: Array,
+    unseen: Array,
+    errors_along: Callable[[Array], Array],
+) -> Array:
+    """Of shape (quantities, 2).
+
+    `left` counts the steps from each state, and `unseen` marks the moves that are possible but have
+    the estimate 0. `errors_along` gives the standard errors of quantities with some slopes in P.
+    """
     p = np.clip(np.where(found.is_time, divide(1, found.values), found.values), 0, 1)
     scale = np.where(found.is_time, -(p**2), 1)
     error, (down, up) = np.zeros(len(p)), np.zeros((2, len(p)))
@@ -53,9 +60,9 @@ def limits(fit: "Fit", found: Quantities, level: float) -> Array:
         slopes = np.array(list(islice(found.slopes, len(p[part])))) * scale[part, None, None]
         possible = unseen & ~np.isnan(slopes)
         slopes[np.isnan(slopes)] = 0
-        model_based, robust = fit.solution.errors_along(slopes)
+        errors = errors_along(slopes)
         rows = np.count_nonzero(np.ptp(slopes, axis=-1) > 1e-12, axis=-1)
-        error[part] = fit.wider_error(model_based, robust, level) * np.where(rows > 1, noisy, 1)
+        error[part] = errors * np.where(rows > 1, noisy, 1)
         slopes -= np.einsum("qab,ab->qa", slopes, P)[..., None]
         slopes *= possible
         up[part] = divide(slopes.max(axis=-1), left).max(axis=-1).clip(0)

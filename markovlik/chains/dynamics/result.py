@@ -350,7 +350,7 @@ class FittedChain(LongRun, Result):
                 "too much work. Ask for one at a time, as in fit.interval('pi(a)')."
             )
         ends = np.full((2, *table.shape), np.nan)
-        ends[:, found.rows, found.columns] = derived.limits(self._source, found, level).T
+        ends[:, found.rows, found.columns] = self._source.derived_limits(found, level).T
         ends = np.where(np.isnan(ends) & np.isin(table, (0, 1)), table, ends)
         low, high = (pd.DataFrame(x, table.index, table.columns) for x in ends)
         return low, high
