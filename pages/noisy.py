@@ -21,5 +21,5 @@ def without_noise(view: views.View, here: Comparison | None) -> None:
     kit.link("two_state", "The same chain without noise", settings)
 
 
-kit.header("Seen through noise", "Some states are misread. How wide must a window be?")
+kit.header("Seen through noise", "In a hidden Markov model, how wide must a window be?")
 explore(views.noisy, page="noisy", extra=without_noise)

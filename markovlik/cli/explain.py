@@ -21,12 +21,19 @@ from markovlik.transitions.fitting import fit_covariates, fit_hidden, fit_mixtur
 @click.option("--period", type=float, help="Its length. Default: a year.")
 @click.option("--trend", is_flag=True, default=None, help="Fit a trend.")
 @click.option("--time-in-state", is_flag=True, help="Fit an effect of the spell's duration.")
-@click.option("--shared", is_flag=True, default=None, help="The terms act alike from every state.")
-@click.option("--fill", is_flag=True, default=None, help="A missing value is the usual one.")
+@click.option(
+    "--shared", is_flag=True, default=None, help="Give each term the same effects from every state."
+)
+@click.option(
+    "--fill",
+    is_flag=True,
+    default=None,
+    help="Replace a missing value by the column's mean or commonest level.",
+)
 @click.option("--order", type=int, help="Fit this order; in each class or regime, if any.")
 @click.option("--merge-contexts", is_flag=True, help="With --order alone: a variable length.")
-@click.option("--classes", type=int, help="Fit this many classes of records.")
-@click.option("--regimes", type=int, help="Fit this many regimes along the sequences.")
+@click.option("--classes", type=int, help="Fit this many latent classes of records.")
+@click.option("--regimes", type=int, help="Fit a hidden Markov model with this many regimes.")
 @click.option("--starts", type=int, help="Starting points for --classes or --regimes.")
 @click.option("--assignments", metavar="FILE", help="Write the classes or the segments as CSV.")
 @click.option("--all", "whole", is_flag=True, help="Print the best model too.")

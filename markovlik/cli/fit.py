@@ -33,7 +33,9 @@ from markovlik.models.typed import parameters_in
     help="For a parameter of --matrix. Default: 0 1.",
 )
 @click.option(
-    "--ql-order", type=int, help="Symbols in each of QL's windows. Default: 2, or 3 through noise."
+    "--ql-order",
+    type=int,
+    help="Symbols in each of QL's windows. Default: 2, or 3 for noisy_two_state.",
 )
 @click.option("--pl-order", default=1, show_default=True, help="Symbols that PL judges together.")
 @click.option(
@@ -45,7 +47,7 @@ from markovlik.models.typed import parameters_in
 )
 @click.option("--interval", type=click.Choice(KINDS), help="In place of the default intervals.")
 @click.option("--confidence-level", default=0.95, show_default=True)
-@listing("--absorbing", help="States that were never left because they cannot be.")
+@listing("--absorbing", help="States that cannot be left, such as death.")
 @click.option("--all", "whole", is_flag=True, help="Print every table, not the short answer.")
 @VERBS
 @OUTPUT

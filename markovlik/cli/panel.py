@@ -26,7 +26,10 @@ from markovlik.text import split
     "covariates",
     multiple=True,
     metavar="COLUMN[:MOVES]",
-    help="It acts on all rates, or on these. A:B is an interaction. May be repeated.",
+    help=(
+        "A column that acts on all rates, or on the moves listed. A:B is an interaction. May be "
+        "repeated."
+    ),
 )
 @listing("--categorical", help="Numeric columns whose values are codes.")
 @click.option("--season", type=int, help="Let the rates follow a cycle with this many harmonics.")

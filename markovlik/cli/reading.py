@@ -26,10 +26,16 @@ FILE = together(
     ),
     click.option("--cut", metavar="A,B", help="Where to cut measurements into classes."),
     click.option("--where", metavar="COLUMN=A,B", help="Keep only the rows with these values."),
-    click.option("--sep", metavar="MARK", help="Between cells or states: ';', '>' or 'space'."),
-    click.option("--encoding", help="Of the text, such as cp1251. Default: UTF-8, or else cp1252."),
+    click.option(
+        "--sep", metavar="MARK", help="The separator of cells or states: ';', '>' or 'space'."
+    ),
+    click.option(
+        "--encoding", help="The text's encoding, such as cp1251. Default: UTF-8, or else cp1252."
+    ),
     click.option("--sheet", help="The sheet of a workbook, or the object in an .rda file."),
-    click.option("--header", type=int, metavar="LINE", help="Of the column names; 0 for none."),
+    click.option(
+        "--header", type=int, metavar="LINE", help="The line of the column names; 0 for none."
+    ),
 )
 TABLE = together(
     click.option("--subject", metavar="COLUMN", help="Whose row it is, or '(none)'."),

@@ -17,7 +17,11 @@ from markovlik.summary import Extended, Result, Section, as_text
 
 VERBS = together(
     click.option("--forecast", type=int, metavar="STEPS", help="Forecast so many steps."),
-    click.option("--after", metavar="A,B", help="Its history. Default: the end of the data."),
+    click.option(
+        "--after",
+        metavar="A,B",
+        help="The states from which the forecast starts. Default: the end of the data.",
+    ),
     click.option(
         "--at",
         nargs=2,
@@ -27,7 +31,11 @@ VERBS = together(
     ),
     click.option("--score", metavar="FILE", help="Score new data, read with the same flags."),
     click.option("--simulate", metavar="FILE", help="Write simulated data as CSV."),
-    click.option("--length", type=int, help="Of one simulated record. Default: as the data."),
+    click.option(
+        "--length",
+        type=int,
+        help="Simulate one record of this length. Default: records like the data's.",
+    ),
     click.option("--first", metavar="STATE", help="That record's first state."),
     click.option("--seed", type=int, help="Of all that is random."),
 )

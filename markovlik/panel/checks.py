@@ -181,7 +181,8 @@ def prevalence(visits: Visits, estimator: Estimator, points: int, times: Array |
         "Absorbing states accumulate, allowing for subjects no longer followed.": any(
             model.absorbing
         ),
-        "An entry not exactly timed is put mid-interval.": unseen,
+        "Entry to an absorbing state that is not exactly timed is placed midway between the "
+        "visits.": unseen,
         "Expected shares hold covariates at their first values.": bool(model.covariates),
         "Expected shares are of true states, and observed ones as recorded.": len(model.errors),
     }

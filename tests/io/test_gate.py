@@ -39,7 +39,7 @@ STOPPED = {
         csv(waves(DIGITS).assign(t15=RNG.integers(20, 35, N))),
         "'t15' .* values that no other has",
     ),
-    "a typing error": (csv(long(WORDS)).replace(b"rain", b"rainn", 1), "'rainn' comes only once"),
+    "a slip": (csv(long(WORDS)).replace(b"rain", b"rainn", 1), "'rainn' comes only once"),
     "markup": (csv(long(WORDS)).replace(b"sun", b"<b>sun</b>", 1), "nearly like 'sun'"),
     "a remark": (csv(long(DIGITS)).replace(b",2\n", b",about 2\n", 1), "'about 2' may stand"),
     "breadcrumbs": (csv(long(named(["Home", "Home > Shop", "Home > Shop > Cart"]))), "one state"),

@@ -81,7 +81,10 @@ def find_best(model: BaseModel, theta: Array, design: EditedMethod, parameter: s
         key="best.all",
         help=f"On: the least mean variance ratio to ML. Off: the least variance of {sign} alone.",
     )
-    about = "A negative weight divides by its piece. Pairs less single sites are ML."
+    about = (
+        "A piece with a negative weight divides the likelihood. For example, adjacent pairs "
+        "divided by single sites give ML."
+    )
     negative = kit.toggle("Allow negative weights", key="best.negative", help=about)
     about = "The weights of these pieces that give the least variance at this θ."
     if place.button("Find the best weights", help=about, icon=":material/auto_fix_high:"):

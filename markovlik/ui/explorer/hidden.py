@@ -13,7 +13,7 @@ from markovlik.ui.explorer.paths import path_controls
 from markovlik.ui.explorer.views import View
 
 SHORT_STRIP = 60
-KEY = "A window of w holds pairs to lag w − 1, or a past of w − 1."
+KEY = "A window of w symbols allows pairs up to lag w − 1, or prediction from the last w − 1."
 
 
 def window_curves(

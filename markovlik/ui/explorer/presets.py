@@ -77,7 +77,8 @@ PRESETS = [
     Preset(
         "noisy",
         "No window will do",
-        "The chain seldom switches and the noise is heavy, so the news is spread over a long past.",
+        "The chain seldom switches and the noise is heavy, so the information is spread over "
+        "many symbols.",
         {"alpha": 0.02, "beta": 0.03, "theta.error": 0.3},
     ),
     Preset(

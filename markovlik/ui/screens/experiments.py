@@ -133,7 +133,7 @@ def show_histograms(result: Study, name: str) -> None:
     )
     kit.say(
         f"Bars: {several(result.replicates, 'simulated chain')}. Curves: what the limit law "
-        "expects of as many. Dotted: the value to be estimated.",
+        "expects of the same number of chains. Dotted: the value to be estimated.",
         "note",
     )
 

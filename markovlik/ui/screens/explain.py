@@ -108,8 +108,14 @@ def _sized(cause: Cause) -> Cause:
         period = kit.number("Period", 2.0, 1e6, cause.period, 1.0, key="period", help=about)
         cause = replace(cause, period=period)
     boxes = {
-        "classes": ("Classes", 2, MAX_CLASSES, "classes", "Each record belongs to one class."),
-        "regimes": ("Regimes", 2, MAX_REGIMES, "regimes", "Records switch unseen between them."),
+        "classes": (
+            "Classes",
+            2,
+            MAX_CLASSES,
+            "classes",
+            "Each record belongs to one latent class.",
+        ),
+        "regimes": ("Regimes", 2, MAX_REGIMES, "regimes", "The states of a hidden Markov model."),
         "memory": ("Order", 1, MAX_DEFAULT_ORDER, "order", "How many states back it remembers."),
         "season": (
             f"Harmonics of the {cause.name}",
@@ -146,7 +152,7 @@ def _shaped(cause: Cause, on_chain: bool, alone: bool) -> Cause:
         return replace(cause, merged=merged)
     if cause.kind in TERMS and on_chain:
         label = kit.literal(f"Share {cause.label}")
-        about = "A shared effect makes each next state likelier alike from every state."
+        about = "A shared effect on the next state is the same whatever the present state is."
         shared = kit.toggle(label, cause.shared, key=f"{cause.label}.shared", help=about)
         return replace(cause, shared=shared)
     return cause

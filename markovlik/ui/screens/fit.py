@@ -86,7 +86,7 @@ def choose_settings(data: Data, model: BaseModel) -> dict[str, Any]:
     never_left = [x for x, n in zip(data.states, left, strict=True) if not n]
     absorbing = []
     if never_left and model.free_rows:
-        about = "These states were never left. Pick those that cannot be, such as death."
+        about = "These states were never left. Pick those that cannot be left, such as death."
         absorbing = kit.choices("Absorbing states", never_left, key="absorbing", help=about)
     return _changed(confidence_level=level, absorbing=absorbing)
 

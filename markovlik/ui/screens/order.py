@@ -162,8 +162,9 @@ def teaching() -> None:
         alt = f"How often each method's order is right, too low or too high. {study.answer}"
         live.plot(plots.recovery(study), key="recovery", alt=alt, table=study.table)
         rules = (
-            "“First” stops at the first order that is not significant; “largest” takes the highest "
-            "that is. The default accepts about 5% too high, to see further on sparse counts."
+            "“First” stops at the first order that is not significant; “largest” takes the "
+            "highest that is. The default gives too high an order about 5% of the time, in "
+            "return for more power on sparse counts."
         )
         kit.say(" ".join([*study.sections()[0].notes, rules]), "note")
         code = call("mk.order_recovery", order, n, **options)

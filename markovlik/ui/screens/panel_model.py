@@ -53,7 +53,7 @@ def _recording(panel: Panel) -> Options:
         until = kit.text("Followed until", key="until", help=about, placeholder="The last row")
         return {"exact_times": True} | ({"until": until.strip()} if until.strip() else {})
     options: Options = {"exact_times": False} if asked else {}
-    about = "Labels that are no state, but say that the subject was in one of several."
+    about = "Codes for a censored state: they say only that the subject was in one of several."
     codes = kit.choices(
         "Censoring codes", panel.states, key="codes", help=about, placeholder="None"
     )

@@ -88,8 +88,8 @@ def _terms(fit: TransitionFit) -> Shown:
         if fit.has_layer
         else "Hollow points were seen"
     )
-    key += ", and intervals are of 95%. Rare moves are not drawn."
-    key += " The other terms are held at their usual values." if others else ""
+    key += ", with 95% intervals. Rare moves are not drawn."
+    key += " The other terms are held at their means or commonest levels." if others else ""
     alt, figure = f"The chance of each move by {name}. {key}", covariates.along(fit, name)
     live.plot(figure, key="along", alt=alt, table=lambda: fit.along(name).flat())
     kit.say(key, "note")

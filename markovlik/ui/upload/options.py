@@ -86,7 +86,7 @@ OPTIONS = {
     ),
     "pool": Option(
         "Pool records",
-        "Read all of a set of near-identical records. Errors are then too small.",
+        "Read all of a set of near-identical records. Standard errors are then too small.",
         "switch",
         {"true": True}.__getitem__,
     ),
@@ -137,7 +137,8 @@ OPTIONS = {
     ),
     "end": Option(
         "Other records end in",
-        "A name for what happens where a record just stops. Without one, it counts as cut short.",
+        "A name for what happens where a record just stops. Without one, the record counts as "
+        "censored.",
         "text",
         example="left",
     ),
