@@ -157,9 +157,8 @@ class Data(Result):
         lines = []
         for i, begin in enumerate(self.starts[:records]):
             part = codes[begin : min(ends[i], begin + symbols)].tolist()
-            runs = (
-                " → ".join(labels[x] for x in run) for seen, run in groupby(part, k.__gt__) if seen
-            )
+            stretches = groupby(part, lambda code: code < k)
+            runs = (" → ".join(labels[x] for x in run) for seen, run in stretches if seen)
             name = i + 1 if self.record_names is None else self.record_names[i]
             more = " → …" if ends[i] > begin + symbols else ""
             kind = "site" if self.sites else self.record_kind

@@ -71,18 +71,6 @@ def across(tangent: Array) -> Array:
     return np.linalg.qr(tangent, mode="complete")[0][:, tangent.shape[1] :]
 
 
-def nested_test(sandwich: Sandwich, contrasts: Array, statistic: float | None = None) -> Test:
-    """Test contrasts (d, df) of one fit: by twice the gain over a smaller fit, or else by Wald.
-
-    The data must identify them, and the smaller model must not lie on the edge of the larger.
-    """
-    if statistic is None:
-        found = sandwich.theta[0] @ contrasts
-        statistic = found @ np.linalg.solve(contrasts.T @ sandwich.bread[0] @ contrasts, found)
-    p, robust = (f(sandwich, contrasts, statistic) for f in (model_pvalue, robust_pvalue))
-    return Test(float(statistic), contrasts.shape[1], p, robust)
-
-
 def model_pvalue(sandwich: Sandwich, contrasts: Array, statistic: float) -> float:
     return weighted_tail(_weights(sandwich.bread[0], sandwich.covariance[0], contrasts), statistic)
 

@@ -31,7 +31,7 @@ DRIFT = 1e-3
 FOREVER = 1e12
 """The longest time, in mean gaps."""
 
-Columns = dict[str, Array]
+TableColumns = dict[str, Array]
 
 REASONS = {
     "at 0": "the likelihood is highest without this move. Its upper limit is from the profile "
@@ -75,13 +75,13 @@ class Estimator:
         zero = self._loose(slopes) & (rates * self.panel.gaps.sum() < NEGLIGIBLE)
         return np.where(zero, 0, rates), slopes
 
-    def rates(self, z: Array) -> Columns:
+    def rates(self, z: Array) -> TableColumns:
         rates, slopes = self.at(z)
         loose, fast = self._loose(slopes), rates * np.median(self.panel.gaps) > 5
         remarks = _first({"at 0": rates == 0, "too fast": loose & fast, "not identified": loose})
         return self._positive("rate", np.where(loose & (rates > 0), np.nan, rates), slopes, remarks)
 
-    def sojourns(self, z: Array) -> Columns:
+    def sojourns(self, z: Array) -> TableColumns:
         """For the states that can be left."""
         rates, slopes = self.at(z)
         parts = rates * (self.model.moves[:, 0] == np.flatnonzero(~self.model.absorbing)[:, None])
@@ -92,7 +92,7 @@ class Estimator:
         mean = np.divide(1, total, out=np.full(len(total), np.inf), where=total > 0)
         return self._positive("mean", np.where(loose, np.nan, mean), slopes, remarks)
 
-    def next_states(self, z: Array) -> Columns:
+    def next_states(self, z: Array) -> TableColumns:
         """For each move: its rate beside the sum of the rates out of its state."""
         (rates, slopes), source = self.at(z), self.model.moves[:, 0]
         rivals = (source[:, None] == source) & ~np.eye(len(source), dtype=bool)
@@ -103,7 +103,7 @@ class Estimator:
         known = {"never left": np.isnan(total), "rests on a 0": forced}
         return self.chances(rates / total, rest / total, dp, known)
 
-    def misclassification(self) -> Columns:
+    def misclassification(self) -> TableColumns:
         """For each possible error."""
         model, (true, recorded) = self.model, self.model.errors.T
         p = model.confusion(self.theta)[true, recorded]
@@ -111,7 +111,7 @@ class Estimator:
         zero = self._loose(dp / p[:, None]) & (p * self.panel.n_intervals < NEGLIGIBLE)
         return self.chances(np.where(zero, 0, p), 1 - p, dp, {"no error": zero})
 
-    def first_states(self) -> Columns:
+    def first_states(self) -> TableColumns:
         """For each true state that an uncertain first visit can come from."""
         starting, states = self.model.starting, np.sort(self.model.first_states)
         p, dp = starting.chances(self.theta)[0, states], starting.slopes(self.theta)[:, 0, states].T
@@ -120,7 +120,7 @@ class Estimator:
         p = np.select([zero, whole], [0, 1], p)
         return self.chances(p, 1 - p, dp, {"nobody": zero, "everybody": whole})
 
-    def hazard_ratios(self) -> tuple[Columns, pd.Index]:
+    def hazard_ratios(self) -> tuple[TableColumns, pd.Index]:
         model = self.model
         terms = [*model.terms[len(model.moves) :].tolist(), *([*t, -1] for t in model.dropped)]
         column, move, parameter = np.array(sorted(terms), int).reshape(-1, 3).T
@@ -140,7 +140,7 @@ class Estimator:
         cells |= {"robust SE": robust * per, "remark": remarks}
         return cells, pd.MultiIndex.from_arrays(labels, names=["effect", "move"])
 
-    def probabilities(self, x: Array, start: float, t: float) -> Columns:
+    def probabilities(self, x: Array, start: float, t: float) -> TableColumns:
         """For each pair of states."""
         k = len(self.model.states)
         P, dP, used = self._law(x, start, t)
@@ -151,7 +151,7 @@ class Estimator:
         forced = (~spared | (spared.sum(axis=1) == 1)[:, None]).ravel() & (t > 0)
         return self.chances(P.ravel(), (P @ rest).ravel(), dp, {"rests on a 0": forced})
 
-    def time_in_states(self, x: Array, start: float, t: float) -> Columns:
+    def time_in_states(self, x: Array, start: float, t: float) -> TableColumns:
         """∫₀ᵗ P(s) ds from each state: in each state, and then in all that can be left.
 
         Give every state a leak of tiny rate ε into a sink of its own. By time t the sink holds ε
@@ -181,7 +181,7 @@ class Estimator:
         ends = {end: np.where(remarks == "", t * bounded[end], np.nan) for end in ("low", "high")}
         return cells | ends | {"remark": np.where(remarks == "", bounded["remark"], remarks)}
 
-    def chances(self, p: Array, q: Array, dp: Array, known: Columns) -> Columns:
+    def chances(self, p: Array, q: Array, dp: Array, known: TableColumns) -> TableColumns:
         """Probabilities p = 1 − q with gradients dp. `known` marks those with a given remark."""
         inside = (p > 1e-300) & (q > 1e-300)
         safe_p, safe_q = np.where(inside, [p, q], 1)
@@ -196,7 +196,7 @@ class Estimator:
         return cells | {"remark": remarks}
 
     def table(
-        self, key: str, text: str, cells: Columns, index: pd.Index, shown: Array | None = None
+        self, key: str, text: str, cells: TableColumns, index: pd.Index, shown: Array | None = None
     ) -> Table:
         """The rows `shown`, with a note for each kind of remark, or without that column."""
         if shown is not None:
@@ -241,7 +241,7 @@ class Estimator:
         )
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _positive(self, name: str, value: Array, slopes: Array, remarks: Array) -> Columns:
+    def _positive(self, name: str, value: Array, slopes: Array, remarks: Array) -> TableColumns:
         """Positive estimates whose logs have these gradients."""
         found = self._limits(value, value[:, None] * slopes, "log")
         low, high, se, robust = np.where(remarks == "", found, np.nan)
@@ -256,6 +256,6 @@ def explained(remark: str) -> str:
     return f"{remark.capitalize()}: {REASONS[remark]}"
 
 
-def _first(remarks: Columns) -> Array:
+def _first(remarks: TableColumns) -> Array:
     """For each row, the first remark that applies."""
     return np.select(list(remarks.values()), list(remarks), "")

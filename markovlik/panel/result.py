@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Seed, cutoff, generator, whole
-from markovlik.data.visits import UNITS, Panel
+from markovlik.data.visits import Panel
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
 from markovlik.engine.intervals import edge_cutoff
@@ -19,7 +19,7 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_PREVALENCE_TIMES
 from markovlik.numerics.chain import reachable
-from markovlik.panel import checks, paths, prediction
+from markovlik.panel import checks, paths, phrases, prediction
 from markovlik.panel.edge import upper_end
 from markovlik.panel.estimates import FOREVER, Estimator, explained
 from markovlik.panel.model import RateModel, many, state_index
@@ -29,7 +29,7 @@ from markovlik.panel.prediction import PanelScore
 from markovlik.panel.replica import replica
 from markovlik.summary import Result, Section, Table, number
 from markovlik.text import listed, several
-from markovlik.transitions.terms import Category, Season
+from markovlik.transitions.terms import Category
 
 if TYPE_CHECKING:
     from markovlik.analysis.verdict import Verdict
@@ -232,7 +232,7 @@ class PanelFit(LikelihoodFit):
         """
         estimator, t = self._estimator(confidence_level, robust), self._length(t)
         cells = estimator.probabilities(self.model.setting(at), self._time(time), t)
-        after = f"after a time of {t:g}{self._units}{self._since(time)}"
+        after = f"after a time of {t:g}{phrases.units(self.panel)}{self._since(time)}"
         text = f"Where a subject is {after}{self._setting(at)}."
         index = pd.MultiIndex.from_product([self.model.states] * 2, names=["from", "to"])
         return estimator.table("Transition probabilities", text, cells, index, self._open.ravel())
@@ -257,7 +257,7 @@ class PanelFit(LikelihoodFit):
             raise ModelError("With a season or a trend the rates never settle, so give a time t.")
         span = np.inf if ever else self._length(t)
         cells = estimator.time_in_states(model.setting(at), self._time(time), span)
-        within = "in all" if ever else f"within a time of {span:g}{self._units}"
+        within = "in all" if ever else f"within a time of {span:g}{phrases.units(self.panel)}"
         text = f"The expected time in each state {within}{self._since(time)}{self._setting(at)}."
         index = pd.MultiIndex.from_product(
             [model.states, [*model.states, ALL]], names=["from", "in"]
@@ -383,8 +383,9 @@ class PanelFit(LikelihoodFit):
         mean, low, high = (
             number(float(f"{x:.3g}")) for x in stays.loc[state, ["mean", "low", "high"]]
         )
+        units = phrases.units(self.panel)
         return (
-            f"A stay in '{state}' lasts {mean}{self._units} on average (95% interval {low} to "
+            f"A stay in '{state}' lasts {mean}{units} on average (95% interval {low} to "
             f"{high}){self._setting(at)}{self._period(time)}."
         )
 
@@ -458,32 +459,14 @@ class PanelFit(LikelihoodFit):
     def _pairs(self, pairs: Array, *names: str) -> pd.Index:
         return pd.MultiIndex([self.model.states] * 2, pairs.T, names=names)
 
-    @property
-    def _units(self) -> str:
-        """What follows a length of time."""
-        return f" {self.panel.unit}s" if self.panel.unit in UNITS else ""
-
     def _setting(self, at: At) -> str:
-        values = self.reference | dict(at or {})
-        parts = [
-            f"{name} = {x if isinstance(x, str) else f'{x:.5g}'}" for name, x in values.items()
-        ]
-        return f" at {', '.join(parts)}" if parts else ""
+        return phrases.setting(self.reference | dict(at or {}))
 
     def _since(self, time: Any) -> str:
         return f" from time {self._time(time):g}" if self.model.periods.vary else ""
 
     def _period(self, time: Any) -> str:
-        cuts, clocks, start = self.model.cuts, self.model.clocks.values(), self._time(time)
-        seasons = [isinstance(clock, Season) for clock in clocks]
-        if clocks and time is not None:
-            return f" at time {start:g}"
-        if clocks:
-            first = "" if all(seasons) and not len(cuts) else f" at time {start:g}"
-            return first + (" at the season's average" if any(seasons) else "")
-        i = int(np.searchsorted(cuts, start, side="right"))
-        since = f" from time {cuts[i - 1]:g}" if i else ""
-        return since + (f" before time {cuts[i]:g}" if i < len(cuts) else "")
+        return phrases.period(self.model, self._time(time), chosen=time is not None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -89,7 +89,7 @@ def test_parameters_may_be_shown_on_another_scale():
 
 def test_a_nested_test_of_one_contrast_is_the_t_test():
     fit = Fit(Poisson(ARMS, Y))
-    test = nested.nested_test(fit.sandwich, np.array([[0.0], [1.0]]))
+    test = nested.term_test(fit.sandwich, np.array([[0.0], [1.0]]))
     assert test.p == pytest.approx(2 * stats.norm.sf(abs(fit.estimate["b"] / fit.se["b"])))
     assert test.robust_p == pytest.approx(2 * stats.t(7).sf(abs(fit.theta[1] / fit.robust_se["b"])))
 

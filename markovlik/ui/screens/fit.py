@@ -9,6 +9,7 @@ import streamlit as st
 from markovlik.analysis.brief import largest
 from markovlik.analysis.conversion import Conversion
 from markovlik.analysis.hidden import HiddenAnalysis
+from markovlik.analysis.method_fits import MethodFits
 from markovlik.analysis.ranking import suitable, suitable_models
 from markovlik.analysis.result import Analysis, default_model
 from markovlik.chains.result import SHORT
@@ -18,9 +19,10 @@ from markovlik.limits import MAX_MODEL_PARAMETERS, MAX_PROFILED_PARAMETERS
 from markovlik.models import BaseModel
 from markovlik.models.registry import REGISTRY
 from markovlik.plots.chain import MOST_DRAWN
+from markovlik.plots.fit import intervals as intervals_figure
 from markovlik.summary import Section
 from markovlik.text import call
-from markovlik.ui import kit
+from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown
 from markovlik.ui.models import pl_slider, ql_slider
 from markovlik.ui.own_model import UNIT, ModelPreset, typed_model
@@ -117,6 +119,18 @@ def choose_methods(model: BaseModel) -> dict[str, Any]:
 
 def _changed(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value != _DEFAULTS[name]}
+
+
+def show_intervals(result: MethodFits) -> None:
+    """The figure of each method's estimates and intervals."""
+    with kit.progress("Finding the intervals"):
+        figure = intervals_figure(result)
+    live.plot(
+        figure,
+        key="intervals",
+        alt=f"Estimates and intervals by {', '.join(result.fits)}.",
+        table=lambda: result.estimates.join(result.intervals),
+    )
 
 
 def script(reading: str, building: str, settings: dict[str, Any]) -> list[str]:

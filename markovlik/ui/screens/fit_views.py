@@ -19,7 +19,7 @@ from markovlik.summary import Section
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown
 from markovlik.ui.screens import chain, verbs
-from markovlik.ui.screens.fit import checked
+from markovlik.ui.screens.fit import checked, show_intervals
 from markovlik.ui.screens.visible import shares, spells
 from markovlik.ui.upload import Loaded
 
@@ -48,14 +48,7 @@ def offered(loaded: Loaded[Data]) -> dict[str, tuple[str, Callable[[Analysis], S
 
 def estimates(result: Analysis) -> Shown:
     _fit_all(result)
-    with kit.progress("Finding the intervals"):
-        figure = plots.intervals(result)
-    live.plot(
-        figure,
-        key="intervals",
-        alt=f"Estimates and intervals by {', '.join(result.fits)}.",
-        table=lambda: result.estimates.join(result.intervals),
-    )
+    show_intervals(result)
     for method, reason in result.withheld.items():
         kit.say(f"No {method} estimate. {reason}", "note")
     if len(result.methods) == 1:

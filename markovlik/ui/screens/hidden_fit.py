@@ -11,7 +11,7 @@ from markovlik.data import Data
 from markovlik.models import HiddenModel
 from markovlik.plots import fit as plots
 from markovlik.summary import Section
-from markovlik.ui import kit, live
+from markovlik.ui import kit
 from markovlik.ui.downloads import Shown, downloads, seen
 from markovlik.ui.screens import fit, verbs
 from markovlik.ui.upload import Loaded
@@ -60,14 +60,7 @@ def _estimates(result: HiddenAnalysis) -> None:
     """Each method's estimates, and under them the chain that ML found behind the symbols."""
     with kit.progress("Fitting by each method") as progress:
         result.fit_all(progress=progress)
-    with kit.progress("Finding the intervals"):
-        figure = plots.intervals(result)
-    live.plot(
-        figure,
-        key="intervals",
-        alt=f"Estimates and intervals by {', '.join(result.fits)}.",
-        table=lambda: result.estimates.join(result.intervals),
-    )
+    fit.show_intervals(result)
     estimates = result.side_by_side()
     kit.show(Section("", estimates.text, estimates.table, estimates.notes))
     for column, section in zip(st.columns(2), result.chain_sections(), strict=True):
