@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import circulant
 
 import markovlik as mk
 from benchmarks.harness import public, report, skip
@@ -26,6 +27,7 @@ TRUTHS = [(), (), *((kind,) for kind in KINDS), *(x for x in combinations(KINDS,
 SURVEY, DIARY, STATION = (700, 9, "YS"), (60, 120, "D"), (1, 7000, "D")
 """Records, their length, and the spacing of their dates."""
 COLUMNS = "income", "smoker"
+SEED = 3
 UNSEEN = 80
 """Steps before a record is first seen, so that it starts in its own equilibrium."""
 
@@ -61,7 +63,9 @@ def simulated(causes: tuple[str, ...], rng: np.random.Generator) -> mk.Data:
         driver = (driver - driver[:, UNSEEN:].mean()) / driver[:, UNSEEN:].std()
         effect = _effect(rng, 1 if rng.random() < 0.5 else k, k)
         push += (3 if cause in LAYERS else 1.5) * size * driver[..., None, None] * effect
-    earlier, ageing = 2 * size * _effect(rng, k, k), rng.choice([-1.0, 0.7])
+    # The effect of the earlier state must differ between its values, or there would be no memory.
+    earlier = 2 * size * circulant(_effect(rng, 1, k)[0])
+    ageing = rng.choice([-1.0, 0.7])
     x, age, who = rng.integers(k, size=shape), np.ones(records), np.arange(records)
     for i in range(1, shape[1]):
         now = x[:, i - 1]
@@ -93,7 +97,7 @@ def recovery(sets: int) -> None:
     right, made, doubted, wrong = Counter[int](), Counter[int](), 0, []
     for i in range(sets):
         causes = TRUTHS[i % len(TRUTHS)]
-        found = mk.explain(simulated(causes, np.random.default_rng([2027, i])))
+        found = mk.explain(simulated(causes, np.random.default_rng([SEED, i])))
         made[len(causes)] += 1
         if set(found.causes) == set(causes):
             right[len(causes)] += 1

@@ -25,6 +25,8 @@ from markovlik.text import joined, listed, percent
 
 CLOSE = 6
 """A gap in BIC below which the data do not clearly prefer one model: odds of about 20 to 1."""
+_MOST_POLISHED = 150
+"""Parameters. A larger model that lost is ranked where EM left it, a little short of its top."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -339,7 +341,9 @@ class Explanation(Result):
         for kind in KINDS:
             tried = [self.trials(self._singles[label]) for label in self.offers.of_kind(kind)]
             if scored := [trial for trial in tried if not np.isnan(trial.loglik)]:
-                found[kind] = self.trials.exact(min(scored, key=lambda x: x.bic).recipe)
+                found[kind] = best = min(scored, key=lambda x: x.bic)
+                if best.parameters <= _MOST_POLISHED:
+                    found[kind] = self.trials.exact(best.recipe)
         return found
 
     def _least_alone(self, label: str) -> float:

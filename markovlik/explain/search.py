@@ -36,6 +36,8 @@ _UNSEEN = 2
 """How many times the gain that shows in the residuals a layer may bring."""
 _WORK_UNDER_LAYER = 250_000
 """Steps times hidden states, over the fits that add a term under a layer, past which none does."""
+_LARGE = 100_000
+"""Steps times states."""
 _PAST = "memory", "duration"
 
 
@@ -152,14 +154,15 @@ class Search:
         return trial.recipe
 
     def _terms_together(self, labels: list[str]) -> Recipe:
-        """The best model with no layer. Memory and duration join if they could beat any layer."""
+        """The best model with no layer. In large data, the past joins only if it could lead."""
         outside = [label for label in labels if label not in _PAST]
         start = self._least([self.plain.recipe, *(self.singles[label] for label in outside)])
         found = self._stepwise(start.recipe, partial(self._moves, outside))
         past = [self.singles[label] for label in labels if label in _PAST]
         both = Recipe.of(cause for recipe in past for cause in recipe.causes)
         gain = max(self.plain.cost - self._least([*past, both]).cost, 0)
-        if found.cost - gain - _HIDDEN > self._to_beat:
+        large = found.steps * len(self.trials.data.states) > _LARGE
+        if large and found.cost - gain - _HIDDEN > self._to_beat:
             return found.recipe
         start = self._least([found.recipe, *past])
         return self._stepwise(start.recipe, partial(self._moves, labels)).recipe
