@@ -85,7 +85,7 @@ def higher_maximum(name: str) -> str:
 
 
 def adjusted_r(method: str) -> str:
-    return f"r* is not defined for {method}; r is adjusted to variance 1."
+    return f"r* is not defined for {method}; r is rescaled to have variance 1."
 
 
 def no_rstar_interval(method: str) -> str:

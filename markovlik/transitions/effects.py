@@ -18,7 +18,9 @@ from markovlik.transitions.terms import Duration
 
 ANY, OTHER = "(any)", "(any other)"
 INFINITE = "No finite estimate: at some values this move, or its reference, was never seen."
-ALIASED = "No estimate: the steps from this state do not vary in it apart from the other terms."
+ALIASED = (
+    "No estimate: in the steps from this state, the term is constant or collinear with the others."
+)
 
 
 class Effects:

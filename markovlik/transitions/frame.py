@@ -123,7 +123,9 @@ class ModelFrame:
         missing, columns, steps = self.left_out
         notes, where = [], ", ".join(f"'{name}' in {n:,}" for name, n in missing.items())
         if missing and self.specification.fill:
-            notes.append(f"Where a step lacks a value, the usual one is taken ({where}).")
+            notes.append(
+                f"Where a step lacks a value, the mean or the commonest level is used ({where})."
+            )
         elif missing:
             notes.append(
                 f"Left out: {steps:,} of {several(self.data.n_pairs, 'step')}, for a missing "
@@ -198,9 +200,9 @@ class ModelFrame:
         row, example = alike([self.source, *self.history, *places], len(self.at))
         if (cells := width * len(example)) > MAX_DESIGN_CELLS:
             raise LimitError(
-                f"The different steps times the terms' columns make {cells:,} numbers, and the "
-                f"limit is {MAX_DESIGN_CELLS:,}. Use fewer terms, round the numbers, or fit part "
-                "of the data."
+                f"The distinct steps times the columns of the design matrix make {cells:,} "
+                f"numbers, and the limit is {MAX_DESIGN_CELLS:,}. Use fewer terms, round the "
+                "numbers, or fit part of the data."
             )
         order = np.argsort(self.source[example], kind="stable")
         place = np.empty(len(order), np.intp)

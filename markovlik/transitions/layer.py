@@ -131,6 +131,6 @@ class HiddenStates:
     def comparison_section(self) -> Section:
         text = (
             f"No χ² test holds for the number of {self.plural}. The lowest criterion is best, and "
-            "estimates are given only if that is so by Hannan and Quinn's (HQ)."
+            "the estimates are withheld if Hannan and Quinn's (HQ) prefers fewer."
         )
         return Section("Comparison", text, self.solution.comparison)

@@ -247,7 +247,8 @@ class TermEffects:
             notes.append(f"No step from {listed(ends)} was seen, so there is no row for it.")
         if blank := list(laws[left & np.isnan(found.p).any(axis=(0, 2))]):
             notes.append(
-                f"A blank for {listed(blank)} means that no step tells of these values there."
+                f"A blank for {listed(blank)} means that the steps from there say nothing about "
+                "these values."
             )
         if possible.size > _MOST_PAIRS:
             notes.append("A move that was never seen has no row.")

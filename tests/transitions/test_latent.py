@@ -265,7 +265,7 @@ def test_classes_that_cannot_be_confused_are_two_plain_chains():
 def test_a_state_that_a_class_never_leaves_has_a_reason():
     fit = mk.fit_mixture([list("aaaaabbbbbaaaa")] * 20 + [list("abcabcacbabc")] * 10)
     assert fit.matrices[0].loc["c"].isna().all() and fit.matrices[1].notna().all(axis=None)
-    with pytest.raises(NoEstimateError, match="No step from there"):
+    with pytest.raises(NoEstimateError, match="No step from that state"):
         fit.interval("P(1, c, a)")
     with pytest.raises(ModelError, match="never show"):
         fit.interval("P(2, a, a) + P(2, c, c)")

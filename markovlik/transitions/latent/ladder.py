@@ -152,7 +152,7 @@ class Ladder:
         different = max(len(self.emissions.row), 0 if long else self._recursion.size // count)
         if (cells := different * parameters * count**2) > limits.MAX_HIDDEN_CELLS:
             raise LimitError(
-                f"Different steps × parameters × {plural}² can be at most "
+                f"Distinct steps × parameters × {plural}² can be at most "
                 f"{limits.MAX_HIDDEN_CELLS:,}, and here it is {cells:,}. Use fewer {plural} or "
                 "terms, round the numbers, or fit a part of the data."
             )

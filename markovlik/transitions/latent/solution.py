@@ -106,7 +106,7 @@ class LatentSolution(Solution):
             more = table.loc[count] - table.loc[best]
             advice = f"Use {best} {plural}." if best > 1 else f"Fit the data without {plural}."
             return (
-                f"The data do not support {count} {plural}: beside {best}, they gain only "
+                f"The data do not support {count} {plural}: compared with {best}, they gain only "
                 f"{max(more['loglik'], 0):,.1f} in log-likelihood for {more['parameters']:.0f} "
                 f"more parameters. {advice}"
             )
@@ -154,7 +154,7 @@ class LatentSolution(Solution):
         if self.withheld:
             return dict.fromkeys(self.parameters, self.withheld)
         names, chances = np.array(self.parameters, object), len(self._visible)
-        unused = f"No step from there falls to this {self.ladder.noun}."
+        unused = f"No step from that state is assigned to this {self.ladder.noun}."
         blank = np.flatnonzero(np.isnan(self.theta[chances:]))
         why = self.effects.reasons(self.emissions.tilted[blank])
         found = dict(zip(names[chances + blank], why, strict=True))
@@ -164,7 +164,7 @@ class LatentSolution(Solution):
     def caveats(self) -> list[str]:
         notes = self.frame.notes
         if self.model.n_effects:
-            notes.append("Each chance is given at the usual values of the terms.")
+            notes.append("Each chance is given with the terms at their means or commonest levels.")
         return notes if self.frame.calendar is None else [*notes, self.frame.calendar.note]
 
     def errors(self, *, robust: bool) -> Array:

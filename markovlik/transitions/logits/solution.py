@@ -153,7 +153,8 @@ class LogitSolution(Solution):
             notes.append(f"{why} robust errors, so intervals and tests assume the model.")
         elif blocking.of_records:
             notes.append(
-                "Intervals and tests allow for records that differ, and for longer memory."
+                "Intervals and tests are cluster-robust: they allow for records that differ, and "
+                "for longer memory."
             )
             if any((x.leverage >= ALONE).any() for x in self.logits.influences):
                 notes.append("An effect that rests on a single record describes that record alone.")
