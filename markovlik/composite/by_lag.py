@@ -37,16 +37,16 @@ class Pattern(NamedTuple):
 
 PAIRS = Pattern.whole(2)
 
-Factors = dict[Factor, float]
+FactorWeights = dict[Factor, float]
 
 
-def patterns(method: Method, k: int) -> dict[Pattern, Factors]:
+def patterns(method: Method, k: int) -> dict[Pattern, FactorWeights]:
     """What a method counts on k states, with the factors that each count serves.
 
     Their weights are scaled so that the method's largest is 1. For each width, some pattern begins
     at site 0.
     """
-    found: dict[Pattern, Factors] = {}
+    found: dict[Pattern, FactorWeights] = {}
     for piece, weight in method.in_chain.terms:
         whole = len(piece.sites) <= 2 or k ** len(piece.sites) <= FEW_WORDS
         if not whole and all(factor.site for factor in piece.factors):
@@ -67,7 +67,7 @@ def summed(table: Array, symbols: Mapping[int, Array], factor: Factor, k: int) -
     return table @ sparse.csr_array((np.ones(len(cell)), cell, np.arange(len(cell) + 1)), shape)
 
 
-def word_scores(s: Scores, symbols: Mapping[int, Array], factors: Factors) -> Array:
+def word_scores(s: Scores, symbols: Mapping[int, Array], factors: FactorWeights) -> Array:
     """The score that some factors give each word, of shape (samples, d, words)."""
     total = np.zeros(1)
     for (site, lag), weight in factors.items():

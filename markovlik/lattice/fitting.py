@@ -24,7 +24,7 @@ from markovlik.engine.search import Maxima, best_of
 from markovlik.errors import DataError, LimitError, MarkovlikError, NoEstimateError
 from markovlik.lattice.field import PARAMETERS, draw
 from markovlik.lattice.grid import Grid, as_grid
-from markovlik.lattice.objectives import ColumnBlocks, GridObjective, Sites, Whole
+from markovlik.lattice.objectives import ColumnBlocks, GridObjective, SingleSites, Whole
 from markovlik.lattice.prediction import GridScore, chances
 from markovlik.lattice.tradeoff import cost, method_name
 from markovlik.limits import MAX_EXACT_SIDE, MAX_GRID_WORK
@@ -137,7 +137,7 @@ def fit(grid: Any, method: str = "PL", *, columns: int = 0, progress: Progress =
 
 
 def _pseudo(grid: Grid, columns: int, progress: Progress) -> GridFit:
-    title, sites = method_name(columns), Sites(grid.spins)
+    title, sites = method_name(columns), SingleSites(grid.spins)
     if not columns:
         return GridFit(grid, title, _climb(sites, title, np.zeros(2), progress))
     if columns > grid.shape[1]:
@@ -167,10 +167,12 @@ def _exact(grid: Grid, columns: int, progress: Progress) -> GridFit:
             f"{EXACT} is over the limit for so long a grid with missing cells: it would cost "
             f"{2**side:,} for each site. {instead}"
         )
-    return ExactFit(grid, EXACT, _climb(whole_grid, EXACT, _start(Sites(grid.spins)), progress))
+    return ExactFit(
+        grid, EXACT, _climb(whole_grid, EXACT, _start(SingleSites(grid.spins)), progress)
+    )
 
 
-def _start(sites: Sites) -> Array:
+def _start(sites: SingleSites) -> Array:
     """A likelihood is flat far from its peak, so a climb begins where Besag's PL ends."""
     maxima = best_of(sites, np.zeros(2))
     return maxima.theta[0] if _finite(maxima) else np.zeros(2)

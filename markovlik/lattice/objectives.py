@@ -104,7 +104,7 @@ class GridObjective(Single):
         return Moments(J[None], (scale @ drawn_K @ scale.T)[None], J[None])
 
 
-class Sites(GridObjective):
+class SingleSites(GridObjective):
     """Besag's PL: a logistic regression on nine kinds of neighbourhood."""
 
     @cached_property

@@ -11,7 +11,7 @@ from markovlik.common import Array
 from markovlik.errors import LimitError
 from markovlik.lattice.field import neighbour_sums
 from markovlik.lattice.grid import Grid
-from markovlik.lattice.objectives import Sites, Whole
+from markovlik.lattice.objectives import SingleSites, Whole
 from markovlik.limits import MAX_EXACT_SIDE, MAX_GRID_WORK
 from markovlik.summary import Result, Section, number
 from markovlik.text import several
@@ -39,7 +39,7 @@ class GridScore(Result):
     @cached_property
     def pseudo_loglik(self) -> float:
         """The sum of the logs of each cell's chance given its neighbours."""
-        return float(Sites(self.grid.spins).evaluate(self.theta)[0])
+        return float(SingleSites(self.grid.spins).evaluate(self.theta)[0])
 
     @property
     def _is_small(self) -> bool:

@@ -13,7 +13,7 @@ from markovlik.common import Array
 from markovlik.engine.objective import Single
 from markovlik.engine.region import Free
 from markovlik.engine.search import best_of
-from markovlik.panel.search import Peak, crude, inward
+from markovlik.panel.search import PanelMaximum, crude, inward
 
 UNBOUNDED = 7.0
 """The log of a rate per mean gap, or of odds, which only an endless profile reaches."""
@@ -37,7 +37,7 @@ class _Held(Single):
         return value, gradient @ self.axes, self.axes.T @ hessian @ self.axes
 
 
-def upper_end(peak: Peak, slope: Array, fall: float) -> Array | None:
+def upper_end(peak: PanelMaximum, slope: Array, fall: float) -> Array | None:
     """The θ at which the profile of exp(slope · θ) has fallen by `fall`; None if it never does."""
     likelihood, axes = peak.objective, null_space(slope[None])
     top, along = float(peak.value[0]) * likelihood.terms, slope / (slope @ slope)

@@ -30,7 +30,7 @@ PILOT = 20_000
 SHARP = 0.25
 """The least information of a sharp peak in any direction: a standard error of 2 in a log."""
 
-Peak = Maxima[PanelLikelihood]
+PanelMaximum = Maxima[PanelLikelihood]
 
 
 def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandwich:
@@ -68,7 +68,9 @@ def crude(model: RateModel, panel: Panel) -> Array:
     return start
 
 
-def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress: Progress) -> Peak:
+def _highest(
+    model: RateModel, panel: Panel, start: Array, stride: int, progress: Progress
+) -> PanelMaximum:
     likelihood = PanelLikelihood(model, panel, stride)
     rates = ~model.loading[1:].any(axis=(0, 1))  # and errors
     first = start.copy()
@@ -99,18 +101,18 @@ def _highest(model: RateModel, panel: Panel, start: Array, stride: int, progress
     return best
 
 
-def _loose(peak: Peak) -> Array:
+def _loose(peak: PanelMaximum) -> Array:
     """The parameters that take part in a direction in which the peak is not sharp."""
     information, directions = np.linalg.eigh(-peak.objective.evaluated(peak.theta[0])[2])
     return (directions[:, information < SHARP] ** 2).sum(axis=1) > 0.01
 
 
-def inward(peak: Peak, start: Array) -> Array:
+def inward(peak: PanelMaximum, start: Array) -> Array:
     """A start for a larger search: the peak, drawn back where it has drifted far."""
     return np.where(_loose(peak), np.clip(peak.theta[0], start - 1.5, start + 1.5), peak.theta[0])
 
 
-def _unsettled(model: RateModel, panel: Panel, peak: Peak, start: Array) -> str:
+def _unsettled(model: RateModel, panel: Panel, peak: PanelMaximum, start: Array) -> str:
     """Why there is no estimate."""
     longest = int(panel.gaps.argmax())
     times = panel.gaps[longest] / np.median(panel.gaps)

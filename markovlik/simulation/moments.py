@@ -10,14 +10,14 @@ import numpy as np
 
 from markovlik.common import Array
 
-Measured = tuple[float, float]
+ValueAndError = tuple[float, float]
 """A value and its Monte Carlo standard error."""
 
 _NONE = (math.nan, math.nan)
 _ROUNDING = 1e-18
 
 
-def mean(x: Array) -> Measured:
+def mean(x: Array) -> ValueAndError:
     """The mean.
 
     >>> mean(np.array([1.0, 3.0]))
@@ -28,16 +28,16 @@ def mean(x: Array) -> Measured:
     return float(x.mean()), float(x.std(ddof=1) / math.sqrt(len(x)))
 
 
-def root_mean_square(x: Array) -> Measured:
+def root_mean_square(x: Array) -> ValueAndError:
     square, error = mean(x**2)
     return math.sqrt(square), error / (2 * math.sqrt(square)) if square else 0.0
 
 
-def sd(x: Array) -> Measured:
+def sd(x: Array) -> ValueAndError:
     return root_mean_square(_centred(x)) if len(x) > 1 else _NONE
 
 
-def share(hits: Array) -> Measured:
+def share(hits: Array) -> ValueAndError:
     """The share of hits. Its error counts one hit and one miss more, so it is never 0."""
     if len(hits) < 2:
         return _NONE
@@ -45,7 +45,7 @@ def share(hits: Array) -> Measured:
     return float(hits.mean()), math.sqrt(smooth * (1 - smooth) / len(hits))
 
 
-def variance_ratio(x: Array, y: Array) -> Measured:
+def variance_ratio(x: Array, y: Array) -> ValueAndError:
     """Var x / Var y over the replicates that have both, allowing for their correlation."""
     both = ~np.isnan(x + y)
     if both.sum() < 2:

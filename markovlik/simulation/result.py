@@ -268,7 +268,7 @@ class Study(Result):
         x = fits.estimate[used, i]
         error = x - self.theta[i]
 
-        def covered(errors: Array, quantile: float) -> moments.Measured:
+        def covered(errors: Array, quantile: float) -> moments.ValueAndError:
             room = quantile * errors[used, i] + 1e-9 - np.abs(x - limit)  # 1e-9: at an SE of 0
             return moments.share(room[~np.isnan(room)] >= 0)
 

@@ -12,7 +12,7 @@ from support import ROOT, reference
 import markovlik as mk
 from markovlik.cli import main
 from markovlik.errors import DataError, LimitError, NoEstimateError
-from markovlik.lattice.objectives import ColumnBlocks, Sites, Whole
+from markovlik.lattice.objectives import ColumnBlocks, SingleSites, Whole
 
 ENDIVE, KNOWN = mk.examples.endive(), reference("lattice")["endive"]
 
@@ -44,7 +44,7 @@ def test_every_objective_against_enumeration_with_missing_cells(shape, seed):
     spins = rng.choice([-1, 0, 1], shape, p=[0.4, 0.2, 0.4]).astype(np.int8)
     theta, column = rng.uniform(-1, 1, 2), np.indices(shape)[1]
     cases = [(Whole(spins), [column >= 0])]
-    cases.append((Sites(spins), np.eye(spins.size, dtype=bool).reshape(-1, *shape)))
+    cases.append((SingleSites(spins), np.eye(spins.size, dtype=bool).reshape(-1, *shape)))
     for m in (1, 2, shape[1]):
         runs = [(column >= i) & (column < i + m) for i in range(shape[1] - m + 1)]
         cases.append((ColumnBlocks(spins, m), runs))

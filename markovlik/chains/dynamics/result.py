@@ -35,7 +35,7 @@ SUMMARY_WORK = 1.5e8
 MANY_UNABSORBED = 0.1
 """The share of records past which their ending early is pointed out."""
 
-Limits = tuple[pd.DataFrame, pd.DataFrame]
+LimitTables = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def fitted_chain(
@@ -181,7 +181,7 @@ class FittedChain(LongRun, Result):
     def _final(self) -> list[str]:
         return [x for x, stay in zip(self.states, np.diag(self.P), strict=True) if not stay < 1]
 
-    def interval(self, table: str, *, confidence_level: float = 0.95) -> Limits:
+    def interval(self, table: str, *, confidence_level: float = 0.95) -> LimitTables:
         """The lower and upper limits of "staying", "stationary", "absorption" or "passage".
 
         All but the first take the fitted chain's closed classes to be closed.
@@ -209,7 +209,7 @@ class FittedChain(LongRun, Result):
         *,
         to: Iterable[object] | None = None,
         confidence_level: float = 0.95,
-    ) -> Limits:
+    ) -> LimitTables:
         """The lower and upper limits of `forecast`, for all states or those in `to`."""
         laws = self.forecast(start, steps)
         wanted = self.states if to is None else [self.states[self.place(x)] for x in as_labels(to)]
@@ -343,7 +343,7 @@ class FittedChain(LongRun, Result):
             raise NoEstimateError("A matrix with no counts behind it has no intervals.")
         return self.fit
 
-    def _limits(self, table: pd.DataFrame, found: derived.Quantities, level: float) -> Limits:
+    def _limits(self, table: pd.DataFrame, found: derived.Quantities, level: float) -> LimitTables:
         if found.work > MAX_DERIVED_WORK:
             raise LimitError(
                 f"Intervals for {len(found.values):,} quantities of {len(self.P):,} states are "

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from markovlik.chains.dynamics.result import FittedChain, Limits, fitted_chain
+from markovlik.chains.dynamics.result import FittedChain, LimitTables, fitted_chain
 from markovlik.plots.chain import MOST_DRAWN, diagram
 from markovlik.plots.style import ACCENT, faint
 from markovlik.summary import BLANK, Section, number
@@ -47,7 +47,7 @@ def picture(chain: FittedChain, table: Section | str) -> None:
         live.plot(figure, key="diagram", alt=f"The chain. {chain.sentence}")
 
 
-def matrix_html(chain: FittedChain, text: str, limits: Limits | None = None) -> str:
+def matrix_html(chain: FittedChain, text: str, limits: LimitTables | None = None) -> str:
     """The matrix as a table, tinted by its entries, each over its interval."""
     names = [escape(state) for state in chain.states]
     low, high = (chain.P, chain.P) if limits is None else (x.to_numpy() for x in limits)

@@ -13,12 +13,12 @@ from markovlik.ui.downloads import Shown
 from markovlik.ui.screens import transitions, verbs, visible
 from markovlik.ui.upload import Loaded
 
-View = Callable[[Choice], Shown]
+ChoiceView = Callable[[Choice], Shown]
 
 
-def offered(found: Explanation, loaded: Loaded[Data]) -> dict[str, tuple[str, View]]:
+def offered(found: Explanation, loaded: Loaded[Data]) -> dict[str, tuple[str, ChoiceView]]:
     """By its name in the URL, each view's label and function."""
-    views: dict[str, tuple[str, View]] = {
+    views: dict[str, tuple[str, ChoiceView]] = {
         "model": ("The model", lambda choice: transitions.view(choice.fit)),
         "checks": ("Checks", checks),
         "spells": ("Spell lengths", lambda choice: visible.spells(choice.fit)),

@@ -21,7 +21,7 @@ from markovlik.text import split
 from markovlik.ui import kit, live, save
 from markovlik.ui.downloads import Shown
 from markovlik.ui.screens import panel_model
-from markovlik.ui.screens.panel_model import Options
+from markovlik.ui.screens.panel_model import FitOptions
 
 MOST_CANDIDATES = 6
 LONGEST_GAP = 2.5
@@ -163,8 +163,8 @@ def _checked(fit: PanelFit, times: list[Any]) -> Shown:
     return Shown([shares, ends], figures, code)
 
 
-def compare(fit: PanelFit, panel: Panel, options: Options) -> Shown:
-    kept: dict[str, Options] = kit.remember("panel_kept", panel, dict)
+def compare(fit: PanelFit, panel: Panel, options: FitOptions) -> Shown:
+    kept: dict[str, FitOptions] = kit.remember("panel_kept", panel, dict)
     known = kept | panel_model.variations(panel, options)
     rates = fit.rates().table
     weakest = (rates["rate"] / rates["SE"]).sort_values(na_position="first").index
@@ -274,7 +274,7 @@ def _setting(fit: PanelFit) -> tuple[dict[str, Any], float | None]:
     with st.container(horizontal=True):
         for name, reference in fit.reference.items():
             values, label = fit.panel.covariates[name], f"At {kit.literal(name)}"
-            more: Options = {"key": f"at_{name}", "help": "The subject described.", "width": 160}
+            more: FitOptions = {"key": f"at_{name}", "help": "The subject described.", "width": 160}
             term: Any = fit.model.covariates[name]
             if isinstance(reference, str):
                 value: Any = kit.choice(label, term.levels, **more)

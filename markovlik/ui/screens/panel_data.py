@@ -16,7 +16,7 @@ def _describe(panel: Panel) -> str:
     return said
 
 
-def _offers(panel: Panel) -> upload.Offers:
+def _offers(panel: Panel) -> upload.OptionValues:
     others = [*panel.covariates, *panel.unusable]
     columns = [*filter(None, panel.columns.values()), *others]
     choices = {"subject": [*columns, NONE], "time": columns, "state": columns}

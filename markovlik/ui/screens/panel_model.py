@@ -14,7 +14,7 @@ from markovlik.text import call
 from markovlik.ui import controls, kit
 
 Move = tuple[str, str]
-Options = dict[str, Any]
+FitOptions = dict[str, Any]
 
 GRID = 6
 """The most states for which the moves are chosen on a grid. With more, they are a list."""
@@ -28,7 +28,7 @@ def all_moves(states: list[str]) -> list[Move]:
     return [(a, b) for a in states for b in states if a != b]
 
 
-def choose(panel: Panel) -> Options:
+def choose(panel: Panel) -> FitOptions:
     """Draw the controls, and return the options that differ from `fit_panel`'s defaults."""
     built_in, main = panel is example.cohort(), st.container(gap="xsmall")
     with st.expander("How states were recorded"):
@@ -40,7 +40,7 @@ def choose(panel: Panel) -> Options:
     return options | recording
 
 
-def _recording(panel: Panel) -> Options:
+def _recording(panel: Panel) -> FitOptions:
     """Rows as visits or as moves, and what is uncertain about a visit."""
     rows = {"visits": "The state at a visit", "moves": "The moment of a move"}
     about = "In a log of moves, such as rating actions, nothing happens unseen between two rows."
@@ -52,7 +52,7 @@ def _recording(panel: Panel) -> Options:
         about = "When the log ends, so that each subject's last stay counts."
         until = kit.text("Followed until", key="until", help=about, placeholder="The last row")
         return {"exact_times": True} | ({"until": until.strip()} if until.strip() else {})
-    options: Options = {"exact_times": False} if asked else {}
+    options: FitOptions = {"exact_times": False} if asked else {}
     about = "Codes for a censored state: they say only that the subject was in one of several."
     codes = kit.choices(
         "Censoring codes", panel.states, key="codes", help=about, placeholder="None"
@@ -72,7 +72,7 @@ def _recording(panel: Panel) -> Options:
     return options
 
 
-def _rates(panel: Panel, states: list[str], usual: list[Move], recording: Options) -> Options:
+def _rates(panel: Panel, states: list[str], usual: list[Move], recording: FitOptions) -> FitOptions:
     allowed = _allowed(states, usual)
     final = [state for state in states if state not in {a for a, _ in allowed}]
     if recording.get("exact_times"):
@@ -128,17 +128,17 @@ def _rates(panel: Panel, states: list[str], usual: list[Move], recording: Option
         ):
             kit.say("No rate changes, since none of the chosen moves is allowed.", "warning")
             cuts = []
-    options: Options = {"exact": exact, "covariates": acting, "equal_effects": shared}
+    options: FitOptions = {"exact": exact, "covariates": acting, "equal_effects": shared}
     options |= timing | {"equal": equal[:-1], "change_times": cuts, "changing": changing}
     for term in left_out:
         options = _without(options, term)
     return {"allowed": allowed} | {key: value for key, value in options.items() if value}
 
 
-def _timing(panel: Panel) -> Options:
+def _timing(panel: Panel) -> FitOptions:
     """A season and a trend."""
     about = "Let the rates rise or fall steadily with time."
-    options: Options = {"trend": True} if kit.toggle("A trend", key="trend", help=about) else {}
+    options: FitOptions = {"trend": True} if kit.toggle("A trend", key="trend", help=about) else {}
     about = "The harmonics of a cycle in the rates: 1 for a simple wave, and 0 for none."
     if harmonics := kit.number("Season", 0, MAX_HARMONICS, 0, key="season", help=about):
         usual = 1.0 if panel.origin is None else YEAR
@@ -150,7 +150,7 @@ def _timing(panel: Panel) -> Options:
     return options
 
 
-def _without(options: Options, term: str) -> Options:
+def _without(options: FitOptions, term: str) -> FitOptions:
     """The model less a term, and the interactions that hold it."""
     rest = {
         key: {
@@ -164,7 +164,7 @@ def _without(options: Options, term: str) -> Options:
     return {key: value for key, value in options.items() if key not in own} | rest
 
 
-def variations(panel: Panel, options: Options) -> dict[str, Options]:
+def variations(panel: Panel, options: FitOptions) -> dict[str, FitOptions]:
     """Models that differ from the given one in a single respect, by name."""
     allowed, acting = options["allowed"], options.get("covariates", {})
     found = {f"without {term}": _without(options, term) for term in acting}
@@ -193,7 +193,7 @@ def variations(panel: Panel, options: Options) -> dict[str, Options]:
     return found
 
 
-def written(options: Options, panel: str = "panel") -> str:
+def written(options: FitOptions, panel: str = "panel") -> str:
     """The call that fits a model."""
     given = {key: value for key, value in options.items() if value or value is False}
     return call("mk.fit_panel", panel, **given)

@@ -28,14 +28,14 @@ from markovlik.ui.screens.term_values import values_of
 from markovlik.ui.upload import Loaded, bar, desk, sources
 from markovlik.ui.upload.loading import suited
 
-Model = SequenceFit | FittedChain
+Predictor = SequenceFit | FittedChain
 
 LABEL = "Forecast, score, simulate"
 _SHORT_TEXT = 2000
 """Characters of pasted text that the Python lines still spell out."""
 
 
-def view(model: Model, name: str, loaded: Loaded[Any]) -> Shown:
+def view(model: Predictor, name: str, loaded: Loaded[Any]) -> Shown:
     shown = Shown()
     with kit.guard():
         shown += forecast(model, name)
@@ -47,7 +47,7 @@ def view(model: Model, name: str, loaded: Loaded[Any]) -> Shown:
     return shown
 
 
-def forecast(model: Model, name: str) -> Shown:
+def forecast(model: Predictor, name: str) -> Shown:
     with st.container(horizontal=True):
         history: str | None
         if isinstance(model, FittedChain):
@@ -83,7 +83,7 @@ def forecast(model: Model, name: str) -> Shown:
     return Shown([section], {section.text: figure}, [f"print({name}.forecast_table({arguments}))"])
 
 
-def score(model: Model, name: str, loaded: Loaded[Any]) -> Shown:
+def score(model: Predictor, name: str, loaded: Loaded[Any]) -> Shown:
     kit.show(Section("Score new data"))
     if (given := _new_data(model, loaded)) is None:
         return Shown()
@@ -105,7 +105,7 @@ def score(model: Model, name: str, loaded: Loaded[Any]) -> Shown:
     return Shown(sections, figures, [f"new = {reading}", f"print({name}.score(new))"])
 
 
-def _new_data(model: Model, loaded: Loaded[Any]) -> tuple[Data, str] | None:
+def _new_data(model: Predictor, loaded: Loaded[Any]) -> tuple[Data, str] | None:
     """What was typed or uploaded, whichever came last, and the Python that reads it."""
     fitted, states = _fitted(model), _states(model)
     files, box = desk().new, f"new_files_{desk().serial}"
@@ -145,7 +145,7 @@ def _drop() -> None:
     desk().new = []
 
 
-def _read(files: list[sources.File], options: dict[str, Any]) -> Data:
+def _read(files: list[sources.NamedBytes], options: dict[str, Any]) -> Data:
     job = partial(suited(read, files), files, **options)
     try:
         return kit.compute("Reading", "new data", (files, options), job)
@@ -153,7 +153,7 @@ def _read(files: list[sources.File], options: dict[str, Any]) -> Data:
         raise DataError(f"The new file cannot be read as the fitted data were. {error}") from None
 
 
-def simulate(model: Model, name: str) -> Shown:
+def simulate(model: Predictor, name: str) -> Shown:
     kit.show(Section("Simulate data"))
     fitted, shapes = _fitted(model), {"like": "Like the data", "one": "One record"}
     shape, options = "one", dict[str, Any]()
@@ -179,10 +179,10 @@ def simulate(model: Model, name: str) -> Shown:
     return Shown(code=[f"simulated = {call(f'{name}.simulate', **options)}.to_frame()"])
 
 
-def _fitted(model: Model) -> Data | None:
+def _fitted(model: Predictor) -> Data | None:
     fit = model.fit if isinstance(model, FittedChain) else model
     return None if fit is None else fit.data
 
 
-def _states(model: Model) -> list[str]:
+def _states(model: Predictor) -> list[str]:
     return model.states if isinstance(model, FittedChain) else model.data.states

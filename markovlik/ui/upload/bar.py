@@ -10,7 +10,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from markovlik.limits import MAX_FILES, MAX_PASTED_CHARACTERS, MAX_UPLOAD, MB
 from markovlik.text import several
 from markovlik.ui.upload import sources
-from markovlik.ui.upload.sources import OWN, PASTED, File, Upload, desk
+from markovlik.ui.upload.sources import OWN, PASTED, NamedBytes, Upload, desk
 
 _FORMATS = """<style>
 .st-key-data_bar [data-testid=stFileUploaderDropzoneInstructions] span::before {
@@ -90,17 +90,17 @@ def _paste(text: str) -> None:
         desk().refusal = "Nothing was pasted. Put a sequence or a table in the box first."
 
 
-def in_box(key: str) -> list[File]:
+def in_box(key: str) -> list[NamedBytes]:
     """The files in the upload box with this key."""
     return [(x.name, x.getvalue()) for x in st.session_state[key]]
 
 
-def _receive(files: list[File]) -> None:
+def _receive(files: list[NamedBytes]) -> None:
     if admitted(files):
         sources.receive(files)
 
 
-def admitted(files: list[File]) -> bool:
+def admitted(files: list[NamedBytes]) -> bool:
     """Empty every box, and say whether there are files within the limits."""
     if context := get_script_run_ctx():  # Streamlit would keep its own copy until the visit ends
         context.uploaded_file_mgr.remove_session_files(context.session_id)

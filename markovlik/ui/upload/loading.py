@@ -24,10 +24,10 @@ from markovlik.ui.upload.bar import Example, draw_bar
 from markovlik.ui.upload.elsewhere import elsewhere
 from markovlik.ui.upload.options import Form, arguments
 from markovlik.ui.upload.questions import ONWARD, ROWS, ask, preview
-from markovlik.ui.upload.sources import OWN, File, Upload, desk
+from markovlik.ui.upload.sources import OWN, NamedBytes, Upload, desk
 
 T = TypeVar("T")
-Offers = tuple[Mapping[str, Any], Mapping[str, list[str]]]
+OptionValues = tuple[Mapping[str, Any], Mapping[str, list[str]]]
 """By option, the value that was detected and the values that it could take."""
 
 _PEEK = 5 * MB
@@ -57,7 +57,7 @@ class Reader(NamedTuple, Generic[T]):
     function: Callable[..., T]
     variable: str
     describe: Callable[[T], str]
-    offers: Callable[[T], Offers] = lambda _: ({}, {})
+    offers: Callable[[T], OptionValues] = lambda _: ({}, {})
     together: bool = False
     preview: Callable[[T], tuple[pd.DataFrame | None, list[str]]] = lambda _: (None, [])
     matrices: bool = False
@@ -164,7 +164,7 @@ def _ask_for_file() -> NoReturn:
     st.stop()
 
 
-def _files(reader: Reader[Any], upload: Upload) -> list[File]:
+def _files(reader: Reader[Any], upload: Upload) -> list[NamedBytes]:
     if reader.together or len(upload.files) == 1:
         return upload.files
     about = "This page reads one table. Choose which of your files holds it."
@@ -172,7 +172,9 @@ def _files(reader: Reader[Any], upload: Upload) -> list[File]:
     return [upload.files[kit.choice("File", names, key="file", help=about, width=300)]]
 
 
-def _uploaded(reader: Reader[T], upload: Upload, files: list[File], reading: _Reading) -> Loaded[T]:
+def _uploaded(
+    reader: Reader[T], upload: Upload, files: list[NamedBytes], reading: _Reading
+) -> Loaded[T]:
     accepted, outcome = inspect.signature(reader.function).parameters, reading.outcome
     prefix = f"read_{upload.mark}_{reader.variable}"
     form = Form(prefix, upload.options, accepted, reading.detected, reading.choices)
@@ -226,13 +228,13 @@ def _describe(chain: FittedChain) -> str:
     return f"A matrix of probabilities; {states}."
 
 
-def suited(function: Callable[..., T], files: list[File]) -> Callable[..., T]:
+def suited(function: Callable[..., T], files: list[NamedBytes]) -> Callable[..., T]:
     """A reading function, which for large files runs in another process."""
     large = sum(len(content) for _, content in files) > _LARGE
     return partial(elsewhere, function) if large else function
 
 
-def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
+def _read(reader: Reader[Any], upload: Upload, files: list[NamedBytes]) -> _Reading:
     """Read the files, unless they were last read with the same options."""
     reading: _Reading = upload.readings.setdefault(reader.function, _Reading())
     accepted = inspect.signature(reader.function).parameters
@@ -259,7 +261,7 @@ def _read(reader: Reader[Any], upload: Upload, files: list[File]) -> _Reading:
     return reading
 
 
-def _offer_remedies(reading: _Reading, error: MarkovlikError, file: File) -> None:
+def _offer_remedies(reading: _Reading, error: MarkovlikError, file: NamedBytes) -> None:
     """Give a refused file's controls something to choose from."""
     if isinstance(error, ChoiceError) and error.head is not None:
         reading.head = error.head

@@ -10,7 +10,7 @@ from markovlik.data import Data
 from markovlik.io import ending_question, read
 from markovlik.text import listed, several
 from markovlik.ui.upload.bar import Example
-from markovlik.ui.upload.loading import Loaded, Offers, Reader, load
+from markovlik.ui.upload.loading import Loaded, OptionValues, Reader, load
 
 
 def _describe(data: Data) -> str:
@@ -18,7 +18,7 @@ def _describe(data: Data) -> str:
     return f"Layout: {data.layout}; {data.description}; {states}."
 
 
-def _offers(data: Data) -> Offers:
+def _offers(data: Data) -> OptionValues:
     choices = dict(data.choices)
     if "dates" in data.detected:
         choices["dates"] = ["day first", "month first", "year first"]

@@ -17,7 +17,7 @@ import streamlit as st
 from markovlik.limits import MAX_FILES, MAX_UPLOAD
 from markovlik.ui import kit, visits
 
-File = tuple[str, bytes]
+NamedBytes = tuple[str, bytes]
 Settings = dict[str, str]
 
 OWN = "own"
@@ -45,7 +45,7 @@ class Upload:
     first_seen : the page and its settings when the reading was first shown.
     """
 
-    files: list[File]
+    files: list[NamedBytes]
     options: Settings = field(default_factory=dict)
     readings: dict[Any, Any] = field(default_factory=dict)
     settings: dict[str, Settings] = field(default_factory=dict)
@@ -88,7 +88,7 @@ class Desk:
     awaited: dict[str, Settings] = field(default_factory=dict)
     serial: int = 0
     refusal: str = ""
-    new: list[File] = field(default_factory=list)
+    new: list[NamedBytes] = field(default_factory=list)
 
     @property
     def latest(self) -> Upload | None:
@@ -102,7 +102,7 @@ def desk() -> Desk:
     return found
 
 
-def receive(files: list[File]) -> None:
+def receive(files: list[NamedBytes]) -> None:
     """Take new files on trial. Those that are held already stay, with all their settings."""
     mine, upload = desk(), Upload(files)
     if known := mine.uploads.get(upload.mark):
@@ -218,7 +218,7 @@ def current(examples: list[str], default: str) -> Upload | str | None:
     return mine.chosen
 
 
-def python(files: list[File]) -> str:
+def python(files: list[NamedBytes]) -> str:
     """The first argument of a reading function."""
     names = [name for name, _ in files]
     if names == [PASTED] and len(content := files[0][1]) <= _SHORT_PASTE:
