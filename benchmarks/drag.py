@@ -28,7 +28,8 @@ SWEEP = """async ([key, seconds]) => {
   let [around, figure] = [document.querySelector(`.st-key-${key}`), null];
   const box = around.getBoundingClientRect();
   while (!figure) figure = (around = around.parentElement).querySelector('[data-draws]');
-  const state = () => figure.dataset.draws + figure.querySelector('.live-point')?.style.left;
+  const mark = () => figure.querySelector('.live-point, .live-rule')?.style.left;
+  const state = () => figure.dataset.draws + mark();
   let [before, changes, frames, start] = [state(), 0, 0, performance.now()];
   while (performance.now() < start + 1000 * seconds) {
     const swing = Math.abs(((performance.now() - start) / 500) % 2 - 1);

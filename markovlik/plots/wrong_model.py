@@ -192,7 +192,8 @@ def _curves(result: Robustness, x: Array, values: Array, panel: int) -> list[Spe
 
 
 def _mark(x: float | None, panel: int) -> list[Spec]:
-    return [] if x is None else [rule("x", x, panel)]
+    """A line at a slider's value. By its name the dashboard moves it without a redraw."""
+    return [] if x is None else [rule("x", x, panel) | {"name": "mark"}]
 
 
 def _deepest(region: Array) -> tuple[int, int]:

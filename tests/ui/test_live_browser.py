@@ -123,9 +123,11 @@ def test_a_held_slider_shows_what_its_release_does(visit, path, key, name):
     page = visit(path)
     answer, frame = page.locator(".answer").first, page.locator(f'.live[data-name="{name}"]')
     figure = "frame => frame.parentElement.live.figure"  # whether it is sketched or drawn in full
-    said, address, draws = answer.inner_text(), page.url, frame.get_attribute("data-draws")
+    moves = "frame => frame.dataset.draws + frame.querySelector('.live-rule')?.style.left"
+    said, address, first = answer.inner_text(), page.url, frame.evaluate(moves)
     hold(page, key, 0.7)
-    expect(frame).not_to_have_attribute("data-draws", draws)
+    moved = f"([frame, first]) => ({moves})(frame) !== first"
+    page.wait_for_function(moved, arg=[frame.element_handle(), first])
     expect(answer).not_to_have_text(said)
     held = answer.inner_text(), frame.evaluate(figure)
     assert page.url == address
@@ -177,3 +179,17 @@ def test_scripts_are_packed_only_on_request_and_frames_only_drawn_for_a_visit(se
     for asked in ({"token": "unknown", "point": {"alpha": [0.1]}}, [], "x" * 20_000):
         with pytest.raises(HTTPError, match=r"400|413"):
             fetch("frame", json.dumps(asked).encode())
+
+
+def test_the_mark_of_epsilon_follows_its_slider_without_a_redraw(visit):
+    page = visit("wrong_model")
+    figure = page.locator(".live[data-name=least_false]")
+    draws = figure.get_attribute("data-draws")
+    hold(page, "epsilon", 0.3)
+    expect(page.locator(".answer")).to_contain_text(f"ε = {value(page, 'epsilon'):g} ")
+    where = plot(page, "least_false").evaluate(
+        "(p, x) => p._fullLayout.xaxis._offset + p._fullLayout.xaxis.d2p(x)", value(page, "epsilon")
+    )
+    left = figure.locator(".live-rule").first.evaluate("rule => parseFloat(rule.style.left)")
+    assert left == pytest.approx(where, abs=1) and figure.get_attribute("data-draws") == draws
+    page.mouse.up()

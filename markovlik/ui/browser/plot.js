@@ -8,6 +8,7 @@ import { sketch } from "./sketch.js";
 const NARROW = 520; // below this width in pixels, panels are stacked
 const POINTER = { width: 24, height: 24, path: "M5 2l15 11-7 1 4 7-3 1.5-4-7-5 5z" };
 const isPoint = ({ name }) => name === "point";
+const isMark = ({ name }) => name === "mark";
 
 // Where a host does not pass our own route, Streamlit serves plotly.js beside us. See assets.py.
 const SPARE = /\.browser\/plot\.js$/;
@@ -92,7 +93,7 @@ function unlabel(trace) {
 
 class Live {
   constructor(parent, name) {
-    Object.assign(this, { name, resets: 0, zoom: "", points: [], surfaces: [] });
+    Object.assign(this, { name, resets: 0, zoom: "", points: [], rules: [], surfaces: [] });
     this.root = add(parent, "div", { className: "live" });
     this.root.dataset.name = name;
     this.plot = add(this.root, "div", { role: "img" });
@@ -222,7 +223,7 @@ class Live {
   }
 
   // Plotly would trace every contour again to move a shape, and it spends half of a redraw on
-  // placing labels. So on screen the points and the contours' labels are HTML.
+  // placing labels. So on screen the points, a slider's mark and the contours' labels are HTML.
   lift(data, layout) {
     const readouts = (layout.annotations ?? []).filter(isPoint);
     const traces = data.map(numbers);
@@ -233,8 +234,9 @@ class Live {
       text: readouts[i]?.text.replace(/<.*?>/g, "") ?? "",
       trace: traces.find(({ xaxis, name }) => xaxis === dot.xref && name === dot.legendgroup),
     }));
+    this.rules = (layout.shapes ?? []).filter(isMark);
     for (const kind of ["shapes", "annotations"]) {
-      layout[kind] &&= layout[kind].filter((item) => !isPoint(item));
+      layout[kind] &&= layout[kind].filter((item) => !isPoint(item) && !isMark(item));
     }
     this.surfaces = traces.filter((trace) => this.meta.levels && trace.contours);
     data.filter((trace) => this.meta.levels && trace.contours).forEach(unlabel);
@@ -266,6 +268,13 @@ class Live {
   place() {
     const readouts = {};
     this.marks.replaceChildren();
+    for (const { xref, yref, x0 } of this.rules) {
+      const area = this.area([xref, yref.replace(" domain", "")]);
+      const [x, top, tall] = [area.x.pixel(x0), area.top, area.bottom - area.top];
+      if (!within(area, x, top, -1)) continue;
+      const { style } = add(this.marks, "div", { className: "live-rule" });
+      Object.assign(style, { left: `${x}px`, top: `${top}px`, height: `${tall}px` });
+    }
     for (const { ids, at, colour, text } of this.points.map((point) => this.moved(point))) {
       const area = this.area(ids);
       const [x, y] = [area.x.pixel(at[0]), area.y.pixel(at[1])];

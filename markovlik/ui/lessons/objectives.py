@@ -28,7 +28,7 @@ def _faded_fits(keep: int) -> list[Fit]:
 
 def _onegin() -> Onward:
     about = "At 100% the triples are Markov's. At 0% they are a first-order chain's with his pairs."
-    keep = kit.slider("Memory of the letter before last, %", 0, 100, 100, 5, key="keep", help=about)
+    keep = kit.slider("Memory of the letter before last, %", 0, 100, 100, 1, key="keep", help=about)
     fits = _faded_fits(keep)
     said = ", ".join(f"{fit.estimate['beta']:.3f} by {fit.method}" for fit in fits)
     live.plot(
