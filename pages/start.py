@@ -17,10 +17,12 @@ WAYS = {
         "equicorrelation": "Equicorrelation",
         "random_walk": "Random walk",
         "kimura": "Kimura's DNA model",
-        "own_model": "Your own model",
+        "noisy": "A chain seen through noise",
         "lattice": "Lattices: why not always ML?",
     },
-    "Run an experiment": {
+    "Design and try": {
+        "composite": "Your own composite likelihood",
+        "own_model": "Your own model",
         "finite_samples": "Does the theory hold at my n?",
         "wrong_model": "What if the model is wrong?",
     },
@@ -61,7 +63,7 @@ def figure() -> None:
     kit.follow(point, st.container(), st.container(gap="xxsmall"), st.columns(2, gap="medium"))
 
 
-kit.header("Three likelihoods, one Markov chain", "What do the shortcuts cost?")
+kit.header("Three likelihoods, one Markov chain", "What does a composite likelihood cost?")
 words, stage = st.columns([1, 1.9], gap="large")
 with stage, st.container(gap="xsmall", key="stage"):
     figure()
