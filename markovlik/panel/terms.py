@@ -20,7 +20,7 @@ from markovlik.text import listed
 from markovlik.transitions.design import Design
 from markovlik.transitions.specification import Specification, interactions
 from markovlik.transitions.terms import Category, Interaction, Season, Term, Trend
-from markovlik.transitions.variables import values_as
+from markovlik.transitions.variables import term_of, values_as
 
 CLOCKS = Season, Trend
 
@@ -88,15 +88,7 @@ def is_column(panel: Panel, name: str) -> bool:
 
 def column_term(panel: Panel, name: str, categorical: bool) -> Term:
     """A column, with a value for each visit."""
-    column = panel.covariate(name)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, levels = column.cat.codes.to_numpy(), list(map(str, column.cat.categories))
-    elif categorical:
-        codes, numbers = pd.factorize(column, sort=True)
-        levels = [f"{x:.15g}" for x in numbers]
-    else:
-        return Number(name, column.to_numpy(float))
-    return Category(name, np.where(codes < 0, np.nan, codes), levels=levels)
+    return term_of(name, panel.covariate(name), categorical, Number)
 
 
 def values_in(panel: Panel, term: Term) -> Array:

@@ -26,13 +26,18 @@ def column_term(data: Data, name: str, at: Array, categorical: bool) -> Term:
         column = pd.Series(data.times.values[at])
     else:
         column = data.columns.at(at)[name]
+    return term_of(name, column, categorical)
+
+
+def term_of(name: str, column: pd.Series, categorical: bool, number: type[Term] = Term) -> Term:
+    """A category, for words or for numbers that are `categorical`; otherwise a `number`."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, levels = column.cat.codes.to_numpy(), list(map(str, column.cat.categories))
     elif categorical:
         codes, numbers = pd.factorize(column, sort=True)
         levels = [f"{x:.15g}" for x in numbers]
     else:
-        return Term(name, column.to_numpy(float))
+        return number(name, column.to_numpy(float))
     return Category(name, np.where(codes < 0, np.nan, codes), levels=levels)
 
 

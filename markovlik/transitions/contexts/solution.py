@@ -182,7 +182,8 @@ class ContextSolution(Solution):
 
     def errors(self, *, robust: bool) -> Array:
         errors = self._shares.errors(robust=robust)
-        return np.append(errors, 0 * errors[0])[self._free[2]]
+        unseen = np.nan if robust and self.blocks is None else 0.0
+        return np.append(errors, unseen)[self._free[2]]
 
     @property
     def blocks(self) -> Blocks | None:

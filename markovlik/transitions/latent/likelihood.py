@@ -65,7 +65,8 @@ class Laws(Region):
 
     def __init__(self, model: "Latent") -> None:
         law, effects = model.law.flat[model.free], np.zeros(model.n_effects)
-        low, high = np.append(0 * law, effects - np.inf), np.append(0 * law + 1, effects + np.inf)
+        is_chance = np.arange(model.n_free) < len(law)
+        low, high = np.where(is_chance, 0, -np.inf), np.where(is_chance, 1, np.inf)
         super().__init__(low, high, np.append(1 / np.bincount(model.law.ravel())[law], effects))
         self.model, self.sides = model, np.arange(len(law))
         self._members = np.append(law, effects - 1)[:, None] == np.unique(law)
@@ -230,7 +231,8 @@ class Latent(Single):
         sums = np.zeros((len(calendar), self.n_free))
         for weights, own in zip(posterior, slopes, strict=True):
             sums += totals(own[option].T * weights, calendar.block, len(calendar)).T
-        columns = np.append(0 * self.free, emissions.effects.column[emissions.tilted])
+        intercepts = np.zeros(len(self.free), np.intp)  # the chances stand for those
+        columns = np.append(intercepts, emissions.effects.column[emissions.tilted])
         return calendar.scores(sums, columns)
 
     def _factors(self, points: Array) -> tuple[Factors, Array]:
