@@ -231,7 +231,7 @@ class Panel(Result):
         """The rows as moments of moves. Open-ended records are followed `until` a time."""
         moves = replace(self, exact_times=True)
         if (lost := self.n_intervals - moves.n_intervals) > 0:
-            note = f"Left out, as each spans a row that was: {several(lost, 'stay')}."
+            note = f"Left out {several(lost, 'stay')}, each of which spans a row that was left out."
             moves = replace(moves, notes=[*self.notes, note])
         if until is None:
             return moves
@@ -242,7 +242,8 @@ class Panel(Result):
             )
         stays = moves.open_ended[self.time[moves.open_ended] < end]
         rows = np.insert(np.arange(len(self.time)), stays + 1, stays)
-        note = f"Taken to stay in their last state until {end:g}: {several(len(stays), 'subject')}."
+        subjects = several(len(stays), "subject")
+        note = f"The last state is assumed to continue until {end:g}, for {subjects}."
         moves = moves.take(rows, note)
         return replace(moves, time=np.insert(self.time, stays + 1, end))
 

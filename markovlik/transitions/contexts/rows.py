@@ -110,6 +110,9 @@ class ContextTable(Result):
         """The rows whose context contains `text`, taken literally and in either case."""
         return self.table[self.table["context"].str.contains(text, case=False, regex=False)]
 
+    def gist(self) -> str:
+        return f"order {self.order}, {len(self.table):,} moves"
+
     def sections(self) -> list[Section]:
         text = (
             f"Contexts read oldest symbol first. The {100 * self.confidence_level:g}% intervals "
