@@ -239,7 +239,17 @@ def number(value: object) -> str:
 
 def to_csv(table: pd.DataFrame) -> str:
     """A table's columns as CSV in which a spreadsheet finds no formula."""
-    return _rows([table.columns, *table.astype(object).to_numpy()])
+    out = io.StringIO()
+    csv.writer(out).writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+    return _rows([table.columns]) + out.getvalue()
+
+
+def _cells(column: pd.Series) -> list[object]:
+    """In a column of one type, each distinct value is made safe only once."""
+    if column.dtype == object:
+        return [_inert(cell) for cell in column]
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(_inert, distinct.tolist()), None], object)[codes].tolist()
 
 
 def _rows(rows: Any) -> str:

@@ -151,7 +151,7 @@ def send_file(page, file):
     """Upload a path or a payload. Each upload gets a new box, and the old one lasts out the run."""
     from playwright.sync_api import expect
 
-    box = page.locator("input[type=file]")
+    box = page.locator(".st-key-data_bar input[type=file]")
     expect(box).to_have_count(1)
     box.set_input_files(file)
 
