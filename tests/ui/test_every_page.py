@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 from browser import app_test, components, errors, figures, words
 
+import markovlik as mk
 from app import PAGES
 from markovlik.ui.lessons import LESSONS
+from markovlik.ui.upload.sequences import EXAMPLES
 
 NONSENSE = ["nan", "-1e999,<b>'(\x00²"]
 VIEWS = {
@@ -24,6 +26,7 @@ VIEWS = {
         {"model": "two_state", "view": "simulate", "replicates": 10},
         {"view": "regression"},
     ],
+    "explain": [{}, {"view": "forecast"}],
     "small_samples": [{}, {"view": "coverage", "replicates": 100}],
     "lessons": [{"lesson": name} for name in LESSONS],
 }
@@ -69,7 +72,12 @@ def ends(app, side):
 
 
 @pytest.mark.parametrize(("page", "view"), CASES)
-def test_a_page_stays_sound(page, view):
+def test_a_page_stays_sound(page, view, monkeypatch):
+    if page == "explain":  # each visit searches anew, which takes seconds on the whole example
+        first_days = mk.examples.seattle().prefix(200)
+        monkeypatch.setitem(
+            EXAMPLES, "seattle", EXAMPLES["seattle"]._replace(make=lambda: first_days)
+        )
     path = "" if page == "start" else page
     app = sound(app_test(path, **view))
     assert not errors(app) and (figures(app) or page == "methods")

@@ -9,7 +9,13 @@ from markovlik.explain.causes import LAYERS, TERMS, Cause, Recipe
 from markovlik.explain.result import Choice, Explanation
 from markovlik.explain.search import explain
 from markovlik.explain.trials import STARTS
-from markovlik.limits import MAX_CLASSES, MAX_DEFAULT_ORDER, MAX_HARMONICS, MAX_REGIMES
+from markovlik.limits import (
+    MAX_CLASSES,
+    MAX_DEFAULT_ORDER,
+    MAX_HARMONICS,
+    MAX_PAGE_HIDDEN_WITH_TERMS,
+    MAX_REGIMES,
+)
 from markovlik.plots.style import Figure
 from markovlik.plots.way import pictures
 from markovlik.summary import Result, Section
@@ -95,14 +101,15 @@ def tick(found: Explanation) -> tuple[list[Cause], dict[str, int]]:
         help="The model with these causes is fitted and checked. At first they are those found.",
     )
     ticked = [cause for label, cause in offered.items() if label in labels]
-    causes = [_sized(cause) for cause in Recipe.of(ticked).causes]
+    with_terms = any(cause.kind in TERMS for cause in ticked)
+    causes = [_sized(cause, with_terms) for cause in Recipe.of(ticked).causes]
     with kit.popover("More settings", key="more_settings", icon=":material/tune:"):
         settings = _settings(found, causes)
         on_chain = Recipe.of(causes, settings.get("order", 1)).order > 0
         return [_shaped(cause, on_chain, len(causes) == 1) for cause in causes], settings
 
 
-def _sized(cause: Cause) -> Cause:
+def _sized(cause: Cause, with_terms: bool) -> Cause:
     if cause == OWN_CYCLE:
         about = "The length of the cycle, in the units of the times or else in steps."
         period = kit.number("Period", 2.0, 1e6, cause.period, 1.0, key="period", help=about)
@@ -128,6 +135,9 @@ def _sized(cause: Cause) -> Cause:
     if cause.kind not in boxes:
         return cause
     label, least, most, key, about = boxes[cause.kind]
+    if with_terms and cause.kind in LAYERS:
+        most = max(MAX_PAGE_HIDDEN_WITH_TERMS, cause.size)
+        about += f" With terms, more than {most} can take minutes: fit those in Python."
     return replace(cause, size=kit.number(label, least, most, cause.size, key=key, help=about))
 
 
