@@ -4,6 +4,7 @@ QL is ML plus the term Σ N_a log π_a(θ). That term changes nothing in the lim
 θ, and when the model leaves every row free, for then ML's π already fits the frequencies.
 """
 
+import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -168,6 +169,13 @@ def surfaces_by_order(
     *_, last = grid
     models: list[Any] = [model]
     if callable(model) and len(grid) == 2:
+        try:
+            inspect.signature(model).bind(**{last: None})
+        except TypeError:
+            raise ModelError(
+                f"The function that makes the model cannot be called with {last!r} alone. Put a "
+                "parameter's axis first, and the function's keyword last."
+            ) from None
         models = [model(**{last: value}) for value in grid[last].tolist()]
     family, shown = callable(model), models[-1]
     check_model(shown, hidden=True)

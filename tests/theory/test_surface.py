@@ -161,3 +161,8 @@ def test_a_diagram_lists_every_move_and_keeps_labels_literal(k):
     for matrix in (walk, np.full((k, k), 1 / k)):
         drawn = str(chain.diagram(matrix, states)["data"])
         assert "&lt;i&gt;a" in drawn and "<i>" not in drawn
+
+
+def test_a_familys_axis_must_come_last():
+    with pytest.raises(mk.MarkovlikError, match="keyword last"):
+        mk.efficiency_surface(mk.models.reflecting_walk, [0.3], {"k": [6, 15], "p": [0.5]})
