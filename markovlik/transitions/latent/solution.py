@@ -31,8 +31,10 @@ from markovlik.transitions.solution import Chances, Null, Solution
 
 UNVISITED = 0.1
 """A law with a smaller expected count was in effect never used."""
-LIGHT = 10**6
-"""The work (size × parameters) up to which even a fit without support is taken to its top."""
+LIGHT = 2 * 10**6
+"""The work (size × parameters²) up to which even a fit without support is taken to its top."""
+NEARLY = 5
+"""A fit whose criterion is this close to the best may yet be supported at its top."""
 DRIFTING = 30.0
 """The standard error of an effect, on a column of about size 1, that has no finite estimate."""
 
@@ -60,7 +62,9 @@ class LatentSolution(Solution):
         self.labels = pd.RangeIndex(1, count + 1, name=ladder.noun)
         self.point, self.objective, self.converged = peak.point, peak.loglik, False
         self.loglik = ladder.loglik(peak)
-        if self.supported or self.model.size * self.n_parameters < LIGHT:
+        criterion = self.comparison["HQ"]
+        in_reach = criterion.iloc[-1] < criterion.min() + NEARLY
+        if in_reach or self.model.size * self.n_parameters**2 < LIGHT:
             self._maxima = top = peak.top(stage(progress, 0.7, 1))
             self.point, self.hits = self.model.point(top.theta[0]), int(top.hits[0])
             self.objective = float(top.value[0] * self.model.terms)
