@@ -380,3 +380,12 @@ def test_any_text_is_read_or_refused_with_a_message(content):
         assert read(content.encode()).n_pairs > 0
     except (DataError, LimitError) as error:
         assert str(error).endswith(".")
+
+
+@pytest.mark.parametrize("labels", ["xy", ("start", "state"), ("day", "night")])
+@pytest.mark.parametrize("records", [3, 4, 12])
+def test_states_that_are_also_usual_names_of_columns_make_no_header(labels, records):
+    chance = np.where(np.arange(records) % 2, 0.1, 0.7)[:, None]
+    rows = np.where(np.random.default_rng(1).random((records, 40)) < chance, *labels)
+    lines = [",".join(f"t{t}" for t in range(40)), *map(",".join, rows)]
+    assert read("\n".join(lines).encode()).n_symbols == records * 40

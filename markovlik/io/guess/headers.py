@@ -245,6 +245,9 @@ def _is_header(row: Array, below: Array) -> bool:
         return len(everywhere) > len(row) + 1  # the states' numbers above a square of counts
     new = sum(x not in column for x, column in zip(row, below.T, strict=True) if numeric(x))
     waves = len(set(numbers)) == len(numbers) > 1 and 2 * new >= len(numbers)
+    # A row that mostly repeats a few labels from below it holds states, whatever they are called.
+    if 2 * len(set(cells)) <= len(cells) and {label(cell) for cell in cells} <= everywhere:
+        return False
     unlike = alike = 0
     for cell, column in zip(row, below.T, strict=True):
         values = column[column != ""]
