@@ -1,3 +1,6 @@
+import sys
+
+import pytest
 from browser import chromium, server, visit
 from hypothesis import settings
 
@@ -5,3 +8,11 @@ __all__ = ["chromium", "server", "visit"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+MAIN = sys.modules["__main__"]
+
+
+@pytest.fixture(autouse=True)
+def own_main():
+    """AppTest leaves its script as `__main__`, which a spawned process would then run."""
+    sys.modules["__main__"] = MAIN

@@ -253,7 +253,7 @@ class Search:
         if recipe.terms and recipe.layer.size > 2:
             fewer.append(recipe.plus(replace(recipe.layer, size=recipe.layer.size - 1)))
         swaps = recipe.layer.kind == "regimes" and "classes" in self.singles
-        if swaps and recipe.terms and self.hopes.seldom_switch(recipe):
+        if swaps and len(recipe.causes) > 1 and self.hopes.seldom_switch(recipe):
             fewer.append(self._grown(recipe.without(recipe.layer), "classes", recipe.layer.size))
         for move in fewer:
             if self.trials(move).cost < current.cost:
