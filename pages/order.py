@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from markovlik.data import Sequences
 from markovlik.order import select_order
 from markovlik.plots.order import evidence
 from markovlik.text import call
@@ -67,7 +68,7 @@ def analyse() -> None:
         with st.container(gap="xxsmall"):
             kit.say(f"{result.headline}.", "answer")
             kit.say(" ".join([result.caveat, *result.notes]))
-            if result.order > 1 and data.codes is not None:
+            if result.order > 1 and isinstance(data, Sequences):
                 loaded.link("explain", "Compare memory with the other causes")
         view = kit.tabs({key: label for key, (label, _) in VIEWS.items()}, key="view")
         code = ["import markovlik as mk", "", loaded.code]

@@ -23,7 +23,7 @@ from markovlik.analysis import records
 from markovlik.analysis.gains import Cells
 from markovlik.analysis.homogeneity import Split, shared_matrix_pvalue
 from markovlik.common import Array, Seed, whole
-from markovlik.data import Data
+from markovlik.data import Sequences
 from markovlik.data.store import FEW_STATES
 from markovlik.data.words import words_of
 from markovlik.engine.nested import LEVEL
@@ -204,7 +204,7 @@ def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -
     data = as_data(data)
     if blocks is not None and whole("blocks", blocks, 2) > MAX_CONSTANCY_BLOCKS:
         raise MarkovlikError(f"blocks can be at most {MAX_CONSTANCY_BLOCKS:,}, not {blocks:,}.")
-    if data.codes is None:
+    if not isinstance(data, Sequences):
         raise NoEstimateError("A table of counts does not say when each transition happened.")
     starts = np.zeros(1, np.int64) if data.sites else data.starts.astype(np.int64)
     steps = np.maximum(np.diff(np.r_[starts, len(data.codes)]) - 2, 0)
@@ -276,8 +276,8 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
     cells = Cells.joined([Cells.of_table(member.counts(2), i) for i, member in enumerate(members)])
     tables, k = Tables(*cells), len(states)
     check = _check(_GROUPS, tables, f"{len(members):,} groups")
-    runs = [member.runs for member in members if member.runs is not None]
-    if len(runs) < len(members):
+    whole = [member for member in members if isinstance(member, Sequences)]
+    if len(whole) < len(members):
         return replace(
             check,
             scope=(
@@ -285,7 +285,7 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
                 "alike."
             ),
         )
-    steps = [member.store.steps for member in members]
+    runs, steps = [member.runs for member in whole], [member.store.steps for member in whole]
     if lone := [name for name, x in zip(names, steps, strict=True) if records.effective(x) < _LONE]:
         scope = (
             f"One record holds nearly all of {listed(lone, 3)}, so the test describes that record "
@@ -298,7 +298,7 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
             k,
             cells,
             (np.concatenate([x[0] for x in runs]), np.concatenate([x[1] for x in runs])),
-            lambda: np.concatenate([_last_states(member) for member in members]),
+            lambda: np.concatenate([_last_states(member) for member in whole]),
             lambda run, _: group[run],
         )
         pvalue, note = shared_matrix_pvalue(split, tables, rng)
@@ -309,7 +309,7 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
         [],
         [0],
     )
-    for member in members:
+    for member in whole:
         unit = records.units_of(member, int(np.count_nonzero(P)), total)
         by_unit.append(Cells.along(member, member.starts, sum(sizes) + unit))
         sizes.append(unit.max() + 1)
@@ -318,14 +318,12 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
     return replace(check, pvalue=pvalue, note="p comes from permuting whole records")
 
 
-def _run_ends(data: Data) -> Array:
+def _run_ends(data: Sequences) -> Array:
     """Where each unbroken stretch begins, and where the break after it is."""
-    assert data.codes is not None
     return np.flatnonzero(np.diff(data.codes < len(data.states), prepend=False)).reshape(-1, 2).T
 
 
-def _last_states(data: Data) -> Array:
-    assert data.codes is not None
+def _last_states(data: Sequences) -> Array:
     return data.codes[_run_ends(data)[1] - 1]
 
 

@@ -23,7 +23,7 @@ from scipy import sparse
 from scipy.special import gammaln, ndtr
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.counting import rank
 from markovlik.data.words import count_words
 from markovlik.numerics.linalg import divide
@@ -43,9 +43,8 @@ class Cells(NamedTuple):
     times: Array
 
     @classmethod
-    def along(cls, data: Data, offsets: Array, labels: Array) -> "Cells":
+    def along(cls, data: Sequences, offsets: Array, labels: Array) -> "Cells":
         """Of sequences: the steps from each offset on belong to the part with its label."""
-        assert data.codes is not None
         words = count_words(data.codes, len(data.states), 2, parts=(offsets, labels)).complete()
         part, state, following = words.symbols()
         return cls(state, part, following, words.counts)
@@ -147,7 +146,7 @@ def gain_pvalue(gained: float) -> float:
 
 def records_gain(data: Data) -> float:
     """The gain from giving each record a matrix of its own; NaN without two records to compare."""
-    if data.codes is None or np.count_nonzero(data.store.steps > 1) < 2:
+    if not isinstance(data, Sequences) or np.count_nonzero(data.store.steps > 1) < 2:
         return np.nan
     if len(data.starts) > _MOST_RECORDS:
         data = data.take(np.arange(_MOST_RECORDS) * len(data.starts) // _MOST_RECORDS)

@@ -34,6 +34,7 @@ from markovlik.chains.result import Fit
 from markovlik.chains.runs import Runs
 from markovlik.common import Array, Seed, generator
 from markovlik.composite.pieces import ML
+from markovlik.data import sequences_of
 from markovlik.engine.nested import LEVEL
 from markovlik.engine.search import best_of
 from markovlik.errors import MarkovlikError, NoEstimateError
@@ -131,7 +132,9 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = 0) -> Goodness:
     data = fit.data
     if records.differ(data) and records.effective(data.store.steps) >= records.FEWEST_RECORDS:
         unit = records.units_of(data, int(cells.sum()))
-        counts = records.UnitCounts.of(Cells.along(data, data.starts, unit), P, unit.max() + 1)
+        counts = records.UnitCounts.of(
+            Cells.along(sequences_of(data), data.starts, unit), P, unit.max() + 1
+        )
         slopes = fit.model.derivative(sandwich.theta)[0][:, P > 0]
         pvalue = records.goodness_pvalue(counts, slopes, rng)
         law = "the spread of the records, since they differ"

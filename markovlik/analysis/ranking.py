@@ -25,6 +25,7 @@ from markovlik.chains.result import Fit
 from markovlik.common import Array, Progress, Seed, reports_progress, silent, stage
 from markovlik.composite.names import MethodLike, as_method
 from markovlik.composite.pieces import ML, Method
+from markovlik.data import Sequences
 from markovlik.engine import nested
 from markovlik.engine.sandwich import Sandwich, variance
 from markovlik.errors import DataError, LimitError, NoEstimateError
@@ -61,7 +62,7 @@ def suitable(data: Any) -> dict[str, BaseModel]:
         raise DataError("The data hold only one state. A chain needs two or more.")
     found = {}
     for key, entry in REGISTRY.items():
-        if entry.hidden and not (data.runs and data.has_triples):
+        if entry.hidden and not (isinstance(data, Sequences) and data.has_triples):
             continue
         if k in entry.sizes or (data.sites and entry.substitution):
             with suppress(DataError):

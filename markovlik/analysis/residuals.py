@@ -15,7 +15,7 @@ from scipy import sparse
 from markovlik.analysis import divisions
 from markovlik.analysis.gains import Cells, gain, gain_pvalue, running_gain
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, in_time_order
 from markovlik.data.counting import rank
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.prediction.filtering import Filter
@@ -46,7 +46,7 @@ class Residuals:
     """
 
     def __init__(self, process: Process, data: Data, *, pooled: bool = False) -> None:
-        if data.codes is None or data.sites:
+        if not in_time_order(data):
             raise NoEstimateError("This check needs sequences, and not counts or aligned sites.")
         self._pooled = pooled
         self._follows_past = process.follows_past

@@ -23,7 +23,7 @@ from markovlik.analysis.goodness import Goodness, goodness_of_fit
 from markovlik.analysis.residuals import MOST_CHECKED, Finding, Residuals, among
 from markovlik.chains.fitting import fit as fit_chain
 from markovlik.chains.result import Fit
-from markovlik.data import Data
+from markovlik.data import Data, Sequences, in_time_order
 from markovlik.engine.fit import BaseFit
 from markovlik.engine.nested import LEVEL
 from markovlik.errors import LimitError, or_reason
@@ -140,7 +140,7 @@ def verdict(fit: Fit, checks: Checks, goodness: Goodness | None) -> Verdict:
             "independence may be enough."
         )
     reasons = found.reasons if found.pvalues else checks.first_order.reason
-    explainable = found.failed not in ([], ["form"]) and data.codes is not None and not data.sites
+    explainable = found.failed not in ([], ["form"]) and in_time_order(data)
     return replace(
         found, reasons=reasons, advice=" ".join(advice), explainable=explainable, scope=fit.scope
     )
@@ -201,7 +201,7 @@ def _of_chain(data: Data, checks: Checks) -> dict[str, Finding]:
         "columns": groups,
         "records": Finding(gain_pvalue(records_gain(data))),
     }
-    if data.codes is None or data.sites:
+    if not in_time_order(data):
         return findings
     residuals = Residuals(FirstOrder(data.states, row_shares(data.counts(2))), data, pooled=True)
     for key in ("memory", "trend", "records"):
@@ -218,7 +218,7 @@ def _of_chain(data: Data, checks: Checks) -> dict[str, Finding]:
 def _memory(data: Data, second: float) -> Finding:
     """Against first order. The state 2 steps back has half of the level to itself."""
     near = Finding(second, "the state 2 steps back")
-    if data.runs is None or not data.has_triples:
+    if not isinstance(data, Sequences) or not data.has_triples:
         return near
     try:
         search = select_order(data.prefix(MOST_CHECKED))

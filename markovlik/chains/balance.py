@@ -19,7 +19,7 @@ from markovlik.chains.counts import blocks_of
 from markovlik.chains.solutions import Numerical
 from markovlik.common import Array
 from markovlik.composite.pieces import Method, quasi
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich, jackknife, usable
 from markovlik.errors import NoEstimateError
@@ -38,7 +38,8 @@ def has_closed_form(data: Data, method: Method) -> bool:
     if method != quasi():
         return method.is_likelihood
     left, entered = (data.counts(2).sum(axis=axis) for axis in (1, 0))
-    few_runs = data.runs is None or len(data.runs[0]) <= max(1, 0.1 * data.n_pairs**0.5)
+    runs = len(data.runs[0]) if isinstance(data, Sequences) else 1
+    few_runs = runs <= max(1, 0.1 * data.n_pairs**0.5)
     return few_runs and bool((np.abs(left - entered) <= np.maximum(1, 0.2 * left**0.5)).all())
 
 

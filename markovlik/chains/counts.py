@@ -10,7 +10,7 @@ from markovlik.chains.runs import Runs
 from markovlik.common import Array
 from markovlik.composite.by_lag import PAIRS, Pattern
 from markovlik.composite.pieces import Method
-from markovlik.data import Data, counting
+from markovlik.data import Data, Sequences, counting, sequences_of
 from markovlik.engine.objective import Blocks
 from markovlik.limits import MAX_TRIPLE_STATES
 
@@ -80,7 +80,7 @@ class DataCounts(Counts):
             return self.tallies[pattern]
         if pattern.width <= (3 if len(self.data.states) <= MAX_TRIPLE_STATES else 2):
             return Tally.of_windows(self.data.counts(pattern.width)[None], pattern)
-        return self.tallies.setdefault(pattern, _by_block(self.data, pattern))
+        return self.tallies.setdefault(pattern, _by_block(sequences_of(self.data), pattern))
 
     def blocks(self, pattern: Pattern) -> Blocks | None:
         if pattern in self.tallies:
@@ -90,17 +90,15 @@ class DataCounts(Counts):
 
 def blocks_of(data: Data, pattern: Pattern = PAIRS) -> Blocks | None:
     """The counts of the words that occur. None for a table, and for data that are too short."""
-    return _by_block(data, pattern).blocks if data.store.n_blocks else None
+    return _by_block(sequences_of(data), pattern).blocks if data.store.n_blocks else None
 
 
-def _by_block(data: Data, pattern: Pattern) -> Tally:
-    assert data.codes is not None
+def _by_block(data: Sequences, pattern: Pattern) -> Tally:
     if len(pattern.sites) == pattern.width:
         table = data.block_counts(pattern.width)
     else:
         k, edges = len(data.states), data.store.edges
         table = counting.spaced(data.codes, k, pattern.sites, pattern.width, edges)
-    assert table is not None
     words, columns = np.unique(table.indices, return_inverse=True)
     table = sparse.csr_array((table.data, columns, table.indptr), (table.shape[0], len(words)))
     sizes = table.sum(axis=1) if data.clustered else np.ones(table.shape[0])

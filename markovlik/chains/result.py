@@ -15,7 +15,7 @@ from markovlik.chains.objectives import FEW_STATES, SHORT, STEPS_EACH
 from markovlik.chains.solutions import Numerical, RowShares
 from markovlik.common import Array, cutoff
 from markovlik.composite.pieces import Method
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.engine import intervals
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.interest import Interest
@@ -151,7 +151,7 @@ class Fit(SequenceFit, LikelihoodFit):
     @property
     def scope(self) -> str:
         """Where one or two of several records hold nearly everything, a sentence that says so."""
-        if self.data.runs is None or self.data.clustered or len(self.data.starts) < 2:
+        if not isinstance(self.data, Sequences) or self.data.clustered or len(self.data.starts) < 2:
             return ""
         names = [self.data.names[i] for i in self.data.store.dominant]
         which = "that record" if len(names) == 1 else "those records"
@@ -228,7 +228,7 @@ class Fit(SequenceFit, LikelihoodFit):
 
     def default_kind(self, is_parameter: bool) -> str:
         short = self.data.n_pairs < SHORT
-        small = short and self.data.runs is not None and len(self._left) <= FEW_STATES
+        small = short and isinstance(self.data, Sequences) and len(self._left) <= FEW_STATES
         if is_parameter and self.model.proportions and not small:
             return "wilson"
         if not (short and self.estimator.is_likelihood):
@@ -285,7 +285,7 @@ class Fit(SequenceFit, LikelihoodFit):
         return self.data.n_pairs < min(needed, SHORT) and not self.model.proportions
 
     def _about_blocks(self) -> str:
-        if self.data.runs is None:
+        if not isinstance(self.data, Sequences):
             return "A table of counts has no robust SE, so its intervals are model-based."
         if not self.n_blocks:
             return f"The data are too short for a robust SE. {self.scope}".strip()

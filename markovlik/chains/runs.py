@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.numerics import chain
 
 
@@ -34,7 +34,7 @@ class Runs:
         A table shows only how often each state is left more than it is entered. A small surplus
         is read as the starts of a few long runs, and a large one as separate pairs.
         """
-        if data.runs is not None:
+        if isinstance(data, Sequences):
             first, symbols = (part[data.runs[1] >= shortest] for part in data.runs)
             lengths, index = np.unique(symbols - 1, return_inverse=True)
             starts = np.zeros((len(lengths), 1, len(data.states)))

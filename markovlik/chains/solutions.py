@@ -16,7 +16,7 @@ from markovlik.chains.objectives import TRIES, ChainObjective, estimate
 from markovlik.common import Array, Progress, silent, stage
 from markovlik.composite.information import cells
 from markovlik.composite.pieces import ML, Method
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
@@ -135,14 +135,14 @@ def check_windows(data: Data, method: Method) -> None:
             "PL judges each symbol given both its neighbours, and these data hold no three "
             "symbols in a row. Give longer sequences, or the counts of triples, or use ML."
         )
-    if pseudo and data.runs is None:
+    if pseudo and not isinstance(data, Sequences):
         raise NoEstimateError(
             "A table of counts gives PL of order 1 at most, from its triples. For a higher order, "
             "give the sequence itself."
         )
     needs = method.label if method.order else f"The piece {widest.text}"
     needs += f" needs {widest.width} symbols in a row"
-    if data.runs is None:
+    if not isinstance(data, Sequences):
         raise NoEstimateError(
             f"{needs}, and this table counts only {'triples' if data.has_triples else 'pairs'}. "
             "Give the sequence itself."

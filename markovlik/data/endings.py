@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from markovlik.data.dataset import Data
+from markovlik.data.sequences import Sequences, sequences_of
 from markovlik.data.store import Store
 from markovlik.errors import DataError
 from markovlik.text import listed, several
@@ -15,7 +16,7 @@ def ended(data: Data, until: list[str], end: str | None) -> Data:
 
     Those states cannot be left, and the result's `absorbing` says so.
     """
-    if data.codes is None:
+    if not isinstance(data, Sequences):
         raise DataError("A table of counts has no records to end. Leave out until and end.")
     if unknown := [x for x in until if x not in data.states]:
         raise DataError(f"until names {listed(unknown)}, but the states are {listed(data.states)}.")
@@ -45,10 +46,9 @@ def ended(data: Data, until: list[str], end: str | None) -> Data:
     return made if data.ordered else made.without_unseen().recode({})
 
 
-def _ended(data: Data, until: list[str], end: str | None) -> tuple[Data, int]:
+def _ended(data: Sequences, until: list[str], end: str | None) -> tuple[Sequences, int]:
     """The new data, and how many of its records reached a state in `until`."""
     codes, k = data.codes, len(data.states)
-    assert codes is not None
     begin, stop = data.starts, np.append(data.starts[1:], len(codes)) - 1
     hits = np.append(
         np.flatnonzero(np.isin(data.states, until)[codes % k] & (codes < k)), len(codes)
@@ -74,6 +74,8 @@ def _ended(data: Data, until: list[str], end: str | None) -> tuple[Data, int]:
         store=Store(k, new, starts),
         position=None,
         absorbing=tuple(dict.fromkeys(until if end is None else [*until, end])),
-        groups={name: _ended(part, until, end)[0] for name, part in data.groups.items()},
+        groups={
+            name: _ended(sequences_of(part), until, end)[0] for name, part in data.groups.items()
+        },
     )
     return made, int(reached.sum())

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from markovlik.common import Array
 from markovlik.data import counting
+from markovlik.errors import DataError
 
 FEW_STATES = 7
 """Up to here one pass counts triples by block, and every other table is a sum of that one."""
@@ -22,18 +23,62 @@ def stretch_trust(pairs: int) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Store:
-    """Codes or published tables over k states, shared by every relabelling of them."""
+class Tallies:
+    """Tables of counts over k states, by width, shared by every relabelling of them."""
 
     k: int
-    codes: Array | None = None
-    starts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    tables: dict[int, Array] = field(default_factory=dict)
+    tables: dict[int, Array] = field(default_factory=dict, kw_only=True)
 
     @property
     def steps(self) -> Array:
         """The steps that each record spans, with those that are missing."""
-        assert self.codes is not None
+        return np.zeros(0, np.int64)
+
+    @property
+    def clustered(self) -> bool:
+        return False
+
+    @property
+    def n_blocks(self) -> int:
+        """0 where there is no robust error."""
+        return 0
+
+    def require(self, width: int) -> None:
+        if width not in self.tables:
+            raise DataError(
+                "A table of pairs holds no triples. Give the sequence itself, or pass triples= to "
+                "mk.counts."
+            )
+
+    def counts(self, width: int) -> Array:
+        return self.tables[width]
+
+    def recoded(self, new: Array, k: int) -> "Tallies":
+        """With state i as `new[i]`, of k states. The code k leaves a state out."""
+        tables = {}
+        for width, stored in self.tables.items():
+            table = np.zeros((k + 1,) * width, np.int64)
+            np.add.at(table, np.ix_(*[new] * width), stored)
+            tables[width] = table[*[slice(k)] * width]
+        return Tallies(k, tables=tables)
+
+
+@dataclass(frozen=True, eq=False)
+class Store(Tallies):
+    """The codes of sequences, whose tables are counted when they are first asked for."""
+
+    codes: Array
+    starts: Array
+
+    def require(self, width: int) -> None:
+        """Windows of any width can be counted."""
+
+    def recoded(self, new: Array, k: int) -> "Store":
+        table = np.append(new, k).astype(counting.code_type(k))
+        return Store(k, counting.translate(self.codes, table), self.starts)
+
+    @property
+    def steps(self) -> Array:
         return np.maximum(np.diff(self.starts.astype(np.int64), append=len(self.codes)) - 2, 0)
 
     @cached_property
@@ -47,13 +92,10 @@ class Store:
     @property
     def clustered(self) -> bool:
         """Whether the blocks are whole records. Otherwise they are equal stretches."""
-        return self.codes is not None and not len(self.dominant)
+        return not len(self.dominant)
 
     @property
     def n_blocks(self) -> int:
-        """0 where there is no robust error."""
-        if self.codes is None:
-            return 0
         count = len(self.edges) - 1
         return count if self.clustered or count >= FEWEST_STRETCHES else 0
 
@@ -63,7 +105,6 @@ class Store:
 
     @cached_property
     def edges(self) -> Array:
-        assert self.codes is not None
         if not self.clustered:
             return counting.stretches(self.codes, self.k)
         blocks = min(len(self.starts), MOST_CLUSTERS)
@@ -72,7 +113,6 @@ class Store:
 
     @cached_property
     def triples_by_block(self) -> Array:
-        assert self.codes is not None
         return counting.dense(self.codes, self.k, 3, self.edges)
 
     def few_by_block(self, width: int) -> Array:
@@ -81,7 +121,6 @@ class Store:
 
     def counts(self, width: int) -> Array:
         if width not in self.tables:
-            assert self.codes is not None
             if self.k <= FEW_STATES:
                 table = self.few_by_block(width).sum(axis=0)
             else:
@@ -91,7 +130,6 @@ class Store:
         return self.tables[width]
 
     def block_counts(self, width: int) -> sparse.csr_array:
-        assert self.codes is not None
         if self.k > FEW_STATES or width > 3:
             return counting.scattered(self.codes, self.k, width, self.edges)
         return sparse.csr_array(self.few_by_block(width).reshape(-1, self.k**width))

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 
 from markovlik.common import Progress, reports_progress, silent, stage, stages, whole
-from markovlik.data import Data
+from markovlik.data import Data, in_time_order
 from markovlik.data.counting import widest_window
 from markovlik.engine.nested import LEVEL
 from markovlik.errors import DataError, LimitError
@@ -69,7 +69,7 @@ def explain(
     (['memory'], True)
     """
     data = as_data(data)
-    if data.codes is None or data.sites:
+    if not in_time_order(data):
         raise DataError(
             "Causes are sought along sequences, and these data are counts or aligned sites. Give "
             "the sequences themselves."

@@ -13,8 +13,10 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.data import counting
-from markovlik.data.dataset import Data, Store, assemble
+from markovlik.data.dataset import CountTable, Data
 from markovlik.data.labels import as_text, check_states, declared, label, natural
+from markovlik.data.sequences import assemble
+from markovlik.data.store import Tallies
 from markovlik.errors import DataError
 from markovlik.io.classes import Binning, classify, refuse_measurements
 from markovlik.io.values import parse_numbers, plain_numbers
@@ -269,7 +271,7 @@ def counts(pairs: Any, triples: Any = None, states: Iterable[object] | None = No
                 "Some pairs occur more often in the triples than in the table of pairs, so the "
                 "two cannot come from the same sequences. Check the order of the triples' axes."
             )
-    data = Data(names, Store(k, tables=tables), layout="counts", notes=notes)
+    data = CountTable(names, Tallies(k, tables=tables), layout="counts", notes=notes)
     data = data.with_states(order) if order else data
     return replace(data, ordered=states is not None or data.states != natural(data.states))
 

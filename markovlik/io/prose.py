@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data.dataset import Data, assemble
 from markovlik.data.labels import check_states, natural
+from markovlik.data.sequences import Sequences, assemble
 from markovlik.errors import DataError, LimitError
 from markovlik.io.classes import Binning
 from markovlik.io.guess.separators import LIST, Splitter, splitter
@@ -60,7 +60,7 @@ def are_sequences(cells: list[str]) -> bool:
     return long and varied
 
 
-def read_text(name: str, text: str, options: Options) -> Data:
+def read_text(name: str, text: str, options: Options) -> Sequences:
     """Text as one sequence (layout "text") or with a sequence on each line ("lines")."""
     layout, coding, prose = options.layout, options.coding, not options.sep and is_prose(text)
     lines = [line for line in map(str.strip, text.split("\n")) if line]
@@ -83,7 +83,7 @@ def is_wrapped(lines: list[str]) -> bool:
     return len(lines) == 1 or (full and len(lines[0]) >= (20 if len(lines) > 3 else 50))
 
 
-def read_records(name: str, records: list[str], options: Options, prose: bool = False) -> Data:
+def read_records(name: str, records: list[str], options: Options, prose: bool = False) -> Sequences:
     """Pieces of text, each one sequence. Prose loses its case and punctuation."""
     coding = options.coding or ("words" if options.cuts or options.sep else None)
     if coding not in (None, *CODINGS):
@@ -119,7 +119,7 @@ def _words(
     prose: bool,
     separator: Splitter | None,
     classes: Binning | None,
-) -> Data:
+) -> Sequences:
     if sum(map(len, records)) > MAX_WORD_CHARACTERS:
         raise LimitError(
             f"{name} has over {MAX_WORD_CHARACTERS:,} characters, the limit for reading words. "
@@ -138,7 +138,7 @@ def _words(
     return assemble(codes, states, np.array(list(map(len, split))), notes=notes)
 
 
-def _letters(name: str, records: list[str], vowels: bool, prose: bool) -> Data:
+def _letters(name: str, records: list[str], vowels: bool, prose: bool) -> Sequences:
     """Each character becomes the character of its code, by one `str.translate`."""
     joined = "\0".join(records)
     labels = {

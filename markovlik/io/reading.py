@@ -11,9 +11,11 @@ import pandas as pd
 
 from markovlik.common import Progress, reports_progress, silent
 from markovlik.data.columns import joined_columns, joined_times
-from markovlik.data.dataset import Data, Store
+from markovlik.data.dataset import CountTable, Data
 from markovlik.data.endings import ended
 from markovlik.data.labels import as_labels, check_states, natural
+from markovlik.data.sequences import Sequences
+from markovlik.data.store import Store, Tallies
 from markovlik.errors import DataError, LimitError
 from markovlik.io import prose
 from markovlik.io.guess import formats, gate, layouts
@@ -168,7 +170,7 @@ def read(
         )
     else:
         data = _combined(parts)
-        if data.store.codes is not None:
+        if isinstance(data, Sequences):
             data = data if records is None else data.select(records)
             data.detected["records"] = None if records is None else data.names
             data = data if data.ordered else data.without_unseen()
@@ -328,18 +330,19 @@ def _combined(parts: dict[str, Data]) -> Data:
     if apart := [x for x, part in parts.items() if not set(part.states) & set(first.states)]:
         notes.append(f"{listed(apart)} shares no state with the first file (option merge).")
     parts = {x: replace(part.with_states(states), ordered=ordered) for x, part in parts.items()}
-    codes = [part.codes for part in parts.values() if part.codes is not None]
+    codes = [part.codes for part in parts.values() if isinstance(part, Sequences)]
     if len(codes) == len(parts):
         offsets = np.cumsum([0, *map(len, codes[:-1])])
         starts = [at + part.starts for at, part in zip(offsets, parts.values(), strict=True)]
-        store = Store(len(states), np.concatenate(codes), np.concatenate(starts))
+        kind: type[Data] = Sequences
+        store: Tallies = Store(len(states), np.concatenate(codes), np.concatenate(starts))
     else:
         tables = {w: np.sum([part.counts(w) for part in parts.values()], axis=0) for w in (1, 2)}
-        store = Store(len(states), tables=tables)
+        kind, store = CountTable, Tallies(len(states), tables=tables)
     by_column = {
         f"{name}: {level}": group for name, x in parts.items() for level, group in x.groups.items()
     }
-    return Data(
+    return kind(
         states,
         store,
         record_names=[f"{name}: {record}" for name, x in parts.items() for record in x.names],

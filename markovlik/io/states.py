@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data.dataset import Data, assemble
+from markovlik.data.dataset import AnyData, Data
 from markovlik.data.labels import MISSING, as_labels, declared, spellings
+from markovlik.data.sequences import Sequences, assemble
 from markovlik.errors import DataError
 from markovlik.io.objects import encode
 from markovlik.io.options import TABLE_LAYOUTS, Options
@@ -23,7 +24,7 @@ PADDING = {"*", "%"}
 
 def read_states(
     table: TextTable, cells: Array, where: str, options: Options, **fields: Any
-) -> Data:
+) -> Sequences:
     """Cells as one record, not yet tidied: for a panel's visits, or for a grid's sites."""
     notes: list[str] = []
     parse = partial(table.parse, where=where)
@@ -31,7 +32,7 @@ def read_states(
     return assemble(codes, labels, np.array([len(codes)]), notes=notes, **fields)
 
 
-def as_declared(data: Data, table: TextTable, columns: list[str]) -> Data:
+def as_declared(data: AnyData, table: TextTable, columns: list[str]) -> AnyData:
     """Data with what a DataFrame's types say of the states in these columns."""
     if table.kinds is None:
         return data
@@ -58,7 +59,7 @@ def missing_among(data: Data, missing: list[str] | None, named: Collection[str] 
     return [x for x in seen if x in usual and x not in named and x not in data.literal]
 
 
-def tidy(data: Data, options: Options) -> Data:
+def tidy(data: AnyData, options: Options) -> AnyData:
     """Apply the missing-value markers, join stray spellings, merge, and put the states in order."""
     order, merges = options.states, merges_from(options.merge)
     if options.classes and options.cuts and not merges:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from markovlik.data.dataset import Data, assemble
+from markovlik.data.dataset import Data
 from markovlik.data.labels import MISSING, declared
+from markovlik.data.sequences import assemble
 from markovlik.errors import DataError
 from markovlik.io.molecules.formats import sniff
 from markovlik.io.reading import read

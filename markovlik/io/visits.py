@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, reports_progress, silent
-from markovlik.data.dataset import Data
 from markovlik.data.labels import as_labels
+from markovlik.data.sequences import Sequences
 from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError
 from markovlik.io.guess import gate
@@ -96,7 +96,7 @@ def _outcome(panel: Panel) -> str:
     return f"{panel.description} among {listed(panel.states, 4)}"
 
 
-def _states(table: TextTable, roles: Roles, options: Options) -> Data:
+def _states(table: TextTable, roles: Roles, options: Options) -> Sequences:
     where = f"{table.name}, column '{roles.state}',"
     detected = {"subject": roles.subject, "time": roles.time, "state": roles.state}
     cells = table.column(roles.state)
@@ -134,7 +134,6 @@ def _panel(table: TextTable, options: Options, categorical: list[str]) -> Panel:
             )
         raise ChoiceError(f"Which column of {table.name} holds the times?", "time", others)
     found = _states(table, roles, options)
-    assert found.codes is not None
     codes = found.codes[:-1]
     times = read_times(table, roles.time, dates=options.dates, subject=roles.subject)
     who, subjects = _subjects(table, roles.subject)

@@ -131,7 +131,6 @@ def _coloured(table: TextTable, cells: Array, options: Options, notes: list[str]
             f"{table.name} has {'only ' + listed(seen) if seen else 'no values'}. A grid of one "
             "colour has no finite estimate: the model needs cells of two labels."
         )
-    assert data.codes is not None
     spins = np.array([-1, 1, 0], np.int8)[data.codes[:-1]].reshape(cells.shape)
     return Grid(spins, (data.states[0], data.states[1]), [*notes, *data.notes])
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.words import Words, words_of
 from markovlik.engine.nested import aic, bic
 from markovlik.transitions.contexts.solution import levels_of
@@ -36,7 +36,7 @@ def information_criteria(data: Data, highest: int, progress: Progress = silent) 
 
     A table of triples has no single steps, so all its orders score the last symbols of those.
     """
-    if data.codes is None:
+    if not isinstance(data, Sequences):
         fits, early = _fit_each_order(words_of(data, highest + 1)), np.zeros(highest + 1)
     else:
         fits = levels_of(data, highest, progress)
@@ -61,9 +61,8 @@ def information_criteria(data: Data, highest: int, progress: Progress = silent) 
     return pd.DataFrame(columns, index=pd.RangeIndex(len(fits), name="order"))
 
 
-def _early_logliks(data: Data, fits: list[Level]) -> Array:
+def _early_logliks(data: Sequences, fits: list[Level]) -> Array:
     """For each order, that of the steps too early in their runs, by the contexts that they have."""
-    assert data.codes is not None
     codes, k, each = data.codes, len(data.states), np.zeros(len(fits))
     at = np.flatnonzero((codes < k) & (np.roll(codes, 1) == k))
     word = codes[at].astype(fits[-1].words.keys.dtype)

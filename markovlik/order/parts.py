@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Progress, reports_progress, silent, stage
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.words import windows
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.io import as_data
@@ -68,7 +68,7 @@ def order_by_length(
     {100: 2, 200: 2, 400: 2}
     """
     data = in_sequence(data)
-    if data.codes is None:
+    if not isinstance(data, Sequences):
         raise DataError("A table of counts has no prefixes. Load the sequences themselves.")
     whole = select_order(data, max_order, level=level, progress=stage(progress, 0, 0.5))
     found, length = [_summary(whole)], data.n_symbols // 2
@@ -145,7 +145,7 @@ def compare_orders(
 def _split(data: Data, by: str) -> tuple[dict[str, Data], list[str]]:
     if by not in ("records", "groups", "regions"):
         raise MarkovlikError(f"by must be 'records', 'groups' or 'regions', not {by!r}.")
-    if by == "records" and data.codes is not None:
+    if by == "records" and isinstance(data, Sequences):
         names, lengths = data.names, np.diff(np.r_[data.starts, len(data.codes)])
     else:
         named = {"groups": data.groups, "regions": data.regions}.get(by)

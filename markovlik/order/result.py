@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, reports_progress, silent, stage
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.words import windows, words_of
 from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
@@ -208,7 +208,7 @@ class OrderSelection(Result):
 
     def sections(self) -> list[Section]:
         notes = [self.data.description, *self.data.notes, *self.notes]
-        if self.order > 1 and self.data.codes is not None:
+        if self.order > 1 and isinstance(self.data, Sequences):
             notes.insert(0, "Next, `markovlik explain` or mk.explain fits each possible cause.")
         return [
             Section("Order", self.answer, notes=notes),

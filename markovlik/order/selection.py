@@ -24,7 +24,7 @@ from markovlik.common import (
     stage,
     whole,
 )
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.words import windows, words_of
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.limits import MAX_DEFAULT_HISTORIES, MAX_DEFAULT_ORDER, MAX_ORDER
@@ -79,7 +79,7 @@ def select_order(
     k = int(np.count_nonzero(data.counts(1)))
     highest, notes = _highest_order(data, k, max_order)
     draws = _surrogates(surrogates, highest, level) if confirm or randomise else 0
-    if randomise and data.codes is None:
+    if randomise and not isinstance(data, Sequences):
         raise DataError(
             "A table of counts has no sequence to shuffle. Confirm by permutation instead."
         )
@@ -94,14 +94,14 @@ def select_order(
             stacks.insert(0, tables)
         del tables  # or two orders' tables would be held at once
         if m > 1:
-            words = words_of(data, m) if data.codes is None else words.without_newest()
+            words = words.without_newest() if isinstance(data, Sequences) else words_of(data, m)
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     if confirm:
         check_work(sum(map(cells_drawn, stacks)), draws, "Within-context permutation")
     random = generator(rng)
     shuffled_by = (0.7 if confirm else 1.0) if randomise else counted
-    if randomise and data.codes is not None:
+    if randomise and isinstance(data, Sequences):
         work = len(data.codes) + sum(stack.cells for stack in stacks)
         check_work(work, draws, "The randomisation test")
         report = stage(progress, counted, shuffled_by)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.long_table import unused
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_SIMULATED_ROWS
@@ -35,7 +35,7 @@ def reading_options(
     {'time': 'date', 'state': 'weather', 'merge': {'fog': 'sun'}, 'states': ['rain', 'sun']}
     """
     given = {name: x for name, x in given.items() if x is not None and x is not False}
-    if fitted is None or fitted.codes is None:
+    if not isinstance(fitted, Sequences):
         return {name: given[name] for name in _OF_LABELS if name in given} | {"states": states}
     settled = _SETTLED.get(fitted.layout, ("coding",))
     found = {name: x for name in settled if (x := fitted.detected.get(name)) is not None}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.columns import YEAR, Times
 from markovlik.data.store import Store
 from markovlik.errors import DataError, LimitError
@@ -66,10 +66,11 @@ class Forecast(Result):
         return [Section("Forecast", text, self.table, self.notes)]
 
 
-def forecast(process: Process, history: Data, steps: int, values: Mapping[str, object]) -> Forecast:
+def forecast(
+    process: Process, history: Sequences, steps: int, values: Mapping[str, object]
+) -> Forecast:
     """After one record that ends on a symbol. Columns stay at their last values, or at `values`."""
     extended = _extended(history, steps)
-    assert extended.codes is not None
     last = len(extended.codes) - steps - 2
     # One made-up step is added to the history, so that the filter works out what precedes it.
     codes = extended.codes.copy()
@@ -120,9 +121,8 @@ def _advanced(process: Process, past: Past, joint: Array) -> tuple[Past, Array]:
     return past.take(example), weights
 
 
-def _extended(history: Data, steps: int) -> Data:
+def _extended(history: Sequences, steps: int) -> Sequences:
     """The record with a missing value at each step to come, on the columns of its last symbol."""
-    assert history.codes is not None
     length = len(history.codes) - 1
     positions = np.r_[np.arange(length), np.full(steps, length - 1), -1]
     extended = history.at(positions, history.starts, history.record_names)
@@ -148,14 +148,14 @@ def later(times: Times, origin: float, steps: Array) -> Array:
     return (month + months * steps).astype("datetime64[D]").astype(float) + within
 
 
-def with_codes(data: Data, codes: Array) -> Data:
+def with_codes(data: Sequences, codes: Array) -> Sequences:
     """The same records, times and columns, with other symbols."""
     return replace(data, store=Store(len(data.states), codes, data.starts), position=None)
 
 
-def last_record(data: Data, symbols: int) -> Data:
+def last_record(data: Data, symbols: int) -> Sequences:
     """The last record with a run of so many `symbols`, or else the last, to that run's end."""
-    if data.codes is None or data.runs is None:
+    if not isinstance(data, Sequences):
         raise DataError("A table of counts has no last symbols. Say where to start.")
     seen = data.codes < len(data.states)
     ends = np.flatnonzero(seen[:-1] & ~seen[1:]) + 1

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import chunks
 from markovlik.prediction.forecasting import with_codes
@@ -22,7 +22,7 @@ from markovlik.prediction.timeline import spans, with_whole_gaps
 SHORTEST_STRETCH = 100
 
 
-def simulate(process: Process, like: Data, rng: np.random.Generator) -> Data:
+def simulate(process: Process, like: Data, rng: np.random.Generator) -> Sequences:
     """A column's value that is missing is taken to be the usual one."""
     if process.layer is not None and process.layer.switches is not None:
         like = with_whole_gaps(like)
@@ -37,7 +37,7 @@ def simulate(process: Process, like: Data, rng: np.random.Generator) -> Data:
             hidden = _hidden_states(process.layer, steps, rng)
         walk = _Walk(process, process.past(steps, {}), hidden, rng.random(len(steps)))
         codes[steps.at + 1] = walk.symbols(steps.depth)
-    return _labelled(with_codes(like, codes), like)
+    return _labelled(with_codes(steps.data, codes), like)
 
 
 class _Walk:
@@ -110,7 +110,7 @@ def _draw(weights: Array, uniforms: Array) -> Array:
     return np.count_nonzero(sums <= uniforms[:, None] * sums[:, -1:], axis=1)
 
 
-def _labelled(simulated: Data, like: Data) -> Data:
+def _labelled(simulated: Sequences, like: Data) -> Sequences:
     """Marked as simulated, and with the groups made of the new records."""
     simulated = replace(simulated, notes=["These data are simulated."], head=None, regions={})
     sizes = [len(group.starts) for group in like.groups.values()]

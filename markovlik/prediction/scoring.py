@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.errors import DataError, NoEstimateError
 from markovlik.io import as_data
 from markovlik.prediction.decoding import Decoding
@@ -95,7 +95,7 @@ def score(process: Process, pairs: Array | None, data: Data) -> Score:
     """`pairs` counts the steps that the process was fitted to, if they are known."""
     if not data.n_pairs:
         raise DataError("Only data with two symbols in a row can be scored.")
-    if data.codes is None:
+    if not isinstance(data, Sequences):
         return _of_counts(process, pairs, data)
     run = Filter(process, data)
     scored, steps = ~run.left_out[run.kind], run.steps

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, sequences_of
 from markovlik.data.counting import rank
 from markovlik.data.words import step_positions
 
@@ -54,8 +54,8 @@ class Steps:
 
     def __init__(self, data: Data) -> None:
         self.at = step_positions(data)
-        assert data.codes is not None
-        self.data, self.codes, self.k = data, data.codes, len(data.states)
+        self.data = sequences_of(data)
+        self.codes, self.k = self.data.codes, len(data.states)
         self.state, self.following = self.codes[self.at], self.codes[1:][self.at]
 
     def __len__(self) -> int:

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import AnyData, Sequences
 from markovlik.data.counting import rank
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_HIDDEN_SYMBOLS
@@ -76,9 +76,9 @@ def spans(begins: Array, lengths: Array) -> Array:
     return np.repeat(begins - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
-def with_whole_gaps(data: Data) -> Data:
+def with_whole_gaps(data: AnyData) -> AnyData:
     """The data with a missing value for each step that their times skip, since regimes go on."""
-    if data.codes is None or data.times is None or not data.times.step:
+    if not isinstance(data, Sequences) or data.times is None or not data.times.step:
         return data
     timed = np.flatnonzero(~np.isnan(data.times.values))
     times, record = data.times.values[timed], data.starts.searchsorted(timed, "right")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from markovlik.common import Array, Seed, generator, whole
 from markovlik.data import Data
-from markovlik.data.dataset import assemble
+from markovlik.data.sequences import Sequences, assemble, in_time_order
 from markovlik.errors import DataError, LimitError, MarkovlikError
 from markovlik.limits import MAX_FORECAST_STEPS, MAX_PREDICTED_CELLS, MAX_SIMULATED_SYMBOLS
 from markovlik.prediction import forecasting, sampling, scoring
@@ -115,7 +115,7 @@ class SequenceFit(Public):
         if like is not None and (n is not None or start is not None):
             raise MarkovlikError("Give either like, or n and start, but not both.")
         data = self._over_states(like)
-        if n is not None or start is not None or data.codes is None or data.sites:
+        if n is not None or start is not None or not in_time_order(data):
             data = self._blank(data.n_pairs + 1 if n is None else n, start)
         return sampling.simulate(self.process, data, generator(rng))
 
@@ -134,7 +134,7 @@ class SequenceFit(Public):
         steps = whole("steps", steps, 1, MAX_FORECAST_STEPS)
         return forecasting.forecast(self.process, self._history(history), steps, values or {})
 
-    def _history(self, history: History) -> Data:
+    def _history(self, history: History) -> Sequences:
         """One record that ends on a symbol, with times if the fitted data have them."""
         if history is None:
             return forecasting.last_record(self.data, self.process.order)
@@ -155,8 +155,10 @@ class SequenceFit(Public):
         n, data = whole("n", n, 1, MAX_SIMULATED_SYMBOLS), self.data
         if start is not None:
             first = codes_of([start], data.states)[0]
+        elif isinstance(data, Sequences):
+            first = data.runs[0][0]
         else:
-            first = data.counts(2).sum(axis=1).argmax() if data.runs is None else data.runs[0][0]
+            first = data.counts(2).sum(axis=1).argmax()
         record = assemble(np.full(n, first), data.states, np.array([n]), ordered=data.ordered)
         if data.times is None:
             return record

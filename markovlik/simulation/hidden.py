@@ -13,7 +13,7 @@ from markovlik.chains.hidden.likelihood import HiddenLikelihoods
 from markovlik.common import Array, Progress, Seed, silent, stage, stages
 from markovlik.composite.pieces import Method
 from markovlik.data import counting
-from markovlik.data.dataset import assemble
+from markovlik.data.sequences import assemble
 from markovlik.engine.search import Maxima, Outcome
 from markovlik.errors import LimitError, MarkovlikError
 from markovlik.limits import MAX_HIDDEN_SYMBOLS

@@ -19,7 +19,7 @@ from markovlik.chains.matching import match
 from markovlik.chains.objectives import ChainObjective
 from markovlik.common import Array, whole
 from markovlik.composite.names import as_methods
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.errors import DataError, MarkovlikError, ModelError
 from markovlik.io import as_data, counts
 from markovlik.limits import MAX_CELLS
@@ -159,6 +159,6 @@ def penalties(data: Any, model: Model, thetas: ArrayLike) -> pd.DataFrame:
 
 def _unbroken(data: Data) -> Array:
     """The numbers of the states along the data's one sequence."""
-    if data.codes is None or data.runs is None or len(data.runs[0]) != 1 or data.n_missing:
+    if not isinstance(data, Sequences) or len(data.runs[0]) != 1 or data.n_missing:
         raise DataError("This table is made for one sequence with no gaps.")
     return data.codes[:-1]

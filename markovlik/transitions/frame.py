@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.engine.calendar import Calendar, of_time_alone
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_COVARIATE_TERMS, MAX_DESIGN_CELLS
@@ -49,7 +49,7 @@ class ModelFrame:
         if not data.n_pairs:
             raise DataError("The data hold no two symbols in a row, so there is no step to fit.")
         self.data, self.specification, self.k = data, specification, len(data.states)
-        self.steps = None if data.codes is None else Steps(data)
+        self.steps = Steps(data) if isinstance(data, Sequences) else None
         self.used: Array | slice = slice(None)
         self.early = np.zeros(0, np.intp)
         self.weight: Array | None = None

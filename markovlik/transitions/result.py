@@ -381,6 +381,5 @@ class TransitionFit(SequenceFit, LikelihoodFit):
         if values or not isinstance(self.solution, ContextSolution):
             return super()._forecast(history, steps, values, level)
         record = self._history(history)
-        assert record.codes is not None and record.runs is not None
         start = record.codes[-1 - record.runs[1][-1] : -1].tolist()
         return self.solution.forecast(start, whole("steps", steps, 1, MAX_FORECAST_STEPS), level)

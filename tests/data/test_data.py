@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import reference
 
 from markovlik import examples
-from markovlik.data import counting
+from markovlik.data import CountTable, counting
 from markovlik.errors import DataError, LimitError
 from markovlik.io import as_data, counts
 
@@ -230,7 +230,7 @@ def test_bad_tables_of_counts(arguments, says):
 
 def test_a_table_has_no_sequence():
     table = counts([[1, 2], [3, 4]])
-    assert (table.codes, table.runs, table.block_counts(2)) == (None, None, None)
+    assert isinstance(table, CountTable) and not table.store.n_blocks
     assert not table.has_triples
     with pytest.raises(DataError, match="no triples"):
         table.counts(3)

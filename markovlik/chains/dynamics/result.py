@@ -393,5 +393,4 @@ class FittedChain(LongRun, Result):
         if history is not None and not isinstance(history, Data):
             return self.states[codes_of(history, self.states)[-1]]
         record = last_record(self._source.data if history is None else history, 1)
-        assert record.codes is not None
         return record.states[record.codes[-2]]

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from markovlik.common import Array
 from markovlik.composite.pieces import Method, Sites
-from markovlik.data import Data, counting
+from markovlik.data import Data, Sequences, counting
 from markovlik.data.words import windows
 from markovlik.engine.objective import Blocks
 
@@ -37,7 +37,7 @@ class Layout:
     @classmethod
     def of(cls, data: Data, width: int = 2) -> "Layout":
         """A table is read as one long run, with as many windows of this width."""
-        if data.runs is None:
+        if not isinstance(data, Sequences):
             length = windows(data, width) + width - 1
             return cls(np.array([length]), np.ones(1), np.arange(2), None)
         store, blocks = data.store, None
@@ -128,7 +128,7 @@ class _Windows:
     data: Data
 
     def __call__(self, width: int) -> sparse.csr_array:
-        if self.data.codes is None:
+        if not isinstance(self.data, Sequences):
             return sparse.csr_array(self.data.counts(width).reshape(1, -1))
         return self.data.block_counts(width)
 

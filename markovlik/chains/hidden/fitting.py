@@ -11,7 +11,7 @@ from markovlik.chains.hidden.result import HiddenModelFit
 from markovlik.common import Progress, stage
 from markovlik.composite.pieces import Method, quasi
 from markovlik.composite.words import HiddenInformation
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.words import windows
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
@@ -47,7 +47,7 @@ def fit(data: Data, model: HiddenModel, method: Method, progress: Progress) -> H
 
 
 def _by_likelihood(data: Data, model: HiddenModel, method: Method, progress: Progress) -> Maxima:
-    if data.runs is None:
+    if not isinstance(data, Sequences):
         raise NoEstimateError(
             "ML of a hidden model needs the sequences themselves, since no table of counts holds "
             "all that they say. Give the sequences, or fit a table of triples by QL."
@@ -70,7 +70,7 @@ def _by_likelihood(data: Data, model: HiddenModel, method: Method, progress: Pro
 def _by_words(data: Data, model: HiddenModel, method: Method, progress: Progress) -> Maxima:
     if not windows(data, method.width):
         longest = "a table of counts holds at most 3, or 2 if it has no triples"
-        if data.runs is not None:
+        if isinstance(data, Sequences):
             longest = f"the longest run has {data.runs[1].max():,}"
         raise NoEstimateError(
             f"{method.label} needs {method.width} symbols in a row, and {longest}. Use a narrower "

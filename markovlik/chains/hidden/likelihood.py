@@ -13,7 +13,7 @@ from markovlik.chains.hidden.counts import Layout
 from markovlik.chains.hidden.objective import HiddenObjective
 from markovlik.chains.objectives import ModelRegion
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Sequences
 from markovlik.engine.objective import Blocks, Single
 from markovlik.models import HiddenModel
 from markovlik.numerics.forward import Forward
@@ -40,8 +40,7 @@ def factors(model: HiddenModel, theta: Array, width: int = 0) -> Array:
 class HiddenLikelihood(Single, HiddenObjective):
     """That of one data set, with any records and gaps."""
 
-    def __init__(self, model: HiddenModel, data: Data) -> None:
-        assert data.codes is not None
+    def __init__(self, model: HiddenModel, data: Sequences) -> None:
         self.model, self.region, self.layout = model, ModelRegion(model), Layout.of(data)
         k, steps = len(model.states), data.codes.copy()
         first = data.starts

@@ -11,7 +11,7 @@ from markovlik.chains.hidden.search import CLEAR, pilot
 from markovlik.chains.matching import matching_note
 from markovlik.common import Array
 from markovlik.composite.pieces import Method
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.engine.fit import LikelihoodFit
 from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import NoEstimateError
@@ -60,7 +60,7 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
                 f"{self.method} maximises no likelihood. Its `objective` is the maximum, and "
                 "fit.score(data) gives the likelihood at its estimate."
             )
-        assert self.data.runs is not None
+        assert isinstance(self.data, Sequences)
         broken = self.data.n_missing or len(self.data.runs[1]) > len(self.data.starts)
         return self.score(self.data).loglik if broken else self.objective
 
@@ -98,7 +98,7 @@ class HiddenModelFit(SequenceFit, LikelihoodFit):
                 "The fitted symbols are so nearly independent that these data barely show hidden "
                 "states. The SEs may then be far too small: use the default intervals."
             )
-        if self.data.runs is None:
+        if not isinstance(self.data, Sequences):
             notes.append(
                 "A table of counts has no robust SE, and its SEs are those of one long run."
             )

@@ -7,8 +7,9 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.data.columns import Columns
-from markovlik.data.dataset import Data, assemble
+from markovlik.data.dataset import Data
 from markovlik.data.labels import natural
+from markovlik.data.sequences import Sequences, assemble
 from markovlik.errors import LimitError
 from markovlik.io.objects import encode
 from markovlik.io.options import Options
@@ -30,7 +31,7 @@ def encode_cells(
 
 def from_records(
     codes: Array, states: list[str], record: Array, skips: Array, names: Array
-) -> Data:
+) -> Sequences:
     """Observations sorted by record, with a break put before each that follows a skipped step."""
     k, at = len(states), np.flatnonzero(skips)
     lengths = np.bincount(record) + np.bincount(record[at], minlength=len(names))
@@ -45,11 +46,10 @@ def spread(data: Data, values: Array, skips: Array) -> Array:
     return np.insert(values, ends - np.arange(1, len(ends) + 1), -1)
 
 
-def by_record(data: Data, columns: Columns, rows: Array) -> Data:
+def by_record(data: Sequences, columns: Columns, rows: Array) -> Sequences:
     """Give every position of a record the columns of that record's row."""
     if not columns:
         return data
-    assert data.codes is not None
     lengths = np.diff(data.starts, append=len(data.codes))
     positions = np.repeat(rows.astype(np.int32), lengths)
     positions[data.starts + lengths - 1] = -1
@@ -70,7 +70,7 @@ def group_codes(table: TextTable, group: str | None) -> tuple[Array, list[str]]:
     return np.array([*map(names.index, labels), len(labels)])[codes], names
 
 
-def with_groups(data: Data, levels: Array, names: list[str]) -> Data:
+def with_groups(data: Sequences, levels: Array, names: list[str]) -> Sequences:
     members = {name: np.flatnonzero(levels == i) for i, name in enumerate(names)}
     return replace(data, groups={name: data.take(x) for name, x in members.items() if len(x)})
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data.dataset import Data
+from markovlik.data.sequences import Sequences
 from markovlik.errors import DataError, LimitError
 from markovlik.io.guess import traits
 from markovlik.io.guess.headers import doubt, is_called, marks, tier
@@ -76,7 +76,9 @@ def read_weights(table: TextTable, weight: str) -> Array:
     return np.sum([table.numbers(name) for name in table.parts(weight)], axis=0)
 
 
-def repeated(data: Data, table: TextTable, weight: str | None, rows: Array) -> tuple[Data, Array]:
+def repeated(
+    data: Sequences, table: TextTable, weight: str | None, rows: Array
+) -> tuple[Sequences, Array]:
     """Each record as often as its row says, and the row behind each of the new records.
 
     Copies are dealt out in a fixed random order: robust errors and tests of constancy take
@@ -84,7 +86,6 @@ def repeated(data: Data, table: TextTable, weight: str | None, rows: Array) -> t
     """
     if weight is None:
         return data, rows
-    assert data.codes is not None
     times = read_weights(table, weight)[rows]
     size = times @ (np.diff(data.starts, append=len(data.codes)) - 1)
     if size > MAX_CELLS:

@@ -8,6 +8,7 @@ import numpy as np
 from markovlik.common import Array
 from markovlik.data.columns import Times
 from markovlik.data.dataset import Data
+from markovlik.data.sequences import Sequences
 from markovlik.errors import DataError
 from markovlik.io.guess import layouts
 from markovlik.io.layouts import weights
@@ -137,7 +138,7 @@ def _skipped_in(
 
 def _block(
     table: TextTable, cells: Array, skips: Array, names: Array, options: Options, notes: list[str]
-) -> tuple[Data, Array, Array]:
+) -> tuple[Sequences, Array, Array]:
     """A sequence to a row, less blanks at either end; which rows had any; each code's column."""
     codes, states = encode_cells(table, cells.ravel(), table.name, options, notes)
     codes = codes.reshape(cells.shape)

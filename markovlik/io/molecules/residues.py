@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from markovlik.common import Array
-from markovlik.data.dataset import Data, Store, assemble, find_records
+from markovlik.data.dataset import Data
+from markovlik.data.sequences import Sequences, assemble, find_records
+from markovlik.data.store import Store
 from markovlik.errors import DataError
 from markovlik.io.molecules.formats import END, Molecules, positions
 from markovlik.io.molecules.related import kinship
@@ -151,7 +153,7 @@ def _along(found: Molecules, states: list[str], table: bytes, keep_gaps: bool) -
     codes = np.frombuffer(found.letters.translate(table), np.uint8)
     store = Store(k, codes, found.ends - found.lengths)
     missing = int(found.lengths.sum() - store.counts(1).sum())
-    data = Data(states, store, record_names=found.names, n_missing=missing, notes=notes)
+    data = Sequences(states, store, record_names=found.names, n_missing=missing, notes=notes)
     if found.genes is None:
         return data
     masks = {"genes": found.genes, "intergenic": ~found.genes}
@@ -159,9 +161,8 @@ def _along(found: Molecules, states: list[str], table: bytes, keep_gaps: bool) -
     return replace(data, regions={name: x for name, x in regions.items() if x and x.n_pairs})
 
 
-def _region(data: Data, mask: Array, ends: Array) -> Data | None:
+def _region(data: Sequences, mask: Array, ends: Array) -> Sequences | None:
     """Each stretch under the mask as a record, on the strand that the file gives."""
-    assert data.codes is not None
     mask = mask.copy()
     mask[ends] = False
     edges = np.diff(mask.view(np.int8), prepend=np.int8(0))

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import xlogy
 
 from markovlik.common import Array
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.counting import distinct, rank
 from markovlik.engine.objective import Blocks, Single
 from markovlik.engine.region import Simplexes
@@ -52,7 +52,7 @@ def steps_by_part(tree: Tree, codes: Array, edges: Array, width: int) -> tuple[A
 
 def cells_by_block(tree: Tree, data: Data) -> Blocks | None:
     """The counts of the tree's cells in the blocks of the data."""
-    if data.codes is None or not data.store.n_blocks:
+    if not isinstance(data, Sequences) or not data.store.n_blocks:
         return None
     part, law, following, n = steps_by_part(
         tree, data.codes, data.store.edges, max(tree.depth, 1) + 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array, Progress, silent, stage
-from markovlik.data import Data
+from markovlik.data import Data, Sequences
 from markovlik.data.words import windows, words_of
 from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich
@@ -53,7 +53,9 @@ def levels_of(data: Data, order: int, progress: Progress = silent) -> list[Level
     for width in range(order + 1, 0, -1):
         levels.insert(0, Level(words.complete()))
         if width > 1:
-            words = words.without_oldest() if data.codes is None else words.without_newest()
+            words = (
+                words.without_newest() if isinstance(data, Sequences) else words.without_oldest()
+            )
     return levels
 
 
@@ -78,15 +80,18 @@ class ContextSolution(Solution):
         self.tree = tree = grow(levels, price if merge else None)
         self.description = f"order {tree.depth}, {several(len(tree.owner), 'context')}"
         self.n_parameters = int((self.moves.sum(axis=1) - 1)[tree.state].sum())
-        self.n_steps = windows(data, max(order, 1) + 1) if data.codes is None else data.n_pairs
+        self.n_steps = (
+            data.n_pairs if isinstance(data, Sequences) else windows(data, max(order, 1) + 1)
+        )
         self.process = TreeProcess(data.states, tree)
 
     @cached_property
     def loglik(self) -> float:  # type: ignore[override]
-        tree, codes = self.tree, self.data.codes
+        tree, data = self.tree, self.data
         fitted = slice(tree.counts.indptr[len(tree.owner)])
         value = tree.counts.data[fitted] @ np.log(tree.p[fitted])
-        if codes is not None and tree.depth > 1:  # and the steps that come too early for a row
+        if isinstance(data, Sequences) and tree.depth > 1:
+            codes = data.codes  # add the steps that come too early for a row
             first = np.flatnonzero((codes < tree.k) & (np.roll(codes, 1) == tree.k))
             places = np.minimum(first[:, None] + np.arange(tree.depth + 1), len(codes) - 1)
             heads = codes[places]

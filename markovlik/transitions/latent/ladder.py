@@ -8,7 +8,7 @@ from scipy import sparse
 
 from markovlik import limits
 from markovlik.common import Array, Progress, Seed, generator, silent, stages, whole
-from markovlik.data import Data
+from markovlik.data import Data, in_time_order
 from markovlik.data.counting import widest_window
 from markovlik.errors import DataError, LimitError
 from markovlik.prediction.filtering import Filter
@@ -40,7 +40,7 @@ class Ladder:
         self._tries = (
             None if starts is None else whole("starts", starts, 2, limits.MAX_HIDDEN_STARTS)
         )
-        if data.codes is None or data.sites:
+        if not in_time_order(data):
             raise DataError(
                 f"{self.plural.capitalize()} need the sequences themselves, not counts or the "
                 "sites of an alignment."

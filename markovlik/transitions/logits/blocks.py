@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from markovlik.common import Array
-from markovlik.data import counting
+from markovlik.data import Sequences, counting
 from markovlik.data.store import FEWEST_STRETCHES, stretch_trust
 from markovlik.engine.calendar import ALONE
 from markovlik.engine.sandwich import FEWEST_BLOCKS, jackknife
@@ -71,7 +71,7 @@ def blocking_of(
 ) -> Blocking | None:
     """The data's own blocks; but stretches where the terms single out every record."""
     data = frame.data
-    if data.codes is None or not data.store.n_blocks:
+    if not isinstance(data, Sequences) or not data.store.n_blocks:
         return None
 
     def between(edges: Array, trust: float, of_records: bool) -> Blocking | None:

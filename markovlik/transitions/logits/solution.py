@@ -149,7 +149,9 @@ class LogitSolution(Solution):
     def caveats(self) -> list[str]:
         notes, blocking = self.frame.notes, self.logits.blocking
         if blocking is None:
-            why = "A table of counts has no" if self.data.codes is None else "The data allow no"
+            why = (
+                "The data allow no" if self.frame.steps is not None else "A table of counts has no"
+            )
             notes.append(f"{why} robust errors, so intervals and tests assume the model.")
         elif blocking.of_records:
             notes.append(

@@ -11,7 +11,7 @@ from markovlik.analysis.brief import side_by_side
 from markovlik.analysis.distance import Distance
 from markovlik.analysis.result import Analysis
 from markovlik.common import stages
-from markovlik.data import Data
+from markovlik.data import Data, in_time_order
 from markovlik.errors import LimitError, NoEstimateError
 from markovlik.models.base import symbol
 from markovlik.plots import fit as plots
@@ -41,7 +41,7 @@ def offered(loaded: Loaded[Data]) -> dict[str, tuple[str, Callable[[Analysis], S
     }
     if len(loaded.data.groups) < 2:
         del views["groups"]
-    if loaded.data.codes is None or loaded.data.sites:
+    if not in_time_order(loaded.data):
         del views["spells"]
     return views
 

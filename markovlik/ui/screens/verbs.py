@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from markovlik.chains.dynamics.result import FittedChain
-from markovlik.data import Data
+from markovlik.data import Data, in_time_order
 from markovlik.errors import DataError
 from markovlik.io import read, read_typed
 from markovlik.limits import MAX_FORECAST_STEPS, MAX_PASTED_CHARACTERS, MAX_SIMULATED_ROWS
@@ -157,7 +157,7 @@ def simulate(model: Predictor, name: str) -> Shown:
     kit.show(Section("Simulate data"))
     fitted, shapes = _fitted(model), {"like": "Like the data", "one": "One record"}
     shape, options = "one", dict[str, Any]()
-    if fitted is not None and fitted.codes is not None and not fitted.sites:
+    if in_time_order(fitted):
         about = "Like the data: with their records, times, columns and first states."
         shape = kit.choice("Records", shapes, key="simulate", kind="buttons", help=about)
     with st.container(horizontal=True):

@@ -6,7 +6,7 @@ from functools import cache
 import pandas as pd
 
 from markovlik import examples
-from markovlik.data import Data
+from markovlik.data import Data, in_time_order
 from markovlik.io import ending_question, read
 from markovlik.text import listed, several
 from markovlik.ui.upload.bar import Example
@@ -26,7 +26,7 @@ def _offers(data: Data) -> OptionValues:
         choices["pool"] = []
     if len(choices.get("records", [])) < 2:
         choices = {x: v for x, v in choices.items() if x not in ("records", "sites", "pool")}
-    if data.codes is not None and not data.sites:
+    if in_time_order(data):
         choices.setdefault("until", data.states)
     return data.detected, choices
 

@@ -7,6 +7,7 @@ question has an answer that settles the reading as it was.
 
 from collections.abc import Callable, Iterator
 
+from markovlik.data import Sequences
 from markovlik.io.guess.gate import leftovers, states
 from markovlik.io.guess.gate.reading import Reading
 from markovlik.io.questions import ChoiceError
@@ -33,7 +34,7 @@ def _checks(reading: Reading, whole: bool) -> Iterator[Callable[[Reading], Choic
     if options.state is None and options.states is None and options.coding is None:
         yield from (leftovers.odd_column, leftovers.longer_series, leftovers.further_waves)
         yield from (leftovers.second_column, leftovers.rival_words)
-        if not options.cuts and reading.data.store.codes is not None:
+        if not options.cuts and isinstance(reading.data, Sequences):
             yield from (states.brackets, states.counter, states.many_numbers)
             yield from (states.standstill, states.misnamed)
             if layout != "panel":

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from markovlik.data import Sequences
 from markovlik.data.labels import spellings
 from markovlik.io.classes import are_measurements
 from markovlik.io.guess.gate.reading import Reading
@@ -149,7 +150,7 @@ def misnamed(reading: Reading) -> ChoiceError | None:
 
 def slips(reading: Reading) -> ChoiceError | None:
     """Labels that come once, and are a slip of the hand away from a common one."""
-    if len(reading.counts) > 50 or reading.data.store.codes is None:
+    if len(reading.counts) > 50 or not isinstance(reading.data, Sequences):
         return None
     common = {_plain(x): x for x, count in reading.counts.items() if count >= 10}
     slips, joined = {}, spellings(reading.counts, set())[0]
