@@ -121,6 +121,8 @@ MAX_PANEL_PIECES = 2_000_000
 """Pieces into which a season or a trend cuts a panel's intervals."""
 MAX_PANEL_CHANGES = 5_000
 """The same, for the time t of one table."""
+MAX_PIECE_CELLS = 500_000_000
+"""All those pieces, times the states squared, times the parameters."""
 MAX_CHANGE_TIMES = 20
 MAX_UNCERTAIN_CELLS = 10_000_000
 """One subject's uncertain visits in a row, times the states squared, times the parameters."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.errors import LimitError
-from markovlik.limits import MAX_UNCERTAIN_CELLS
+from markovlik.limits import MAX_PIECE_CELLS, MAX_UNCERTAIN_CELLS
 from markovlik.numerics.forward import Forward
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.transition import Transition, totals
@@ -40,6 +40,12 @@ class VisitRuns:
                 f"{'steps of the season or trend' if model.clocks else 'visits'} in a row have an "
                 "uncertain state, and with this many states and parameters the "
                 f"limit is {MAX_UNCERTAIN_CELLS // width:,}. Simplify the model, or cut the record."
+            )
+        if model.clocks and lengths.sum() * width > MAX_PIECE_CELLS:
+            raise LimitError(
+                f"The season or trend changes the rates {lengths.sum():,} times between visits. "
+                f"With this many states and parameters the limit is {MAX_PIECE_CELLS // width:,}. "
+                "Use fewer harmonics or a longer period, or let the terms act on fewer rates."
             )
         chunk = (np.cumsum(lengths) - lengths) * width // CELLS
         return [cls(visits, part) for part in np.split(opening, run[1:][np.diff(chunk) > 0])]

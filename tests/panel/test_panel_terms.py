@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from panels import MODEL, read
 from scipy.integrate import solve_ivp
 
+from markovlik import read_panel
 from markovlik.errors import DataError, LimitError, ModelError
 from markovlik.panel import compare_panels, example, fit_panel
 from markovlik.panel.periods import Periods
@@ -139,3 +140,9 @@ def test_pieces_fill_a_stretch_each_within_its_period(start, length, cell):
     assert np.bincount(pieces.owner, pieces.length) == pytest.approx([length, 1])
     real = pieces.length > 1e-12
     assert (periods.at(pieces.start + pieces.length / 2) == pieces.period)[real].all()
+
+
+def test_a_season_that_would_take_many_minutes_is_refused():
+    panel = read_panel(example.cohort_table())
+    with pytest.raises(LimitError, match="fewer harmonics"):
+        fit_panel(panel, season=12, period=1.0, trend=True)

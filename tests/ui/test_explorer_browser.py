@@ -131,18 +131,18 @@ DRAWN = """p => [
 @pytest.mark.parametrize("zoomed", [False, True])
 def test_contours_redrawn_in_place_are_those_of_a_new_page(visit, zoomed):
     def drawn(page):
-        if zoomed:
-            plot(page, "contours").locator("[data-title='Zoom in']").click()
-            settle(page)
         return plot(page, "contours").evaluate(DRAWN)
 
     page = visit("kimura?y=gamma&range.alpha=0,0.5")
+    if zoomed:  # the link then carries the zoom to the new page
+        plot(page, "contours").locator("[data-title='Zoom in']").click()
+        expect(page).to_have_url(re.compile("zoom.contours="))
+        settle(page)
     before = drawn(page)
     for key in ("delta", "delta", "order", "beta", "delta"):
         slider(page, key).press("PageUp")
         settle(page)
-    after = plot(page, "contours").evaluate(DRAWN)
-    assert after == drawn(visit("kimura?" + page.url.partition("?")[2])) != before
+    assert drawn(page) == drawn(visit("kimura?" + page.url.partition("?")[2])) != before
 
 
 def test_a_page_opened_on_no_valid_chain_fills_when_a_slider_mends_it(visit):

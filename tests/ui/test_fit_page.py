@@ -100,7 +100,7 @@ def test_a_genome_is_uploaded_and_stays_with_its_visitor(visit):
     assert page.locator(".mk-matrix").bounding_box()["y"] < 500
     send_file(page, DATA / "lambda_phage.fasta")
     other.get_by_role("button", name="Paste").click()
-    other.get_by_role("textbox").fill("sun sun rain sun fog rain rain sun")
+    other.get_by_role("textbox", name="A sequence").fill("sun sun rain sun fog rain rain sun")
     other.get_by_role("button", name="Read it").click()
     expect(page.locator("body")).to_contain_text("1 record, 48,502 symbols")
     expect(other.locator("body")).to_contain_text("3 states: 'fog', 'rain', 'sun'")

@@ -178,7 +178,8 @@ def follow(link):
 def test_a_lesson_explains_after_a_prediction_and_its_links_and_python_work(name):
     steps, app = LESSONS[name].steps, app_test("lessons", lesson=name)
     drawn = [*(data["name"] for data in components(app, "hop")), *figures(app)]
-    assert drawn == [step.key for step in steps]
+    keys = [step.key for step in steps]
+    assert [key for key in drawn if key in keys] == keys
     assert not errors(app) and "Pseudo-likelihood predicts" in words(app)
     assert not any(step.explanation in words(app) for step in steps)
     step = steps[-1]

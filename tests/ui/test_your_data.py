@@ -1,6 +1,7 @@
 """Data and their settings belong together: each case in a real browser."""
 
 import csv
+import html
 import json
 import re
 import shutil
@@ -161,7 +162,9 @@ def test_downloads_are_never_stale_and_hold_all_that_was_seen(visit):
     settle(page)
     page.get_by_text("Counts", exact=True).click()
     says(page, "Steps from the row's state")
-    assert "up to 10 steps after gris" in save(page, "Report").read_text("utf-8")
+    assert "The chance of each state after 'gris'" in html.unescape(
+        save(page, "Report").read_text("utf-8")
+    )
     menu(page, "Choose the order")
     page.get_by_text("Contexts", exact=True).click()
     says(page, "Find a context")
