@@ -1,6 +1,7 @@
 """How often a lone visitor's figure changes while a slider is dragged, in Chromium.
 
-`python -m benchmarks.drag [SECONDS]`. The pointer sweeps the slider at the display's rate.
+`python -m benchmarks.drag [SECONDS]`. The pointer sweeps the slider at the display's rate. The
+figure is the page's contours, or else the one nearest to the slider.
 """
 
 import sys
@@ -15,7 +16,7 @@ DRAGS = [
     ("kimura", "alpha", "The point on them"),
     ("composite", "w2", "Three contours of Kimura's model, along a weight"),
     ("noisy", "theta-error", "New contours through noise"),
-    ("noisy", "alpha", "The point on them, and the curves by window"),
+    ("noisy", "alpha", "The point on them"),
     ("random_walk?plot=curves", "k", "New curves for the walk"),
     ("lessons?lesson=chain", "alpha", "The first lesson's path and counts"),
     ("lessons?lesson=chain", "guess", "The first lesson's likelihood"),
@@ -25,8 +26,9 @@ DRAGS = [
     ("wrong_model", "alpha", "Least-false values, along α"),
 ]
 SWEEP = """async ([key, seconds]) => {
-  let [around, figure] = [document.querySelector(`.st-key-${key}`), null];
+  let around = document.querySelector(`.st-key-${key}`);
   const box = around.getBoundingClientRect();
+  let figure = document.querySelector('[data-name=contours][data-draws]');
   while (!figure) figure = (around = around.parentElement).querySelector('[data-draws]');
   const mark = () => figure.querySelector('.live-point, .live-rule')?.style.left;
   const state = () => figure.dataset.draws + mark();

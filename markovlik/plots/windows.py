@@ -50,6 +50,7 @@ def efficiency_by_window(
         yaxis=up,
         shapes=[style.rule("y", curves.level)],
         height=height,
+        meta={"pause": 80},
     )
 
 
@@ -75,5 +76,6 @@ def strip(true: Array, recorded: Array, states: Sequence[str]) -> Figure:
         yaxis=rows | {"range": [-1, 1.5], "showgrid": False, "showline": False},
         showlegend=False,
         height=104,
+        meta={"pause": 250},
         margin={"t": 4, "b": 24},
     )
