@@ -27,7 +27,7 @@ TRUTHS = [(), (), *((kind,) for kind in KINDS), *(x for x in combinations(KINDS,
 SURVEY, DIARY, STATION = (700, 9, "YS"), (60, 120, "D"), (1, 7000, "D")
 """Records, their length, and the spacing of their dates."""
 COLUMNS = "income", "smoker"
-SEED = 3
+SEED = 4
 UNSEEN = 80
 """Steps before a record is first seen, so that it starts in its own equilibrium."""
 
