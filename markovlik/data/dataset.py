@@ -212,10 +212,6 @@ class Data(Result):
         text += f" {several(len(self.states), 'state')}: {listed(self.states, 12)}."
         return [Section("Data", text, self.pairs, self.reading(1) + self.notes)]
 
-    def __repr__(self) -> str:
-        """Under the one name that users know."""
-        return super().__repr__().replace(type(self).__name__, "Data", 1)
-
     def gist(self) -> str:
         return f"{self.description}; states {listed(self.states)}"
 

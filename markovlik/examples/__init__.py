@@ -16,7 +16,7 @@ def onegin() -> Data:
     """Markov's counts of vowels and consonants in 20,000 letters of Pushkin's Eugene Onegin.
 
     >>> onegin()
-    <Data: counts of 19,999 pairs, 19,999 triples; states 'vowel', 'consonant'>
+    <CountTable: counts of 19,999 pairs, 19,999 triples; states 'vowel', 'consonant'>
     """
     data = counts(
         [[1104, 7534], [7534, 3827]],
@@ -42,7 +42,7 @@ def seattle() -> Data:
     """Seattle's daily weather from 2012 to 2015, with its dates, rainfall, temperatures and wind.
 
     >>> seattle()
-    <Data: 1 record, 1,461 symbols; states 'drizzle', 'fog', 'rain', 'snow', 'sun'>
+    <Sequences: 1 record, 1,461 symbols; states 'drizzle', 'fog', 'rain', 'snow', 'sun'>
     """
     data = read(_file("seattle_weather.csv"), time="date", state="weather")
     credit = "Daily weather in Seattle, 2012 to 2015, from NOAA, as prepared by vega-datasets."

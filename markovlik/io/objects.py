@@ -43,7 +43,7 @@ def as_data(data: object) -> Data:
     Examples
     --------
     >>> as_data([1, 2.0, None, 10, 1.0])
-    <Data: 1 record, 4 symbols, 1 missing; states '1', '2', '10'>
+    <Sequences: 1 record, 4 symbols, 1 missing; states '1', '2', '10'>
     """
     if isinstance(data, Data):
         return data

@@ -117,7 +117,7 @@ def read(
     Examples
     --------
     >>> read(b">r1\\nACGTNAC\\n>r2\\nGGA\\n")
-    <Data: 2 records, 9 symbols, 1 missing; states 'A', 'C', 'G', 'T'>
+    <Sequences: 2 records, 9 symbols, 1 missing; states 'A', 'C', 'G', 'T'>
     >>> read(b"id,year,job\\n1,2018,work\\n1,2019,idle\\n2,2018,idle\\n2,2019,idle\\n").pairs
     ... # doctest: +NORMALIZE_WHITESPACE
     to    idle  work
