@@ -1,6 +1,5 @@
 """`read`: from files to `Data`, with the format and the layout detected."""
 
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -10,40 +9,26 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Progress, reports_progress, silent
-from markovlik.data.columns import joined_columns, joined_times
-from markovlik.data.dataset import CountTable, Data
+from markovlik.data.dataset import Data
 from markovlik.data.endings import ended
-from markovlik.data.labels import as_labels, check_states, natural
+from markovlik.data.labels import as_labels
 from markovlik.data.sequences import Sequences
-from markovlik.data.store import Store, Tallies
-from markovlik.errors import DataError, LimitError
-from markovlik.io import prose
-from markovlik.io.guess import formats, gate, layouts
-from markovlik.io.layouts import long, tallies, wide
-from markovlik.io.loading import Content, as_text, fetch, stored_table, text_table
+from markovlik.errors import DataError
+from markovlik.io.joining import joined_files
+from markovlik.io.loading import Content, fetch
 from markovlik.io.molecules import formats as molecules
 from markovlik.io.molecules.formats import Molecules
 from markovlik.io.molecules.residues import read_molecules
 from markovlik.io.objects import from_labels
-from markovlik.io.options import MOLECULE_LAYOUTS, ROLES, TABLE_LAYOUTS, TEXT_LAYOUTS, Options
-from markovlik.io.questions import FILE_ORDER, NONE, ChoiceError, showing, with_outcomes
+from markovlik.io.one_file import read_content
+from markovlik.io.options import ROLES, Options
+from markovlik.io.questions import FILE_ORDER, NONE, with_outcomes
 from markovlik.io.source import Source, opened
-from markovlik.io.states import as_declared, tidy
-from markovlik.io.table import TextTable
-from markovlik.limits import MAX_RECORDS
+from markovlik.io.states import tidy
 from markovlik.text import listed, several
 
 OF_A_LAYOUT = (*ROLES, "totals", "sheet", "header", "dates", "step", "coding", "where", "events")
 """Options that only some layouts have. To give one to another is an error."""
-READERS = {
-    "column": long.read_long,
-    "long": long.read_long,
-    "wide": wide.read_wide,
-    "columns": wide.read_columns,
-    "pairs": tallies.read_pairs,
-    "counts": tallies.read_matrix,
-    "probabilities": tallies.read_matrix,
-}
 
 
 @reports_progress
@@ -169,7 +154,7 @@ def read(
             f"{listed(list(parts))} does not, so they cannot be read together. Load one kind."
         )
     else:
-        data = _combined(parts)
+        data = joined_files(parts)
         if isinstance(data, Sequences):
             data = data if records is None else data.select(records)
             data.detected["records"] = None if records is None else data.names
@@ -230,9 +215,10 @@ def _load(
 
     def attempt(**answer: Any) -> Data | Molecules:
         tried = options.updated(**answer)
-        found = _judged(content, tried, alone)
+        found = read_content(content, tried, alone)
         if answer and isinstance(found, Data):
-            _check(content.name, found := tidy(found, tried))
+            found = tidy(found, tried)
+            _check(content.name, found)
         return found
 
     return content.name, with_outcomes(attempt, _outcome, content.size)
@@ -242,123 +228,6 @@ def _outcome(found: Data | Molecules) -> str:
     if isinstance(found, Molecules):
         return several(len(found.names), "record")
     return f"{several(found.n_pairs, 'step')} among {listed(found.states, 4)}"
-
-
-def _judged(content: Content, options: Options, alone: bool) -> Data | Molecules:
-    """One file, read and put through the gate."""
-    found = stored_table(content, options, bystanders=True) or _from_text(content, options)
-    if isinstance(found, Molecules):
-        return found
-    if isinstance(found, Data):
-        gate.judge(gate.Reading(content.name, found, options), whole=alone)
-        return found
-    with showing(found.head):
-        data = _from_table(found, options)
-        gate.judge(gate.Reading(content.name, data, options, found), whole=alone)
-    return data
-
-
-def _from_text(content: Content, options: Options) -> TextTable | Data | Molecules:
-    name, layout = content.name, options.layout
-    written, notes = as_text(content, options)
-    kind = layout or molecules.sniff(written[:10_000].encode())
-    if kind in MOLECULE_LAYOUTS:
-        return molecules.parse(name, io.BytesIO(written.lstrip().encode()), kind)
-    if layout is None:
-        formats.refuse_foreign(name, written)
-    written = formats.unbracket(written)
-    if delimiter := formats.table_delimiter(name, written, options):
-        return text_table(name, written, delimiter, options, notes)
-    if written.count("\n") > MAX_RECORDS:
-        raise LimitError(f"{name} has over {MAX_RECORDS:,} lines, the limit for text.")
-    if options.coding == "dna" or (options.coding is None and formats.is_dna(written)):
-        lines = [line for line in map(str.strip, written.split("\n")) if line]
-        numbered = lines[0][0].isdigit()
-        layout = layout or ("text" if numbered or prose.is_wrapped(lines) else "lines")
-        return molecules.from_text(layout, lines if layout == "lines" else ["".join(lines)])
-    data = prose.read_text(name, written, options)
-    return replace(
-        data,
-        notes=notes + data.notes,
-        choices={**data.choices, "layout": TEXT_LAYOUTS + TABLE_LAYOUTS},
-    )
-
-
-def _from_table(found: TextTable, options: Options) -> Data:
-    if found.delimiter == options.sep:  # it has parted the cells, and so parts no states
-        options = replace(options, sep=None)
-    layouts.refuse_events(found, options)
-    layout = options.layout or layouts.detect(found, options)
-    if layout not in READERS:
-        raise ChoiceError(f"{found.name} is a table, not {layout}.", "layout", TABLE_LAYOUTS)
-    data = READERS[layout](found, options)
-    if "state" in data.detected:
-        data = as_declared(data, found, as_labels(data.detected["state"]))
-    sheets = {"sheet": found.sheets} if found.sheets else {}
-    detected: dict[str, Any] = {
-        "header": found.header_line,
-        "where": options.where,
-        "events": options.events,
-    }
-    detected |= {"sheet": found.sheet} if sheets else {}
-    return replace(
-        data,
-        layout=layout,
-        head=found.head,
-        notes=found.notes + data.notes,
-        detected={**detected, **data.detected},
-        choices={
-            "layout": TABLE_LAYOUTS + ([] if sheets else TEXT_LAYOUTS),
-            **sheets,
-            **data.choices,
-            **{role: [*found.columns, NONE] for role in ROLES if role in data.detected},
-            **({"state": found.columns} if "state" in data.detected else {}),
-        },
-    )
-
-
-def _combined(parts: dict[str, Data]) -> Data:
-    """Several files over the union of their states. If any holds counts, so does the whole."""
-    first, *others = parts.values()
-    if not others:
-        return first
-    ordered = all(part.ordered for part in parts.values())
-    seen = list(dict.fromkeys(state for part in parts.values() for state in part.states))
-    check_states(len(seen), "The set of files")
-    states = seen if ordered else natural(seen)
-    notes = [f"{name}: {note}" for name, part in parts.items() for note in part.notes]
-    if apart := [x for x, part in parts.items() if not set(part.states) & set(first.states)]:
-        notes.append(f"{listed(apart)} shares no state with the first file (option merge).")
-    parts = {x: replace(part.with_states(states), ordered=ordered) for x, part in parts.items()}
-    codes = [part.codes for part in parts.values() if isinstance(part, Sequences)]
-    if len(codes) == len(parts):
-        offsets = np.cumsum([0, *map(len, codes[:-1])])
-        starts = [at + part.starts for at, part in zip(offsets, parts.values(), strict=True)]
-        kind: type[Data] = Sequences
-        store: Tallies = Store(len(states), np.concatenate(codes), np.concatenate(starts))
-    else:
-        tables = {w: np.sum([part.counts(w) for part in parts.values()], axis=0) for w in (1, 2)}
-        kind, store = CountTable, Tallies(len(states), tables=tables)
-    by_column = {
-        f"{name}: {level}": group for name, x in parts.items() for level, group in x.groups.items()
-    }
-    return kind(
-        states,
-        store,
-        record_names=[f"{name}: {record}" for name, x in parts.items() for record in x.names],
-        ordered=ordered,
-        literal=frozenset(x for part in parts.values() for x in part.literal),
-        layout=first.layout,
-        n_missing=sum(part.n_missing for part in parts.values()),
-        notes=notes,
-        times=joined_times([part.times for part in parts.values()]),
-        columns=joined_columns([part.columns for part in parts.values()]),
-        groups=by_column or parts,
-        detected={k: v for part in reversed(parts.values()) for k, v in part.detected.items()},
-        choices=first.choices,
-        head=first.head,
-        record_kind="",
-    )
 
 
 def _check(name: str, data: Data) -> None:

@@ -1,6 +1,6 @@
 """A grid of two labels, from an array or from a table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,16 +35,20 @@ class Grid(Result):
         return self.spins.shape
 
     @property
-    def description(self) -> str:
-        """Its size and its coding, in a sentence."""
+    def outline(self) -> str:
+        """Its size and its coding, with no full stop at the end."""
         (rows, columns), (low, high) = self.shape, self.labels
         missing = self.spins.size - np.count_nonzero(self.spins)
         return (
             f"{several(rows, 'row')} by {several(columns, 'column')}"
             + (f", with {several(int(missing), 'cell')} missing" if missing else "")
             + f". {listed([high])} is +1, in {several(int((self.spins > 0).sum()), 'cell')}, and "
-            f"{listed([low])} is −1."
+            f"{listed([low])} is −1"
         )
+
+    @property
+    def description(self) -> str:
+        return f"{self.outline}."
 
     @property
     def section(self) -> Section:
@@ -54,9 +58,16 @@ class Grid(Result):
         return [self.section]
 
 
-def as_grid(
-    cells: Any, name: str = "The grid", notes: Sequence[str] = (), missing: Collection[str] = ()
-) -> Grid:
+def check_two_colours(name: str, seen: Sequence[str]) -> None:
+    """Refuse a grid in which fewer than two labels are seen."""
+    if len(seen) < 2:
+        raise DataError(
+            f"{name} has {'only ' + listed(seen) if seen else 'no values'}. A grid of one "
+            "colour has no finite estimate: the model needs cells of two labels."
+        )
+
+
+def as_grid(cells: Any, notes: Sequence[str] = ()) -> Grid:
     """A 2-D array of two labels as a Grid. None, NaN, "" and masked cells are missing.
 
     Of the two labels, the later in natural order is +1.
@@ -81,17 +92,14 @@ def as_grid(
         if np.count_nonzero(spins) == spins.size:
             return Grid(spins, (str(label(low)), str(label(high))), notes)
     codes, distinct = pd.factorize(values.ravel())
-    labels = [None if text in missing else text for text in map(label, distinct)]
+    labels = [label(value) for value in distinct]
     colours = natural({text for text in labels if text is not None})
     if len(colours) > 2:
         raise DataError(
-            f"{name} has {len(colours):,} labels ({listed(colours)}), and the model has two. Merge "
-            "them into two, and leave a missing cell empty."
+            f"The grid has {len(colours):,} labels ({listed(colours)}), and the model has two. "
+            "Merge them into two, and leave a missing cell empty."
         )
-    if len(colours) < 2:
-        raise DataError(
-            f"{name} has {'only ' + listed(colours) if colours else 'no values'}. A grid of one "
-            "colour has no finite estimate: the model needs cells of two labels."
-        )
-    signs = np.array([(text == colours[1]) - (text == colours[0]) for text in [*labels, None]])
-    return Grid(signs.astype(np.int8)[codes].reshape(values.shape), (colours[0], colours[1]), notes)
+    check_two_colours("The grid", colours)
+    spin_of = {colours[0]: -1, colours[1]: 1, None: 0}
+    signs = np.array([spin_of[text] for text in [*labels, None]], np.int8)
+    return Grid(signs[codes].reshape(values.shape), (colours[0], colours[1]), notes)

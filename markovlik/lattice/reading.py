@@ -22,7 +22,7 @@ from markovlik.io.states import merges_from, read_states, tidy
 from markovlik.io.table import TextTable
 from markovlik.io.values import BLANKS, is_number, plain_numbers
 from markovlik.lattice.field import check_size
-from markovlik.lattice.grid import Grid
+from markovlik.lattice.grid import Grid, check_two_colours
 from markovlik.text import listed, several
 
 RASTER = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*ncols\s.*\n(?:[ \t]*[a-z_]+[ \t]+\S+[ \t\r]*\n)+")
@@ -86,7 +86,7 @@ def read_grid(
         roles = {role: answer.pop(role, name) for role, name in given.items()}
         return _grid(content, roles, options.updated(**answer))
 
-    grid = with_outcomes(attempt, lambda x: x.description.removesuffix("."), content.size)
+    grid = with_outcomes(attempt, lambda found: found.outline, content.size)
     return replace(grid, notes=[*notes, *grid.notes])
 
 
@@ -126,11 +126,7 @@ def _coloured(table: TextTable, cells: Array, options: Options, notes: list[str]
             f"{table.name} has {len(data.states):,} labels ({listed(data.states)}), and the model "
             "has two. Use the option merge, cut or missing to leave two."
         )
-    if len(seen := data.without_unseen().states) < 2:
-        raise DataError(
-            f"{table.name} has {'only ' + listed(seen) if seen else 'no values'}. A grid of one "
-            "colour has no finite estimate: the model needs cells of two labels."
-        )
+    check_two_colours(table.name, data.without_unseen().states)
     spins = np.array([-1, 1, 0], np.int8)[data.codes[:-1]].reshape(cells.shape)
     return Grid(spins, (data.states[0], data.states[1]), [*notes, *data.notes])
 
