@@ -37,7 +37,29 @@ class _Held(Single):
         return value, gradient @ self.axes, self.axes.T @ hessian @ self.axes
 
 
-def upper_end(peak: PanelMaximum, slope: Array, fall: float) -> Array | None:
+class UpperLimits:
+    """Those of one fit, each searched for once. `slope` is the gradient of the quantity's log."""
+
+    def __init__(self, peak: PanelMaximum) -> None:
+        self.peak = peak
+        self._found: dict[tuple[bytes, float], Array | None] = {}
+
+    def theta(self, slope: Array, reach: float) -> Array | None:
+        """The θ on the profile at which the signed root r is `reach`; None if it never is."""
+        key = slope.tobytes(), reach
+        if key not in self._found:
+            self._found[key] = _upper_end(self.peak, slope, reach**2 / 2)
+        return self._found[key]
+
+    def rate(self, slope: Array, reach: float) -> float:
+        """The limit of a rate, per unit of the data's time."""
+        theta = self.theta(slope, reach)
+        if theta is None:
+            return np.inf
+        return float(np.exp(slope @ theta) / self.peak.objective.model.unit)
+
+
+def _upper_end(peak: PanelMaximum, slope: Array, fall: float) -> Array | None:
     """The θ at which the profile of exp(slope · θ) has fallen by `fall`; None if it never does."""
     likelihood, axes = peak.objective, null_space(slope[None])
     top, along = float(peak.value[0]) * likelihood.terms, slope / (slope @ slope)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from markovlik.panel.example import Schedules
-from markovlik.panel.result import At, PanelFit
+from markovlik.panel.result import PanelFit
+from markovlik.panel.tables import At
 from markovlik.plots.chain import diagram
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.style import (

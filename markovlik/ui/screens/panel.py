@@ -14,7 +14,7 @@ from markovlik.errors import MarkovlikError
 from markovlik.io import ChoiceError
 from markovlik.panel import Panel, PanelFit, compare_panels, example, fit_panel
 from markovlik.panel.compare import difference
-from markovlik.panel.result import At
+from markovlik.panel.tables import At
 from markovlik.plots import panel as plots
 from markovlik.summary import Section, to_csv
 from markovlik.text import split
