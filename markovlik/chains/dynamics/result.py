@@ -1,6 +1,5 @@
 """`FittedChain`: all that a fitted matrix implies, with intervals, and the score of new data."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from markovlik.chains.dynamics import derived
+from markovlik.chains.dynamics.given import from_matrix
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.chains.result import Fit, as_fit
 from markovlik.common import Seed, tail
 from markovlik.data import Data
 from markovlik.errors import DataError, LimitError, MarkovlikError, ModelError, NoEstimateError
-from markovlik.io import ProbabilitiesError, as_data, read
-from markovlik.io.objects import row_total
+from markovlik.io import as_data
 from markovlik.io.states import as_labels
 from markovlik.limits import MAX_DERIVED_WORK
 from markovlik.prediction.forecasting import Forecast, last_record
@@ -77,7 +76,7 @@ def fitted_chain(
         source = as_fit(fit)
         given = LongRun(source.data.states, source.solution.P)
     else:
-        (given, notes), source = _from_matrix(fit, reading), None
+        (given, notes), source = from_matrix(fit, reading), None
     ends = [x for x in source.data.absorbing if x in given.states] if source else []
     absorbing = [*as_labels(absorbing), *ends]
     P = given.P.copy()
@@ -92,43 +91,6 @@ def fitted_chain(
     tail(confidence_level)
     P[P < 1e-15] = 0
     return FittedChain(given.states, P, source, frozenset(declared), notes, confidence_level)
-
-
-def _from_matrix(given: Any, reading: dict[str, Any]) -> tuple[LongRun, list[str]]:
-    if reading and isinstance(given, list | np.ndarray) and np.ndim(given) == 2:
-        given = pd.DataFrame(given).rename(index=str, columns=str)
-    if reading or isinstance(given, str | bytes | os.PathLike):
-        try:
-            read(given, **{**reading, "layout": "probabilities"})
-        except ProbabilitiesError as error:
-            given = error
-    notes = []
-    if isinstance(given, ProbabilitiesError):
-        given, notes = given.matrix, list(given.notes)
-    try:
-        matrix = pd.DataFrame(given if hasattr(given, "keys") else np.array(given, float))
-        states, P = list(map(str, matrix.index)), np.array(matrix, float)
-    except (TypeError, ValueError):
-        raise MarkovlikError(
-            f"Give a fit, an analysis or a square matrix of probabilities, not {given!r:.60}."
-        ) from None
-    if not states or states != list(map(str, matrix.columns)):
-        raise DataError("A transition matrix needs the same labels on its rows and columns.")
-    sums, total = P.sum(axis=1), row_total(np.nan_to_num(P))
-    valid = np.isnan(P).all(axis=1) | (P >= 0).all(axis=1) & (abs(sums - (total or 1)) <= 1e-8)
-    if total and (sums > 0).sum() + np.isnan(P).all(axis=1).sum() == len(P):
-        if not valid.all():
-            off = np.nanmax(abs(sums - total))
-            notes.append(
-                f"The rows miss {total} by up to {off:.2g}, as rounded, and were rescaled."
-            )
-    elif not valid.all():
-        raise DataError(
-            f"Row {states[valid.argmin()]!r} needs {len(P)} entries, none negative, that sum to 1. "
-            "For counts, use mk.fit(mk.counts(...)) first."
-        )
-    notes.append("A matrix does not say how much was observed, so there are no standard errors.")
-    return LongRun(states, P / sums[:, None]), notes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ import streamlit as st
 from markovlik.models import HiddenModel, Model
 from markovlik.numerics import chain
 from markovlik.plots import chain as chain_plots
-from markovlik.plots import efficiency
+from markovlik.plots import regions
 from markovlik.summary import Section
 from markovlik.theory.comparison import Comparison
 from markovlik.theory.surface import Surface
@@ -135,10 +135,10 @@ def _precision() -> dict[str, Any]:
 def _regions(view: View, here: Comparison) -> None:
     names = here.model.parameters
     if len(names) == 1:
-        figure, shape = efficiency.intervals(here, names[0]), "interval"
+        figure, shape = regions.intervals(here, names[0]), "interval"
     else:
         other = next(name for name in (view.y.name, *names) if name in set(names) - {view.x.name})
-        figure, shape = efficiency.ellipses(here, view.x.name, other), "ellipse"
+        figure, shape = regions.ellipses(here, view.x.name, other), "ellipse"
     words = f"In the limit law for n = {here.n:,}, a method's {shape} holds 95% of its estimates."
     live.plot(figure, key="regions", alt=f"{words} {here.sentence(view.estimated)}")
     which = " The parameters are those chosen as axes." if len(names) > 2 else ""

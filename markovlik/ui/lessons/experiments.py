@@ -10,7 +10,7 @@ import numpy as np
 
 import markovlik as mk
 from markovlik.composite.pieces import METHODS
-from markovlik.plots import efficiency, study, style, wrong_model
+from markovlik.plots import regions, study, style, wrong_model
 from markovlik.simulation.result import Study
 from markovlik.theory.robustness import Robustness
 from markovlik.ui import kit, live
@@ -96,7 +96,7 @@ def _precision() -> Onward:
     here = mk.compare_methods(built("two_state"), list(STICKY.values()), n)
     reach = ", ".join(f"± {here.half_width(method)[0]:.4f} for {method}" for method in METHODS)
     kit.say(said := f"The 95% interval for α is {reach}.", "answer")
-    figure = style.amend(efficiency.intervals(here, "alpha"), xaxis={"range": [0.018, 0.082]})
+    figure = style.amend(regions.intervals(here, "alpha"), xaxis={"range": [0.018, 0.082]})
     live.plot(figure, key="precision", alt=said, table=here.table(["alpha"]))
     python = [f"print(mk.compare_methods(mk.models.two_state(), {list(STICKY.values())}, {n}))"]
     return Onward("two_state", "Plan the length of your own study", STICKY | {"n": n}, python)
