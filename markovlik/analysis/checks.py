@@ -25,7 +25,6 @@ from markovlik.analysis.homogeneity import Split, shared_matrix_pvalue
 from markovlik.common import Array, Seed, whole
 from markovlik.data import Sequences
 from markovlik.data.store import FEW_STATES
-from markovlik.data.words import words_of
 from markovlik.engine.nested import LEVEL
 from markovlik.errors import MarkovlikError, NoEstimateError, or_reason
 from markovlik.io import as_data
@@ -187,7 +186,7 @@ def check_first_order(data: object) -> Check:
         raise NoEstimateError("It needs three states in a row, and these data hold only pairs.")
     if len(data.states) <= FEW_STATES:  # the data have counted their triples already
         return _check(_FIRST_ORDER, Tables.from_dense(data.counts(3).swapaxes(0, 1)), "triples")
-    return _check(_FIRST_ORDER, Tables.from_words(words_of(data, 3)), "triples")
+    return _check(_FIRST_ORDER, Tables.from_words(data.words(3)), "triples")
 
 
 def check_constancy(data: object, *, blocks: int | None = None, rng: Seed = 0) -> Check:

@@ -7,11 +7,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from markovlik.common import Array
+from markovlik.common import Array, Progress, silent
 from markovlik.data.columns import Columns, Times
 from markovlik.data.labels import declared, natural
 from markovlik.data.store import Tallies
+from markovlik.data.words import Words
 from markovlik.errors import DataError, LimitError
 from markovlik.limits import MAX_TRIPLE_STATES
 from markovlik.summary import Result, Section, labelled
@@ -107,6 +109,18 @@ class Data(Result):
     @property
     def has_triples(self) -> bool:
         """Whether there is any run of three, or a table of triples."""
+        raise NotImplementedError
+
+    def n_windows(self, width: int) -> int:
+        """How many unbroken windows of this width the data hold."""
+        raise NotImplementedError
+
+    def words(self, width: int, progress: Progress = silent) -> Words:
+        """The words of sequences, or those that a table of counts gives at exactly this width."""
+        raise NotImplementedError
+
+    def block_counts(self, width: int) -> sparse.csr_array:
+        """Window counts by block, (blocks, k ** width), for robust errors."""
         raise NotImplementedError
 
     def reading(self, records: int = 3, symbols: int = 8) -> list[str]:
@@ -231,6 +245,19 @@ class CountTable(Data):
     def description(self) -> str:
         triples = f", {several(self.counts(3).sum(), 'triple')}" if self.has_triples else ""
         return f"counts of {several(self.n_pairs, 'pair')}{triples}"
+
+    def n_windows(self, width: int) -> int:
+        widest = 3 if self.has_triples else 2
+        return int(self.counts(width).sum()) if width <= widest else 0
+
+    def words(self, width: int, progress: Progress = silent) -> Words:
+        counts, base = self.counts(width), len(self.states) + 1
+        cells = np.nonzero(counts)
+        return Words(np.ravel_multi_index(cells, (base,) * width), counts[cells], base, width)
+
+    def block_counts(self, width: int) -> sparse.csr_array:
+        """A table is one block."""
+        return sparse.csr_array(self.counts(width).reshape(1, -1))
 
     def reading(self, records: int = 3, symbols: int = 8) -> list[str]:
         table = self.counts(2)

@@ -16,8 +16,7 @@ def ended(data: Data, until: list[str], end: str | None) -> Data:
 
     Those states cannot be left, and the result's `absorbing` says so.
     """
-    if not isinstance(data, Sequences):
-        raise DataError("A table of counts has no records to end. Leave out until and end.")
+    data = sequences_of(data, "A table of counts has no records to end. Leave out until and end.")
     if unknown := [x for x in until if x not in data.states]:
         raise DataError(f"until names {listed(unknown)}, but the states are {listed(data.states)}.")
     if end in data.states and end not in until:

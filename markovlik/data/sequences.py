@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from markovlik.common import Array, whole
+from markovlik.common import Array, Progress, silent, whole
 from markovlik.data import counting
 from markovlik.data.dataset import Data
 from markovlik.data.long_table import long_table, record_groups
 from markovlik.data.store import FEW_STATES, Store
+from markovlik.data.words import Words, count_words
 from markovlik.errors import DataError
 from markovlik.text import listed, several
 
@@ -96,6 +97,17 @@ class Sequences(Data):
             seen = np.append(-1, np.flatnonzero(codes < len(self.states)))
             last = seen[np.searchsorted(seen, last, "right") - 1]
         return np.bincount(codes[last[last >= self.starts]], minlength=len(self.states))
+
+    def n_windows(self, width: int) -> int:
+        return int(np.maximum(self.runs[1].astype(np.int64) - (width - 1), 0).sum())
+
+    def words(self, width: int, progress: Progress = silent) -> Words:
+        return count_words(self.codes, len(self.states), width, progress=progress)
+
+    def step_positions(self) -> Array:
+        """Where in `codes` each step begins: every symbol that another one follows."""
+        seen = self.codes < len(self.states)
+        return np.flatnonzero(seen[:-1] & seen[1:])
 
     def block_counts(self, width: int) -> sparse.csr_array:
         """Window counts by block, (blocks, k ** width), for robust errors.
@@ -179,10 +191,12 @@ class Sequences(Data):
         )
 
 
-def sequences_of(data: Data) -> Sequences:
-    """The same data, for a job that a table of counts cannot do."""
+def sequences_of(
+    data: Data, refusal: str = "This needs the sequences themselves, not a table of their counts."
+) -> Sequences:
+    """The same data, for a job that a table of counts cannot do. A table gets the `refusal`."""
     if not isinstance(data, Sequences):
-        raise DataError("This needs the sequences themselves, not a table of their counts.")
+        raise DataError(refusal)
     return data
 
 

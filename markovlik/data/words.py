@@ -9,10 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovlik.common import Array, Progress, silent
-from markovlik.data import Data
 from markovlik.data.counting import add_up, distinct, rank
-from markovlik.data.sequences import Sequences
-from markovlik.errors import DataError, LimitError
+from markovlik.errors import LimitError
 from markovlik.limits import MAX_DISTINCT_WORDS
 
 
@@ -68,28 +66,3 @@ def count_words(
             "Choose a lower order, or merge rare states."
         )
     return Words(keys, counts, k + 1, width)
-
-
-def words_of(data: Data, width: int, progress: Progress = silent) -> Words:
-    """The words of sequences, or those that a table of counts gives at exactly this width."""
-    k = len(data.states)
-    if isinstance(data, Sequences):
-        return count_words(data.codes, k, width, progress=progress)
-    counts = data.counts(width)
-    cells = np.nonzero(counts)
-    return Words(np.ravel_multi_index(cells, (k + 1,) * width), counts[cells], k + 1, width)
-
-
-def windows(data: Data, width: int) -> int:
-    """How many unbroken words of this width the data hold."""
-    if isinstance(data, Sequences):
-        return int(np.maximum(data.runs[1].astype(np.int64) - (width - 1), 0).sum())
-    return int(data.counts(width).sum()) if width <= 2 + data.has_triples else 0
-
-
-def step_positions(data: Data) -> Array:
-    """Where in `data.codes` each step begins: every symbol that another one follows."""
-    if not isinstance(data, Sequences):
-        raise DataError("A table of counts has no single steps. Give the sequences themselves.")
-    seen = data.codes < len(data.states)
-    return np.flatnonzero(seen[:-1] & seen[1:])

@@ -15,7 +15,7 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, silent
 from markovlik.data import Data, Sequences
-from markovlik.data.words import Words, words_of
+from markovlik.data.words import Words
 from markovlik.engine.nested import aic, bic
 from markovlik.transitions.contexts.solution import levels_of
 from markovlik.transitions.contexts.tree import Level
@@ -37,7 +37,7 @@ def information_criteria(data: Data, highest: int, progress: Progress = silent) 
     A table of triples has no single steps, so all its orders score the last symbols of those.
     """
     if not isinstance(data, Sequences):
-        fits, early = _fit_each_order(words_of(data, highest + 1)), np.zeros(highest + 1)
+        fits, early = _fit_each_order(data.words(highest + 1)), np.zeros(highest + 1)
     else:
         fits = levels_of(data, highest, progress)
         fits[0], early = Level(fits[1].words.without_oldest()), _early_logliks(data, fits)

@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Progress, reports_progress, silent, stage
-from markovlik.data import Data, Sequences
-from markovlik.data.words import windows
+from markovlik.data import Data, Sequences, sequences_of
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.io import as_data
 from markovlik.limits import MAX_COMPARED_PARTS
@@ -67,12 +66,14 @@ def order_by_length(
     >>> order_by_length("AABB" * 100, max_order=4).table["order"].to_dict()
     {100: 2, 200: 2, 400: 2}
     """
-    data = in_sequence(data)
-    if not isinstance(data, Sequences):
-        raise DataError("A table of counts has no prefixes. Load the sequences themselves.")
+    refusal = "A table of counts has no prefixes. Load the sequences themselves."
+    data = sequences_of(in_sequence(data), refusal)
     whole = select_order(data, max_order, level=level, progress=stage(progress, 0, 0.5))
     found, length = [_summary(whole)], data.n_symbols // 2
-    while length >= _SHORTEST_PREFIX and windows(prefix := data.prefix(length), 2):
+    while length >= _SHORTEST_PREFIX:
+        prefix = data.prefix(length)
+        if not prefix.n_windows(2):
+            break
         found.insert(0, _summary(select_order(prefix, whole.max_order, level=level)))
         progress(1 - 0.5 ** len(found))
         length //= 2
@@ -124,7 +125,8 @@ def compare_orders(
     results: dict[str, OrderSelection] = {}
     rows: list[dict[str, Any]] = []
     for done, (name, part) in enumerate(parts.items(), 1):
-        if windows(part := as_data(part), 2):
+        part = as_data(part)
+        if part.n_windows(2):
             found = select_order(part, max_order, level=level)
             if found.reach:
                 results[name] = found

@@ -12,7 +12,6 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, reports_progress, silent, stage
 from markovlik.data import Data, Sequences
-from markovlik.data.words import windows, words_of
 from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
 from markovlik.summary import TINY_P, Result, Section
@@ -113,7 +112,7 @@ class OrderSelection(Result):
     def caveat(self) -> str:
         """What the data could and could not see, and whether permutation agrees."""
         order, top, reach = self.order, self.max_order, self.reach
-        if order == top and windows(self.data, top + 2):
+        if order == top and self.data.n_windows(top + 2):
             text = "That is the highest order tried, so the memory may be longer."
         elif order == top:
             text = f"No higher order can be tested: the data hold no words of {top + 2} symbols."
@@ -172,10 +171,10 @@ class OrderSelection(Result):
     def _fluctuations(self, progress: Progress) -> tuple[Array, str]:
         width = self.max_order + 2
         missing = np.full(width - 1, np.nan)
-        if not windows(self.data, width):
+        if not self.data.n_windows(width):
             return missing, f"needs {width} symbols in a row"
         try:
-            words = words_of(self.data, width, stage(progress, 0, 0.6))
+            words = self.data.words(width, stage(progress, 0, 0.6))
         except LimitError:
             return missing, f"needs more different words of {width} symbols than the limit"
         return fluctuations(words, stage(progress, 0.6, 1)), "finds no fluctuation to compare"

@@ -24,8 +24,7 @@ from markovlik.common import (
     stage,
     whole,
 )
-from markovlik.data import Data, Sequences
-from markovlik.data.words import windows, words_of
+from markovlik.data import Data, Sequences, sequences_of
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.limits import MAX_DEFAULT_HISTORIES, MAX_DEFAULT_ORDER, MAX_ORDER
 from markovlik.order.contingency import Tables, monte_carlo_pvalue
@@ -79,13 +78,11 @@ def select_order(
     k = int(np.count_nonzero(data.counts(1)))
     highest, notes = _highest_order(data, k, max_order)
     draws = _surrogates(surrogates, highest, level) if confirm or randomise else 0
-    if randomise and not isinstance(data, Sequences):
-        raise DataError(
-            "A table of counts has no sequence to shuffle. Confirm by permutation instead."
-        )
+    refusal = "A table of counts has no sequence to shuffle. Confirm by permutation instead."
+    to_shuffle = sequences_of(data, refusal).codes if randomise else None
 
     counted = 0.05 if draws else 0.9
-    words = words_of(data, highest + 1, stage(progress, 0, counted))
+    words = data.words(highest + 1, stage(progress, 0, counted))
     rows, stacks = [], []
     for m in range(highest, 0, -1):
         tables = Tables.from_words(words)
@@ -94,18 +91,19 @@ def select_order(
             stacks.insert(0, tables)
         del tables  # or two orders' tables would be held at once
         if m > 1:
-            words = words.without_newest() if isinstance(data, Sequences) else words_of(data, m)
+            words = words.without_newest() if isinstance(data, Sequences) else data.words(m)
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     if confirm:
         check_work(sum(map(cells_drawn, stacks)), draws, "Within-context permutation")
     random = generator(rng)
-    shuffled_by = (0.7 if confirm else 1.0) if randomise else counted
-    if randomise and isinstance(data, Sequences):
-        work = len(data.codes) + sum(stack.cells for stack in stacks)
+    shuffled_by = counted
+    if to_shuffle is not None:
+        shuffled_by = 0.7 if confirm else 1.0
+        work = len(to_shuffle) + sum(stack.cells for stack in stacks)
         check_work(work, draws, "The randomisation test")
         report = stage(progress, counted, shuffled_by)
-        null = shuffled(data.codes, len(data.states), highest, draws, random, report)
+        null = shuffled(to_shuffle, len(data.states), highest, draws, random, report)
         columns["p_randomisation"] = _pvalues(columns["G2"], null)
     if confirm:
         null = within_context(stacks, draws, random, stage(progress, shuffled_by, 1))
@@ -116,16 +114,16 @@ def select_order(
 
 
 def _highest_order(data: Data, k: int, asked: int | None) -> tuple[int, list[str]]:
-    if not windows(data, 2):
+    if not data.n_windows(2):
         raise DataError("The data hold no two symbols in a row, so no order can be tested.")
     if asked is None:
         return max(
             m
             for m in range(1, MAX_DEFAULT_ORDER + 1)
-            if min(windows(data, m + 1), MAX_DEFAULT_HISTORIES) >= (k**m if m > 2 else 1)
+            if min(data.n_windows(m + 1), MAX_DEFAULT_HISTORIES) >= (k**m if m > 2 else 1)
         ), []
     asked = whole("max_order", asked, 1, MAX_ORDER)
-    highest = next(m for m in range(asked, 0, -1) if windows(data, m + 1))
+    highest = next(m for m in range(asked, 0, -1) if data.n_windows(m + 1))
     note = (
         f"Orders above {highest} were not tried: the data hold no words of {highest + 2} symbols."
     )

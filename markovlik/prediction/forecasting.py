@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.common import Array
-from markovlik.data import Data, Sequences
+from markovlik.data import Data, Sequences, sequences_of
 from markovlik.data.columns import YEAR, Times
 from markovlik.data.store import Store
 from markovlik.errors import DataError, LimitError
@@ -155,8 +155,7 @@ def with_codes(data: Sequences, codes: Array) -> Sequences:
 
 def last_record(data: Data, symbols: int) -> Sequences:
     """The last record with a run of so many `symbols`, or else the last, to that run's end."""
-    if not isinstance(data, Sequences):
-        raise DataError("A table of counts has no last symbols. Say where to start.")
+    data = sequences_of(data, "A table of counts has no last symbols. Say where to start.")
     seen = data.codes < len(data.states)
     ends = np.flatnonzero(seen[:-1] & ~seen[1:]) + 1
     if not len(ends):

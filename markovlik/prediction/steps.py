@@ -10,7 +10,6 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.data import Data, sequences_of
 from markovlik.data.counting import rank
-from markovlik.data.words import step_positions
 
 
 class Past(NamedTuple):
@@ -53,8 +52,9 @@ class Steps:
     """
 
     def __init__(self, data: Data) -> None:
-        self.at = step_positions(data)
-        self.data = sequences_of(data)
+        refusal = "A table of counts has no single steps. Give the sequences themselves."
+        self.data = sequences_of(data, refusal)
+        self.at = self.data.step_positions()
         self.codes, self.k = self.data.codes, len(data.states)
         self.state, self.following = self.codes[self.at], self.codes[1:][self.at]
 

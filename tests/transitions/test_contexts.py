@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import markovlik as mk
-from markovlik.data.words import windows
 from markovlik.errors import DataError
 from markovlik.numerics import chain
 
@@ -39,7 +38,7 @@ def variable(n, rng):
 
 @given(RECORDS, st.integers(1, 4))
 def test_every_step_is_scored_by_the_context_that_it_has(records, order):
-    assume(len(steps := steps_of(records)) and windows(data := mk.as_data(records), order + 1))
+    assume(len(steps := steps_of(records)) and (data := mk.as_data(records)).n_windows(order + 1))
     fit, laws = mk.fit_order(data, order), [law(steps, past[-order:]) for past, _ in steps]
     chances = [[row.get(state, 0) for state in data.states] for row in laws]
     np.testing.assert_allclose(fit.predict(), chances)
@@ -165,7 +164,7 @@ def test_the_sites_of_an_alignment_have_no_order(call, tmp_path):
 
 @given(RECORDS, st.integers(0, 3))
 def test_one_model_has_one_likelihood_and_one_bic(records, order):
-    assume(windows(data := mk.as_data(records), 4) and len(data.states) > 1)
+    assume((data := mk.as_data(records)).n_windows(4) and len(data.states) > 1)
     assume(np.count_nonzero(data.counts(2).sum(axis=0)) > 1)
     fit = mk.fit_order(data, order)
     row = mk.select_order(data, 3).criteria.loc[order, ["loglik", "AIC", "BIC"]]

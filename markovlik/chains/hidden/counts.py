@@ -14,7 +14,6 @@ from scipy import sparse
 from markovlik.common import Array
 from markovlik.composite.pieces import Method, Sites
 from markovlik.data import Data, Sequences, counting
-from markovlik.data.words import windows
 from markovlik.engine.objective import Blocks
 
 
@@ -38,7 +37,7 @@ class Layout:
     def of(cls, data: Data, width: int = 2) -> "Layout":
         """A table is read as one long run, with as many windows of this width."""
         if not isinstance(data, Sequences):
-            length = windows(data, width) + width - 1
+            length = data.n_windows(width) + width - 1
             return cls(np.array([length]), np.ones(1), np.arange(2), None)
         store, blocks = data.store, None
         if store.n_blocks:
@@ -68,7 +67,7 @@ class WordCounts:
 
     @classmethod
     def of_data(cls, data: Data, method: Method) -> "WordCounts":
-        return cls(method, len(data.states), Layout.of(data, method.width), _Windows(data))
+        return cls(method, len(data.states), Layout.of(data, method.width), data.block_counts)
 
     @cached_property
     def joints(self) -> dict[Sites, slice]:
@@ -121,16 +120,6 @@ class WordCounts:
         )
         compact = sparse.csr_array((table.data, place, table.indptr), (table.shape[0], len(seen)))
         return compact @ spread
-
-
-@dataclass(frozen=True)
-class _Windows:
-    data: Data
-
-    def __call__(self, width: int) -> sparse.csr_array:
-        if not isinstance(self.data, Sequences):
-            return sparse.csr_array(self.data.counts(width).reshape(1, -1))
-        return self.data.block_counts(width)
 
 
 def _from_zero(sites: Sites) -> Sites:

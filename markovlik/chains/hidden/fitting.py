@@ -12,7 +12,6 @@ from markovlik.common import Progress, stage
 from markovlik.composite.pieces import Method, quasi
 from markovlik.composite.words import HiddenInformation
 from markovlik.data import Data, Sequences
-from markovlik.data.words import windows
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import Maxima, Outcome
 from markovlik.errors import DataError, LimitError, NoEstimateError
@@ -68,7 +67,7 @@ def _by_likelihood(data: Data, model: HiddenModel, method: Method, progress: Pro
 
 
 def _by_words(data: Data, model: HiddenModel, method: Method, progress: Progress) -> Maxima:
-    if not windows(data, method.width):
+    if not data.n_windows(method.width):
         longest = "a table of counts holds at most 3, or 2 if it has no triples"
         if isinstance(data, Sequences):
             longest = f"the longest run has {data.runs[1].max():,}"

@@ -8,7 +8,6 @@ import pandas as pd
 
 from markovlik.common import Array, Progress, silent, stage
 from markovlik.data import Data, Sequences
-from markovlik.data.words import windows, words_of
 from markovlik.engine.objective import Blocks
 from markovlik.engine.sandwich import Sandwich
 from markovlik.engine.search import best_of
@@ -47,9 +46,9 @@ class TreeProcess(Process):
 
 def levels_of(data: Data, order: int, progress: Progress = silent) -> list[Level]:
     """The counts after the contexts of each length, from 0 to the order."""
-    if not windows(data, order + 1):
+    if not data.n_windows(order + 1):
         raise DataError(f"The data hold no {order + 1} symbols in a row. Choose a lower order.")
-    words, levels = words_of(data, order + 1, progress), list[Level]()
+    words, levels = data.words(order + 1, progress), list[Level]()
     for width in range(order + 1, 0, -1):
         levels.insert(0, Level(words.complete()))
         if width > 1:
@@ -81,7 +80,7 @@ class ContextSolution(Solution):
         self.description = f"order {tree.depth}, {several(len(tree.owner), 'context')}"
         self.n_parameters = int((self.moves.sum(axis=1) - 1)[tree.state].sum())
         self.n_steps = (
-            data.n_pairs if isinstance(data, Sequences) else windows(data, max(order, 1) + 1)
+            data.n_pairs if isinstance(data, Sequences) else data.n_windows(max(order, 1) + 1)
         )
         self.process = TreeProcess(data.states, tree)
 
@@ -129,7 +128,8 @@ class ContextSolution(Solution):
     def table(self, *, shortest: int = 0, confidence_level: float = 0.95) -> ContextTable:
         """Each next state's count, chance and interval, for contexts of `shortest` or more."""
         tree, rows = self.tree, len(self.tree.owner)
-        _check_rows(cells := int(tree.counts.indptr[rows]), self.order)
+        cells = int(tree.counts.indptr[rows])
+        _check_rows(cells, self.order)
         notes = ["A context that never occurs has no estimate and no row.", *self.caveats]
         if rows * tree.k <= _ROWS_WITH_ZEROS:
             row, following = np.divmod(np.arange(rows * tree.k), tree.k)
