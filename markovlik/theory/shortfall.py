@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from markovlik.common import Array
-from markovlik.errors import MarkovlikError
 from markovlik.models import Model
 from markovlik.models.base import symbol
 from markovlik.models.checks import as_chain_model
 from markovlik.summary import Result, Section
-from markovlik.text import joined
 from markovlik.theory.laws import limit_covariance
 from markovlik.theory.surface import ORDERS, Surface
 
@@ -28,24 +26,21 @@ class Shortfall(Result):
         return [Section("Shortfall", self.sentence)]
 
 
-def shortfall(surface: Surface, method: str = "QL", *, level: float = 0.9) -> Shortfall:
-    """How many of a grid's chains are under `level`, and where the efficiency is lowest.
+def shortfall(surface: Surface, *, level: float = 0.9) -> Shortfall:
+    """How many of a grid's chains have QL's efficiency under `level`, and where it is lowest.
 
     >>> import markovlik as mk
     >>> axes = {"p": [0.1, 0.3, 0.5, 0.9]}
     >>> shortfall(mk.efficiency_surface(mk.models.reflecting_walk(k=10), [0.5], axes)).point
     {'p': 0.3}
     """
-    if method not in surface.efficiency:
-        known = joined(map(repr, surface.efficiency), "or")
-        raise MarkovlikError(f"The method must be {known}, not {method!r}.")
-    values = surface.efficiency[method]
+    values = surface.efficiency["QL"]
     least = np.fmin.reduce(values, axis=-1)
     count, under = np.isfinite(least).sum(), (least < level).sum()
     if not count:
-        return Shortfall(f"{method} has no efficiency anywhere on this grid.")
+        return Shortfall("QL has no efficiency anywhere on this grid.")
     if not under:
-        return Shortfall(f"{method} keeps at least {100 * level:g}% efficiency all over this grid.")
+        return Shortfall(f"QL keeps at least {100 * level:g}% efficiency all over this grid.")
     *place, loser = np.unravel_index(np.nanargmin(values), values.shape)
     point = {
         name: surface.axes[name][i].item() for name, i in zip(surface.axes, place, strict=True)
@@ -54,7 +49,7 @@ def shortfall(surface: Surface, method: str = "QL", *, level: float = 0.9) -> Sh
         f"{ORDERS.get(name) or symbol(name)} = {at:.3g}" for name, at in point.items()
     )
     sentence = (
-        f"{method} falls under {100 * level:g}% efficiency for some parameter in {under:,} of "
+        f"QL falls under {100 * level:g}% efficiency for some parameter in {under:,} of "
         f"this grid's {count:,} chains. The lowest is {np.nanmin(values):.3g} for "
         f"{surface.model.symbols[loser]}, at {where}."
     )

@@ -1,11 +1,7 @@
-"""Choosing a model and a value of θ, on any page.
-
-`prefix` goes before every key, for a page that has two models.
-"""
+"""Choosing a model and a value of θ, on any page."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -25,10 +21,10 @@ NAMES = {key: entry.label for key, entry in REGISTRY.items()} | {"own": "Your ow
 _STATES = "The number of states k."
 
 
-def choose_model(default: str = "two_state", *, only: Sequence[str] = (), **options: Any) -> Model:
+def choose_model(default: str = "two_state") -> Model:
     """`choose_any_model` among the chains whose states are seen."""
     seen = [name for name in NAMES if name not in REGISTRY or not REGISTRY[name].hidden]
-    return as_chain_model(choose_any_model(default, only=only or seen, **options))
+    return as_chain_model(choose_any_model(default, only=seen))
 
 
 def choose_any_model(
@@ -37,56 +33,55 @@ def choose_any_model(
     only: Sequence[str] | None = None,
     label: str = "Model",
     most_states: int = MAX_PAGE_WALK_STATES,
-    prefix: str = "",
 ) -> BaseModel:
     """A menu of `NAMES`, or of `only` some, with the controls that the chosen model needs."""
 
     def forget() -> None:
         """α of one model is not α of the next."""
-        ours = re.compile(re.escape(prefix) + rf"(k|known|theta\..*|{PLAIN_KEY})")
+        ours = re.compile(rf"(k|known|theta\..*|{PLAIN_KEY})")
         kit.go(dict.fromkeys(filter(ours.fullmatch, kit.url())))
 
-    if kit.url().get(f"{prefix}model") == "walk":  # as the manual's example link has it
-        kit.go({f"{prefix}model": "reflecting_walk"})
+    if kit.url().get("model") == "walk":  # as the manual's example link has it
+        kit.go({"model": "reflecting_walk"})
     name = kit.choice(
         label,
         {name: NAMES[name] for name in only or NAMES},
         default,
-        key=f"{prefix}model",
+        key="model",
         help="A model gives the transition probabilities in terms of a few parameters θ.",
         on_change=forget,
     )
     if name == "equicorrelation":
-        return equicorrelation(prefix=prefix)
+        return equicorrelation()
     if name == "own":
-        return typed_model(prefix=prefix)
+        return typed_model()
     if name == "reflecting_walk":
-        return walk(most_states=most_states, prefix=prefix)
+        return walk(most_states=most_states)
     if 4 in (entry := REGISTRY[name]).sizes and not entry.substitution:
         least = 2 if 2 in entry.sizes else 3
-        k = kit.slider("k · number of states", least, 4, 3, key=f"{prefix}k", help=_STATES)
+        k = kit.slider("k · number of states", least, 4, 3, key="k", help=_STATES)
         return built(name, tuple(str(i + 1) for i in range(k)))
     return built(name)
 
 
-def walk(*, most_states: int = MAX_PAGE_WALK_STATES, prefix: str = "") -> Model:
+def walk(*, most_states: int = MAX_PAGE_WALK_STATES) -> Model:
     """The reflecting walk, with a slider for its length."""
-    k = kit.slider("k · number of states", 3, most_states, 6, key=f"{prefix}k", help=_STATES)
+    k = kit.slider("k · number of states", 3, most_states, 6, key="k", help=_STATES)
     return built("reflecting_walk", k=k)
 
 
-def equicorrelation(*, prefix: str = "") -> Model:
+def equicorrelation() -> Model:
     """The equicorrelation chain, with its size and, if it is known, its stationary law p."""
 
     def forget() -> None:
-        kit.go({f"{prefix}p{i}": None for i in range(1, 8)})
+        kit.go({f"p{i}": None for i in range(1, 8)})
 
     k = kit.slider(
         "k · number of states",
         2,
         8,
         3,
-        key=f"{prefix}k",
+        key="k",
         help=_STATES,
         on_change=forget,
     )
@@ -95,9 +90,9 @@ def equicorrelation(*, prefix: str = "") -> Model:
         """The shares stay as they are, though their defaults differ once they are estimated."""
         kit.go({key: st.session_state[key] for key in keys if key in st.session_state})
 
-    keys = [f"{prefix}p{i}" for i in range(1, k)]
+    keys = [f"p{i}" for i in range(1, k)]
     about = "p is the long-run share of each state. If it is not known it is estimated with ρ."
-    if not kit.toggle("p is known", True, key=f"{prefix}known", help=about, on_change=carry):
+    if not kit.toggle("p is known", True, key="known", help=about, on_change=carry):
         return built("equicorrelation", k=k)
     defaults = dict(zip(keys, (0.3, 0.6) if k == 3 else [round(1 / k, 2)] * (k - 1), strict=True))
     shares = [
@@ -161,7 +156,6 @@ def theta_sliders(
     model: BaseModel,
     default: Sequence[float] | None = None,
     *,
-    prefix: str = "",
     bounds: Sequence[tuple[float, float]] | None = None,
     shares: Sequence[str] = (),
 ) -> Array:
@@ -172,12 +166,12 @@ def theta_sliders(
     """
     starts = model.example if default is None else default
     ends = model.bounds if bounds is None else bounds
-    keys = [prefix + theta_key(name) for name in model.parameters]
+    keys = [theta_key(name) for name in model.parameters]
     defaults = {key: starts[i] for i, key in enumerate(keys) if model.parameters[i] in shares}
     theta = []
     for i, key in enumerate(keys):
         follow = _making_room(key, defaults, slider_range(*ends[i])[2]) if key in defaults else None
-        theta.append(theta_slider(model, i, starts[i], ends[i], prefix, follow))
+        theta.append(theta_slider(model, i, starts[i], ends[i], follow))
     return np.array(theta)
 
 
@@ -186,7 +180,6 @@ def theta_slider(
     i: int,
     start: float,
     ends: Sequence[float],
-    prefix: str = "",
     on_change: Callable[[], None] | None = None,
 ) -> float:
     """The slider of parameter i, which stays strictly between `ends`."""
@@ -197,7 +190,7 @@ def theta_slider(
         high,
         float(f"{start:.12g}"),
         step,
-        key=prefix + theta_key(model.parameters[i]),
+        key=theta_key(model.parameters[i]),
         help=kit.literal(f"{model.symbols[i]}: {model.meanings[i]}"),
         on_change=on_change,
     )

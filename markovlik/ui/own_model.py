@@ -80,32 +80,29 @@ _PAIRS = (
 )
 
 
-def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Model:
+def typed_model(*, beside: DeltaGenerator | None = None) -> Model:
     """Boxes for the matrix, the ranges and the states, and the model that they describe.
 
     The small boxes go into a fold under the matrix, or into the container `beside`.
     """
-    key = f"{prefix}own."
-    before = (visits.current().kept | kit.url()).get(f"{key}matrix", DEFAULT.matrix)
+    before = (visits.current().kept | kit.url()).get("own.matrix", DEFAULT.matrix)
 
     def edited() -> None:
         """A preset's states, bounds and view last only while the matrix is a variant of it."""
         now = kit.url()
         for preset in PRESETS.values():
-            if _is_variant(before, preset) and not _is_variant(now[f"{key}matrix"], preset):
-                given = kit.query({prefix + name: x for name, x in settings(preset).items()})
-                given.pop(f"{key}pairs", None)  # the next table is likely of the same kind
+            if _is_variant(before, preset) and not _is_variant(now["own.matrix"], preset):
+                given = kit.query(settings(preset))
+                given.pop("own.pairs", None)  # the next table is likely of the same kind
                 kit.go({name: None for name, text in given.items() if now.get(name) == text})
 
     box = kit.container()
-    pairs = kit.toggle(
-        "It is the joint law of neighbours", key=f"{key}pairs", keep=True, help=_PAIRS
-    )
+    pairs = kit.toggle("It is the joint law of neighbours", key="own.pairs", keep=True, help=_PAIRS)
     with box:
         matrix = kit.text(
             "Chance of each pair" if pairs else "Transition matrix",
             DEFAULT.matrix,
-            key=f"{key}matrix",
+            key="own.matrix",
             area=True,
             keep=True,
             height="content",
@@ -123,7 +120,7 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
             name: kit.text(
                 f"Bounds, {kit.literal(symbol(name))}",
                 UNIT,
-                key=f"{key}range.{name}",
+                key=f"own.range.{name}",
                 keep=True,
                 width=104,
                 help="Its range: the lowest and highest value, with a comma between them.",
@@ -132,14 +129,14 @@ def typed_model(*, prefix: str = "", beside: DeltaGenerator | None = None) -> Mo
         }
         states = kit.text(
             "States",
-            key=f"{key}states",
+            key="own.states",
             keep=True,
             width=112,
             placeholder="1, 2, …",
             help="Names for the rows, with commas between them. Data are then matched by name.",
         )
     return kit.remember(
-        f"{key}model", (matrix, ranges, states, pairs), lambda: build(matrix, ranges, states, pairs)
+        "own.model", (matrix, ranges, states, pairs), lambda: build(matrix, ranges, states, pairs)
     )
 
 

@@ -24,7 +24,6 @@ def test_reducible_counts_match_the_reference():
     closed = chain.classes[chain.classes["kind"] == "closed"]
     assert closed["states"].tolist() == expected["closed_classes"]
     assert closed["period"].tolist() == expected["class_periods"]
-    assert chain.has_limit == expected["has_limit"]
     np.testing.assert_allclose(chain.stationary.T, expected["stationary"], atol=1e-14)
     ends = [*expected["absorption_from_a"], expected["mean_steps_to_absorption_from_a"]]
     np.testing.assert_allclose(chain.absorption.loc["a"], ends)
@@ -77,7 +76,7 @@ def test_passage_times_of_a_long_walk_keep_their_accuracy_in_both_directions():
 def test_a_row_never_left_is_neither_uniform_nor_absorbing():
     fit = mk.fit(mk.read(INPUTS / "text_words_last_only.txt"))
     chain = mk.fitted_chain(fit)
-    assert chain.unknown == ["paid"] and chain.stationary.empty and not chain.has_limit
+    assert chain.unknown == ["paid"] and chain.stationary.empty
     assert set(chain.classes["kind"]) == {"undetermined"}
     assert np.isnan(chain.passage.loc["cart", "home"]) and chain.passage.loc["paid"].isna().all()
     laws = chain.forecast("cart", 3)
@@ -87,7 +86,8 @@ def test_a_row_never_left_is_neither_uniform_nor_absorbing():
         chain.loglik(["cart", "paid", "home"])
 
     declared = mk.fitted_chain(fit, absorbing=["paid"])
-    assert declared.has_limit and declared.passage.loc["cart", "home"] == np.inf
+    assert not declared.unknown and declared.classes["period"].iloc[-1] == 1
+    assert declared.passage.loc["cart", "home"] == np.inf
     np.testing.assert_allclose(chain.passage["paid"].drop("paid"), declared.absorption.iloc[:, -1])
     with pytest.raises(DataError, match="cannot be absorbing"):
         mk.fitted_chain(fit, absorbing=["cart"])

@@ -81,12 +81,6 @@ class LongRun:
         names = [f"class {number[x[0]]}" if len(number) > 1 else "π" for x in self.closed]
         return pd.DataFrame(laws, pd.Index(self.states, name="state"), names)
 
-    @property
-    def has_limit(self) -> bool:
-        """Whether forecasts settle to one law from every start."""
-        periods = self.classes["period"][self.classes["kind"] == "closed"]
-        return not self.unknown and periods.tolist() == [1]
-
     @cached_property
     def absorption(self) -> pd.DataFrame:
         """From each other state, the chance of ending in each closed class, and the mean steps."""

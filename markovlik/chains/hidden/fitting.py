@@ -29,10 +29,11 @@ def fit(data: Data, model: HiddenModel, method: Method, progress: Progress) -> H
     """The data's states are already in the model's order."""
     if len(seen := np.flatnonzero(data.counts(1))) < 2:
         raise DataError(f"Every symbol is {data.states[seen[0]]!r}, which shows no hidden states.")
-    if not method.is_likelihood:
+    if method.is_likelihood:
+        best = _by_likelihood(data, model, stage(progress, 0, 0.9))
+    else:
         model.check_width(method.width, method.label)
-    climb = _by_likelihood if method.is_likelihood else _by_words
-    best = climb(data, model, method, stage(progress, 0, 0.9))
+        best = _by_words(data, model, method, stage(progress, 0, 0.9))
     if not best.found[0]:
         raise NoEstimateError(_reason(best, method))
     found = HiddenModelFit(data, model, method, Sandwich(best))
@@ -45,7 +46,7 @@ def fit(data: Data, model: HiddenModel, method: Method, progress: Progress) -> H
     return found
 
 
-def _by_likelihood(data: Data, model: HiddenModel, method: Method, progress: Progress) -> Maxima:
+def _by_likelihood(data: Data, model: HiddenModel, progress: Progress) -> Maxima:
     if not isinstance(data, Sequences):
         raise NoEstimateError(
             "ML of a hidden model needs the sequences themselves, since no table of counts holds "
