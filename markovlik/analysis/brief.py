@@ -6,6 +6,7 @@ import pandas as pd
 from markovlik.chains.result import Fit
 from markovlik.common import Array
 from markovlik.engine.fit import IntervalTable
+from markovlik.models.names import move_place
 from markovlik.summary import BLANK, number
 from markovlik.text import listed
 
@@ -59,7 +60,7 @@ def _moves_table(fit: Fit, a: Array, b: Array, kind: str | None, level: float) -
     states = fit.data.states
     if kind is not None:
         whole = fit.interval_table(kind=kind, confidence_level=level)
-        return whole._replace(table=whole.table.iloc[a * (len(states) - 1) + b - (b > a)])
+        return whole._replace(table=whole.table.iloc[move_place(a, b, len(states))])
     names = [f"{states[i]}→{states[j]}" for i, j in zip(a.tolist(), b.tolist(), strict=True)]
     se, robust = (fit.solution.matrix_errors(robust=x)[a, b] for x in (False, True))
     low, high = fit.entry_limits(a, b, level).T

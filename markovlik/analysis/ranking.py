@@ -66,7 +66,8 @@ def suitable(data: Any) -> dict[str, BaseModel]:
             continue
         if k in entry.sizes or (data.sites and entry.substitution):
             with suppress(DataError):
-                match(data, model := entry.build(data.states))
+                model = entry.build(data.states)
+                match(data, model)
                 found[key] = model
     return found
 
@@ -160,7 +161,8 @@ def compare_models(
         raise NoEstimateError(failure)
 
     inside = {(a, b) for a in fits for b in fits if a != b and _contains(fits[b], fits[a])}
-    for place, name in enumerate(names := list(fits)):
+    names = list(fits)
+    for place, name in enumerate(names):
         if same := [x for x in names[:place] if {(x, name), (name, x)} <= inside]:
             notes.append(f"The {name} model is the {same[0]} model here.")
             del fits[name]

@@ -105,12 +105,15 @@ class Confidence(Result):
     def answer(self) -> str:
         """The estimate with its most accurate interval."""
         start, table = f"{self.interest} is estimated at {number(self.estimate)}", self.intervals
-        r = "r" if self.fit.has_rstar else "adjusted r"
-        wanted = STAND_IN if STAND_IN in table.index else "r*" if self.fit.has_rstar else "r"
+        if STAND_IN in table.index:
+            wanted, name = STAND_IN, "widened profile"
+        elif self.fit.has_rstar:
+            wanted, name = "r*", "r*"
+        else:
+            wanted, name = "r", "adjusted r"
         low, high = table.loc[wanted]
         if np.isnan(low):
             return f"{start}, but its profile gives no interval."
-        name = {STAND_IN: "widened profile", "r*": "r*", "r": r}[wanted]
         level = f"{100 * self.confidence_level:g}%"
         return f"{start}; its {level} {name} interval is {number(low)} to {number(high)}."
 

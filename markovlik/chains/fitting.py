@@ -98,8 +98,10 @@ def fit(
     if model.free_rows and estimator.is_likelihood:
         data = match(data, model)
         return Fit(data, model, estimator, RowShares(data, model))
-    if model.balanced and has_closed_form(data := match(data, model), estimator):
-        return Fit(data, model, estimator, Balanced(data, model, estimator))
+    if model.balanced:
+        data = match(data, model)
+        if has_closed_form(data, estimator):
+            return Fit(data, model, estimator, Balanced(data, model, estimator))
     check_model(model)
     data = match(data, model)
     return Fit(data, model, estimator, Numerical(data, model, estimator, progress))

@@ -31,9 +31,10 @@ def match(data: Data, model: BaseModel) -> Data:
         matched = _by_position(data, model, seen)
     if model.balanced:
         _check_returns(matched)
-    if not model.proportions and len(
-        cells := np.argwhere((matched.counts(2) > 0) & ~model.possible)
-    ):
+    if model.proportions:
+        return matched
+    cells = np.argwhere((matched.counts(2) > 0) & ~model.possible)
+    if len(cells):
         a, b = cells[0]
         raise DataError(
             f"The {model.name} model has no move from {matched.states[a]!r} to "
@@ -55,13 +56,15 @@ def matching_note(model: BaseModel, data: Data) -> list[str]:
 def _check_returns(data: Data) -> None:
     """Every state must lead to the first, and be led to from it."""
     moves = data.counts(2) > 0
-    for seen, order in ((moves, 1), (moves.T, -1)):
+    for seen, backwards in ((moves, False), (moves.T, True)):
         reached = latest = np.arange(len(moves)) == 0
         while latest.any():
             latest = seen[latest].any(axis=0) & ~reached
             reached = reached | latest
         if not reached.all():
-            source, target = [data.states[0], data.states[reached.argmin()]][::order]
+            source, target = data.states[0], data.states[reached.argmin()]
+            if backwards:
+                source, target = target, source
             raise DataError(
                 f"A reversible chain comes back to every state, but in these data nothing leads "
                 f"from {source!r} to {target!r}. Fit the general model, or merge rare states."

@@ -62,7 +62,8 @@ class Piece:
         """In a chain: +1 for each factor above the line of its ratio, and −1 for each below."""
         signed = []
         for sign, sites in ((1, self.sites), (-1, self.given)):
-            signed += [(Factor(site, 0), sign) for site in sites[:1]]
+            if sites:
+                signed.append((Factor(sites[0], 0), sign))
             signed += [(Factor(a, b - a), sign) for a, b in pairwise(sites)]
         return {factor: int(sign) for factor, sign in _totals(signed).items()}
 

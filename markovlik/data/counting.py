@@ -7,6 +7,7 @@ The codes are taken in chunks, which bounds memory and keeps the work in the pro
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +28,11 @@ def code_type(k: int) -> np.dtype:
 def widest_window(k: int) -> int:
     """The most symbols whose number still fits in 63 bits."""
     return int(62 / np.log2(k + 1))
+
+
+def _wide_type(top: int) -> Any:
+    """64 bits where they hold `top`, and otherwise Python's own integers."""
+    return np.int64 if top < 2**63 else object
 
 
 def translate(codes: Array, table: Array) -> Array:
@@ -70,7 +76,7 @@ def distinct(
     """
     n, cells = len(codes), (k + 1) ** width
     size = cells * (1 if parts is None else int(parts[1].max()) + 1)
-    kind = np.int32 if size < 2**31 else np.int64 if size < 2**63 else object
+    kind = np.int32 if size < 2**31 else _wide_type(size)
 
     def numbers(start: int, stop: int) -> Array:
         stop = min(stop, n)
@@ -187,7 +193,7 @@ def _windows(
 ) -> Iterator[Array]:
     """The number of each window that begins from start to stop. Past the end all is a break."""
     top = (k + 1) ** width - 1
-    kind = np.min_scalar_type(top) if top < 2**32 else np.int64 if top < 2**63 else object
+    kind = np.min_scalar_type(top) if top < 2**32 else _wide_type(top)
     for at in range(start, stop, CHUNK):
         n = min(CHUNK, stop - at)
         part = codes[at : at + n + width - 1]

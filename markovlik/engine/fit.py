@@ -81,8 +81,10 @@ class BaseFit(Result):
 
     def named(self, interest: object) -> str:
         """An interest in words, even one given as a function."""
+        if not callable(interest):
+            return str(interest)
         name = getattr(interest, "__name__", "")
-        return (name if name.isidentifier() else "ψ") if callable(interest) else str(interest)
+        return name if name.isidentifier() else "ψ"
 
     def about_rstar(self, profile: Profile, points: Points) -> list[str]:
         """Notes on a test's r*."""

@@ -88,8 +88,8 @@ def term_test(
     axes, lengths, _ = np.linalg.svd(contrasts, full_matrices=False)
     axes = axes[:, lengths > 1e-9 * lengths.max(initial=0)]
     flat = axes.T @ at.flat[0]
-    leans, directions = np.linalg.eigh(flat @ flat.T)
-    contrasts = axes @ directions[:, leans < at.objective.region.flat_tolerance**2]
+    flatness, directions = np.linalg.eigh(flat @ flat.T)
+    contrasts = axes @ directions[:, flatness < at.objective.region.flat_tolerance**2]
     if not contrasts.size:
         return UNTESTED
     bread, found = contrasts.T @ at.bread[0], at.theta[0] @ contrasts

@@ -277,11 +277,13 @@ class Search:
 
     def _stepwise(self, start: Recipe, moves: Callable[[Trial], Iterable[Recipe]]) -> Trial:
         """Take the best of the moves for as long as one gains."""
-        self._offer(current := self.trials(start))
+        current = self.trials(start)
+        self._offer(current)
         while better := [x for x in map(self.trials, moves(current)) if x.cost < current.cost]:
             leader = min(better, key=lambda trial: trial.cost)
             if self._admitted(leader) and self.trials(leader.recipe).cost < current.cost:
-                self._offer(current := self.trials(leader.recipe))
+                current = self.trials(leader.recipe)
+                self._offer(current)
         return current
 
     def _admitted(self, trial: Trial) -> bool:

@@ -183,7 +183,8 @@ def _table(name: str, cells: Array, lines: Array, header: int | None) -> TextTab
             f"Skipped {several(len(footer), 'row')} from line {lines[footer[0]]} on as a footer."
         )
         cells, filled = cells[: footer[0]], filled[: footer[0]]
-    width, places = cells.shape[1], np.flatnonzero(used := filled.any(axis=0))
+    used = filled.any(axis=0)
+    width, places = cells.shape[1], np.flatnonzero(used)
     if not used.all():
         cells, filled = cells[:, used], filled[:, used]
     if header is None:

@@ -287,10 +287,11 @@ def row_total(table: Array) -> int | None:
     """
     places = next((n for n in range(8) if np.allclose(table, table.round(n), 0, 1e-11)), 8)
     sums, slack = table.sum(axis=-1), table.shape[-1] * 0.5 * 10.0**-places
-    for total in (1, 100, 1000) if sums.any() and (table >= 0).all() else ():
-        if (
-            np.abs(sums[sums > 0] - total) <= min(max(slack, total / 1e3), 0.03 * total) + 1e-9
-        ).all():
+    if not (sums.any() and (table >= 0).all()):
+        return None
+    for total in (1, 100, 1000):
+        allowed = min(max(slack, total / 1e3), 0.03 * total) + 1e-9
+        if (np.abs(sums[sums > 0] - total) <= allowed).all():
             return total
     return None
 

@@ -141,13 +141,14 @@ def _words(
 def _letters(name: str, records: list[str], vowels: bool, prose: bool) -> Sequences:
     """Each character becomes the character of its code, by one `str.translate`."""
     joined = "\0".join(records)
-    labels = {
-        x: _sound(x) if vowels else x.lower() if prose else x
-        for x in set(joined) - {"\0"}
-        if (x.isalpha() if vowels or prose else not x.isspace())
-    }
+    seen = set(joined) - {"\0"}
     if vowels:
+        labels = {x: _sound(x) for x in seen if x.isalpha()}
         _check_script(name, joined[:20_000])
+    elif prose:
+        labels = {x: x.lower() for x in seen if x.isalpha()}
+    else:
+        labels = {x: x for x in seen if not x.isspace()}
     found = {state for state in labels.values() if state}
     check_states(len(found), name)
     states = natural(found)[::-1] if vowels else natural(found)

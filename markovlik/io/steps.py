@@ -95,7 +95,10 @@ def skipped_steps(
         notes.append("Each observation is one step after the last, whatever the gap in time.")
         return np.zeros(len(earlier), bool), None
     gaps, unit = gaps_between(times, earlier, later, given)
-    step = find_step(gaps) if given is None else 1.0 if isinstance(given, str) else given
+    if given is None:
+        step = find_step(gaps)
+    else:
+        step = 1.0 if isinstance(given, str) else given
     skips: Array = np.abs(gaps / (step or 1) - 1) > TOLERANCE
     clocked = unit == "days" and bool((np.abs(gaps - gaps.round()) > 1e-6).any())
     if step is None or (given is None and clocked and skips.mean() > MOST_SKIPPED):

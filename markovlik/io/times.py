@@ -123,10 +123,10 @@ def _calendar(table: TextTable, names: list[str], read: dict[str, Times]) -> Tim
     period = None if "year" in read else 365 + leap
     year = read.pop("year").values if "year" in read else np.full(len(month), 2001 - leap)
     days = _first_days(year, month) + day - 1
-    if (
-        bad := (month < 1) | (month > 12) | (day < 1) | (days >= _first_days(year, month + 1))
-    ).any():
-        where = table.where(row := int(bad.argmax()), names[-1])
+    bad = (month < 1) | (month > 12) | (day < 1) | (days >= _first_days(year, month + 1))
+    if bad.any():
+        row = int(bad.argmax())
+        where = table.where(row, names[-1])
         raise DataError(f"{where}: {listed(table.block(names)[row])} is not a date. Correct it.")
     return Times(days, "days", True, period=period)
 
@@ -193,7 +193,9 @@ def parse_times(cells: Array, where: str, dates: str | None) -> Times:
         if least == 1 and len(readings) > 1:  # January's days, before twenty Januaries
             readings = dict([min(readings.items(), key=lambda x: np.ptp(x[1].values))])
     first, *others = readings.values()
-    for other in others if not fewest else []:
+    if fewest:  # some cells are no date in any order
+        return first
+    for other in others:
         if (differ := other.values != first.values).any():
             question = f"{where}: the date '{cells[differ.argmax()]}' is ambiguous. Which is it?"
             answers = [_as_date(order, x, differ.argmax()) for order, x in readings.items()]
@@ -211,7 +213,10 @@ def _evenness(days: Array) -> float:
 def _as_date(order: str, times: Times, at: int) -> Answer:
     date = np.datetime64(int(times.values[at]), "D").item()
     parts = [date.day, calendar.month_name[date.month], date.year]
-    parts = parts[:2] if times.period else parts[1:] if order == "no day" else parts
+    if times.period:
+        parts = parts[:2]
+    elif order == "no day":
+        parts = parts[1:]
     return answer("dates", order, " ".join(map(str, parts)))
 
 

@@ -59,7 +59,10 @@ def _by_name(text: str, states: list[str], punctuated: bool) -> Data:
     any_case = len(folded) == len(states)
     names = "|".join(map(re.escape, sorted(codes, key=len, reverse=True)))
     ending = "" if letters else rf"(?=\.?$|{BETWEEN})"
-    between = r"[\W\d_]" if prose else BETWEEN if letters else rf"{BETWEEN}|\.$"
+    if prose:
+        between = r"[\W\d_]"
+    else:
+        between = BETWEEN if letters else rf"{BETWEEN}|\.$"
     anything = "." if letters else ".[^ ,;|>→]*"
     flags = re.IGNORECASE if any_case else re.NOFLAG
     token = re.compile(f"({names}){ending}|{between}|({anything})", flags)

@@ -6,6 +6,12 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 
+def move_place(a: Any, b: Any, k: int) -> Any:
+    """The place of each move a→b among the entries off the diagonal, row by row."""
+    diagonal_passed = b > a
+    return a * (k - 1) + b - diagonal_passed
+
+
 class MoveNames(Sequence[str]):
     """ "a→b" for each entry off the diagonal, row by row.
 
@@ -28,7 +34,9 @@ class MoveNames(Sequence[str]):
         if isinstance(found, range):
             return [self[i] for i in found]
         a, b = divmod(found, len(self.labels) - 1)
-        return f"{self.labels[a]}→{self.labels[b + (b >= a)]}"
+        if b >= a:  # past the diagonal
+            b += 1
+        return f"{self.labels[a]}→{self.labels[b]}"
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and bool(self._find(name))
@@ -41,7 +49,7 @@ class MoveNames(Sequence[str]):
         cuts = (i for i, sign in enumerate(name) if sign == "→")
         pairs = ((self.places.get(name[:i]), self.places.get(name[i + 1 :])) for i in cuts)
         return [
-            a * (len(self.labels) - 1) + b - (b > a)
+            move_place(a, b, len(self.labels))
             for a, b in pairs
             if a is not None and b is not None and a != b
         ]

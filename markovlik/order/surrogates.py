@@ -179,4 +179,5 @@ def _entropy(counts: Array) -> Array:
     """n log n, from a table where that is the shorter way."""
     if counts.dtype.kind == "f" or (top := counts.max()) >= counts.size:
         return xlogy(counts, counts)
-    return xlogy(n := np.arange(top + 1), n).take(counts)
+    n = np.arange(top + 1)
+    return xlogy(n, n).take(counts)

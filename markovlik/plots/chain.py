@@ -115,7 +115,7 @@ def diagram(
             lift = (10 if b >= a else -10) if beside else 0
             numbers.append(ArrowLabel(f"{weights[a, b]:.3g}", own, lift))
     lettering = Lettering(labels, centres, radius, numbers, complex(np.ptp(across), np.ptp(up)))
-    height = min(190 if in_line else 340 if k <= 3 else 380 if k <= 6 else 440, tallest)
+    height = min(190 if in_line else _ring_height(k), tallest)
     bare = {"visible": False, "fixedrange": True, "constrain": "domain"}
     return figure(
         traces,
@@ -218,6 +218,13 @@ def _loop(centre: complex, outward: complex, radius: float) -> tuple[Array, Arra
     circle = 1.4 + 0.72 * np.exp(1j * np.linspace(2.4, -2.35, 25))
     spot = centre + outward * (2.12 * radius + 0.12 * (outward != 1j))
     return centre + outward * radius * circle, np.array([spot])
+
+
+def _ring_height(k: int) -> int:
+    """In pixels, for k states round a circle."""
+    if k <= 3:
+        return 340
+    return 380 if k <= 6 else 440
 
 
 def _xy(points: ArrayLike) -> Spec:

@@ -331,6 +331,9 @@ def _readout(point: Sequence[float], value: float, axes: Sequence[Mapping], pane
     sides = {"x": ("left", "right"), "y": ("bottom", "top")}
     for name, at, scale in zip("xy", point, axes, strict=True):
         label[name] = float(np.log10(at) if scale.get("type") == "log" else at)
-        past = bool(label[name] > sum(scale["range"]) / 2)
-        label |= {f"{name}anchor": sides[name][past], f"{name}shift": -7 if past else 7}
+        low_side, high_side = sides[name]
+        if label[name] > sum(scale["range"]) / 2:
+            label |= {f"{name}anchor": high_side, f"{name}shift": -7}
+        else:
+            label |= {f"{name}anchor": low_side, f"{name}shift": 7}
     return label

@@ -12,6 +12,8 @@ MOST_POINTS = 1500
 """Along a sequence. A longer one is drawn as the means of equal stretches."""
 MOST_ROWS = 16
 
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star")
+
 
 def posterior(found: Decoding, record: int = 0, span: tuple[int, int] | None = None) -> Figure:
     """The chances of the regimes along one record, from 0, or along a `span` of its positions.
@@ -129,4 +131,4 @@ def _colour(j: int) -> str:
 
 
 def _marker(j: int) -> Spec:
-    return {"color": _colour(j), "size": 8, "symbol": [0, 1, 2, 5, 6, 17][j % 6]}
+    return {"color": _colour(j), "size": 8, "symbol": _SYMBOLS[j % len(_SYMBOLS)]}

@@ -40,7 +40,9 @@ def size_of(words: str, font: float, padding: float = 1) -> complex:
     def ems(letter: str) -> float:
         if letter in "mwMW%@…" or unicodedata.east_asian_width(letter) in "WF":
             return 1
-        return 0.3 if letter in "ijl.,:' " else 0.75 if letter.isupper() else 0.6
+        if letter in "ijl.,:' ":
+            return 0.3
+        return 0.75 if letter.isupper() else 0.6
 
     lines = words.split("\n")
     width = round(font * max(sum(map(ems, line)) for line in lines), 6)

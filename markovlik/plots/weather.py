@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from markovlik.plots import style
@@ -54,7 +55,7 @@ def narrowing(
 ) -> Figure:
     """The likelihood over its maximum, shaded across the interval, with the true value marked."""
     inside = relative.loc[interval[0] : interval[1]]
-    shade = style.band(inside.index, 0 * inside, inside, style.COLOURS["ML"])
+    shade = style.band(inside.index, np.zeros(len(inside)), inside, style.COLOURS["ML"])
     label = {"x": truth, "y": 1, "yref": "y domain", "yanchor": "bottom"}
     return style.figure(
         [shade, _curve(relative)],

@@ -77,7 +77,11 @@ def percent(part: float) -> str:
     >>> percent(0.38), percent(0.001), percent(0.999)
     ('38%', 'under 1%', 'over 99%')
     """
-    return "under 1%" if 0 < part < 0.01 else "over 99%" if 0.99 < part < 1 else f"{part:.0%}"
+    if 0 < part < 0.01:
+        return "under 1%"
+    if 0.99 < part < 1:
+        return "over 99%"
+    return f"{part:.0%}"
 
 
 def _centred(x: Array) -> Array:

@@ -42,6 +42,12 @@ class Design:
         return np.repeat(np.arange(-1, len(self.terms)), widths)[self.kept]
 
     @cached_property
+    def within_term(self) -> Array:
+        """The number of each column among those of its term."""
+        widths = [1, *(len(term.labels) for term in self.terms)]
+        return np.concatenate([np.arange(width) for width in widths])[self.kept]
+
+    @cached_property
     def shown(self) -> Array:
         """The matrix that turns the columns' coefficients into effects in the users' units."""
         a, b = np.array([*(term.scale for term in self.terms), (1.0, 1.0)])[self.owner].T

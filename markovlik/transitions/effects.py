@@ -48,7 +48,7 @@ class Effects:
         shared = design.marks([term.name in frame.shared for term in design.terms])
         shared &= frame.specification.order > 0
         leaving = design.marks([isinstance(term, Duration) for term in design.terms])
-        unknown = leaving & np.array([label.startswith("unknown") for label in design.labels])
+        unknown = leaving & (design.within_term == Duration.UNKNOWN_AGE)
         shared &= ~unknown  # a first spell's odds differ from a later one's by state
         a, b = source[:, None], target[:, None]
         has = np.where(shared, b != self.commonest, b != references[a])

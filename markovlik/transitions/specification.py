@@ -112,7 +112,9 @@ def interactions(terms: list[Term], products: list[tuple[str, ...]]) -> list[Int
 
 
 def _names(what: str, given: object) -> tuple[str, ...]:
-    names = [] if given is None else [given] if isinstance(given, str) else given
+    if given is None:
+        return ()
+    names = [given] if isinstance(given, str) else given
     if not isinstance(names, Iterable):
         raise MarkovlikError(f"{what} must be names of columns, not {given!r:.60}.")
     return tuple(str(name) for name in names)

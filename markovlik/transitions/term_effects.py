@@ -54,15 +54,13 @@ class TermEffects:
 
     def values_at(self, values: Mapping[str, object]) -> dict[str, Array]:
         """Each variable's value as a number: the one given, or its usual one."""
-        found, variables, times = (
-            dict(self.design.usual),
-            self.design.variables,
-            self.frame.data.times,
-        )
+        found = dict(self.design.usual)
+        variables, times = self.design.variables, self.frame.data.times
         timed = [term for term in variables.values() if isinstance(term, Season | Trend)]
         clocks = {"time", "date", times and times.name} - set(variables)
         for name, value in values.items():
-            for term in timed if timed and name in clocks else [self.variable(name)]:
+            terms = timed if timed and name in clocks else [self.variable(name)]
+            for term in terms:
                 found[term.name] = np.array([term.read(value)])
         return found
 

@@ -286,6 +286,8 @@ class Duration(Term):
     The value 0 is a run's first spell. Its age is not known, so it has odds of its own.
     """
 
+    UNKNOWN_AGE = 1
+    """Which of its two columns marks a first spell."""
     scale = 0.0, 1.0
 
     @property

@@ -53,7 +53,12 @@ class LongRun:
         for states in members:
             closed = any(states is other for other in self.closed)
             certain = closed or ends[states[0], :-_EXTRA].any()
-            kind = "closed" if closed else "transient" if certain else "undetermined"
+            if closed:
+                kind = "closed"
+            elif certain:
+                kind = "transient"
+            else:
+                kind = "undetermined"
             period = _period(self.known[np.ix_(states, states)]) if certain else 0
             rows.append(([self.states[i] for i in states], kind, period or None))
         table = pd.DataFrame(rows, columns=["states", "kind", "period"])
@@ -139,7 +144,7 @@ class LongRun:
                 "unknown. If it cannot be left, declare it absorbing in mk.fitted_chain."
             )
         P = np.where(self.blank[:, None], np.eye(k), self.P)
-        return Paths(P, 1.0 * (np.arange(k) == first), np.arange(k), rng)
+        return Paths(P, (np.arange(k) == first).astype(float), np.arange(k), rng)
 
     def place(self, state: object) -> int:
         [label] = as_labels([state])
@@ -241,8 +246,10 @@ def _passages(rows: Array) -> Array:
     """The extra columns, summed from each state until each is first reached: (n, n, 3)."""
     n = len(rows)
     totals = np.zeros((n, n, _EXTRA))
+    if n <= 1:
+        return totals
     halves = np.array_split(np.arange(n), 2)
-    for gone, kept in (halves, halves[::-1]) if n > 1 else ():
+    for gone, kept in (halves, halves[::-1]):
         ordered = rows[:, np.r_[gone, kept, n : n + _EXTRA]]
         exits = _exits(ordered[gone])
         within = _passages(ordered[kept, len(gone) :] + ordered[kept, : len(gone)] @ exits)

@@ -139,12 +139,12 @@ def find_header(grid: Array) -> tuple[int, bool]:
     if not len(used):
         return int((grid != "").any(axis=1).argmax()), False
     usual = np.median(filled[used[len(used) // 2 :]])
-    rows = [int(row) for row in used[:TOP] if not sample[row, 0].startswith("sep=")] or [
-        int(used[0])
-    ]
+    with_corner = filled + (sample[:, 0] == "")  # a header may leave its first cell empty
+    rows = [int(row) for row in used[:TOP] if not sample[row, 0].startswith("sep=")]
+    rows = rows or [int(used[0])]
     for row in reversed(rows[1:]):  # export details end with an empty row
         above, below = sample[:row], sample[row + 1 :]
-        if not filled[row - 1] and filled[row] >= usual - (sample[row, 0] == "") and len(below) > 1:
+        if not filled[row - 1] and with_corner[row] >= usual and len(below) > 1:
             shared = {cell for cell in above.flat if cell and not numeric(cell)} & set(below.flat)
             few = (filled[:row] >= usual).sum() <= min(10, len(below))  # more would be data
             if few and not shared and _is_header(sample[row], below):
@@ -156,7 +156,7 @@ def find_header(grid: Array) -> tuple[int, bool]:
             headers.append(row)
         elif filled[row] >= usual:
             break
-    if headers := [row for row in headers if filled[row] + (not sample[row, 0]) >= min(2, usual)]:
+    if headers := [row for row in headers if with_corner[row] >= min(2, usual)]:
         return max(headers, key=lambda row: _merit(sample[row])), True
     titles = (row for row in rows if filled[row] > 1 or usual < 2 or _recurs(sample, row))
     return next(titles, rows[0]), False

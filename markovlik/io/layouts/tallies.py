@@ -55,8 +55,12 @@ def read_matrix(table: TextTable, options: Options) -> Data:
                 f"{table.name} has {several(len(frame), 'row')} and {len(frame.columns)} columns "
                 "of counts. Name the states alike in the first row and the first column."
             )
-        numbered = [str(i + 1) for i in range(len(frame))]
-        names = list(frame.index if side else frame.columns if table.header_line else numbered)
+        if side:
+            names = list(frame.index)
+        elif table.header_line:
+            names = list(frame.columns)
+        else:
+            names = [str(i + 1) for i in range(len(frame))]
         frame = frame.set_axis(names).set_axis(names, axis=1)
         notes.append(f"Took both the rows and the columns to be {listed(names)}, in that order.")
     spelled = {name.casefold(): name for name in frame.index.difference(frame.columns)}
@@ -80,7 +84,9 @@ def _without_totals(
     """A matrix without its margins. A sum that is not named as one raises a question."""
     if totals not in (None, RESCALE, *TOTALS):
         raise ChoiceError(f"totals cannot be {totals!r}.", "totals", TOTALS)
-    for kind in ("column", "row") if totals != "keep" else ():
+    if totals == "keep":
+        return frame
+    for kind in ("column", "row"):
         for at in (-1, 0):
             name, line = str(frame.columns[at]), frame.iloc[:, at]
             rest = frame.drop(columns=frame.columns[at])

@@ -142,9 +142,9 @@ def grow(levels: list[Level], price: Array | None = None) -> Tree:
     under = [longer.under(shorter) for shorter, longer in pairwise(levels)]
     kept = [np.ones(len(level.contexts), bool) for level in levels]
     if price is not None and len(levels) > 2:
-        worth = _as_rows(levels[-1], price)
+        penalised = _as_rows(levels[-1], price)
         for j in range(len(levels) - 1, 1, -1):
-            kept[j], worth = _choose(levels[j], levels[j - 1], *under[j - 1], worth, price)
+            kept[j], penalised = _choose(levels[j], levels[j - 1], *under[j - 1], penalised, price)
     for j, (_, parent) in enumerate(under, 1):
         kept[j] &= kept[j - 1][parent]
 
@@ -176,18 +176,18 @@ def _price(level: Level, price: Array) -> Array:
 
 
 def _as_rows(level: Level, price: Array) -> Array:
-    """What each context is worth as one row: its log-likelihood, less the price."""
+    """Each context's penalised log-likelihood as one row: less the price of that row."""
     loglik = np.bincount(level.of_word, level.words.counts * np.log(level.probability))
     return loglik - _price(level, price)
 
 
 def _choose(
-    children: Level, parents: Level, word: Array, parent: Array, worth: Array, price: Array
+    children: Level, parents: Level, word: Array, parent: Array, penalised: Array, price: Array
 ) -> tuple[Array, Array]:
-    """Which children to keep, and what each parent is then worth."""
+    """Which children to keep, and each parent's penalised log-likelihood with them."""
     n, totals, count = children.words.counts, children.totals, len(parents.contexts)
     merged = np.bincount(children.of_word, n * np.log(parents.probability[word]))
-    order = np.lexsort((merged - worth, parent))
+    order = np.lexsort((merged - penalised, parent))
     place = np.empty(len(order), np.intp)
     place[order] = np.arange(len(order))
 
@@ -200,7 +200,7 @@ def _choose(
     last = np.append(family[1:] != family[:-1], True)
     rest = np.where(last, 0, from_here - adds - _price(parents, price)[family])
     # Keep each child with those ranked before it. Steps too early for any child stay pooled.
-    gain = _running((worth - merged)[order], family) + rest + _price(parents, price)[family]
+    gain = _running((penalised - merged)[order], family) + rest + _price(parents, price)[family]
     gain -= _running(merged[order][::-1], family[::-1])[::-1] - merged[order]
     # An only child costs no more than its parent, so it must gain what a row would cost.
     best = 1e-6 + np.where(np.bincount(parent, minlength=count) > 1, 0, _price(parents, price))

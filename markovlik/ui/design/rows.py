@@ -67,13 +67,10 @@ def settings(rows: Sequence[str], weights: Sequence[float] = ()) -> dict[str, ob
 
 def settings_of(method: Method) -> dict[str, object]:
     """The same from a method, whose largest weight becomes 1."""
-    rows = [
-        "".join(
-            "x" if site in one.predicted else "o" if site in one.given else "."
-            for site in range(one.width)
-        )
-        for one, _ in method.terms
-    ]
+    rows = []
+    for one, _ in method.terms:
+        marks = dict.fromkeys(one.given, "o") | dict.fromkeys(one.predicted, "x")
+        rows.append("".join(marks.get(site, ".") for site in range(one.width)))
     return settings(rows, [weight / method.scale for _, weight in method.terms])
 
 

@@ -33,10 +33,11 @@ def strip(
     """A simulated run of two symbols, each of which is the reading of one hidden state."""
     true = simulate(model, view.theta, steps, rng=seed, hidden=True)[0] == "2"
     recorded = simulate(model, view.theta, steps, rng=seed)[0] == model.states[1]
-    table = pd.DataFrame({"step": range(1, steps + 1), "true": true * 1, "recorded": recorded * 1})
+    true, recorded = true.astype(int), recorded.astype(int)
+    table = pd.DataFrame({"step": range(1, steps + 1), "true": true, "recorded": recorded})
     wrong = (true != recorded).sum()
     alt = f"{steps} simulated states, true and as recorded. {wrong} are misread."
-    live.plot(plots.strip(true * 1, recorded * 1, model.states), key=key, alt=alt, table=table)
+    live.plot(plots.strip(true, recorded, model.states), key=key, alt=alt, table=table)
 
 
 def path(model: HiddenModel, view: View) -> None:

@@ -20,7 +20,8 @@ def _sticky() -> Onward:
     settings |= {"range.alpha": (0.0, 0.55), "range.beta": (0.0, 0.55)}
     view = views.two_state().view(**settings)
     here, surface = view.compare(), view.plane().shared()
-    kit.say(said := here.sentence(view.estimated), "answer")
+    said = here.sentence(view.estimated)
+    kit.say(said, "answer")
     live.plot(
         view.contours(surface, here, height=HEIGHT),
         key="sticky",
@@ -34,7 +35,8 @@ def _walk(key: str, k: int, settings: dict[str, object]) -> Onward:
     view = views.walk(views.built("reflecting_walk", k=k)).view(**settings)
     here = view.compare()
     surface = view.line().shared()
-    kit.say(said := here.sentence(), "answer")
+    said = here.sentence()
+    kit.say(said, "answer")
     live.plot(
         view.curves(surface, here, height=HEIGHT),
         key=key,

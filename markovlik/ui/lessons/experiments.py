@@ -75,7 +75,8 @@ def _trust() -> Onward:
     epsilon = kit.choice("How wrong, ε", steps, key="epsilon", kind="slider", help=_EPSILON)
     with kit.progress("Simulating and fitting"), _ONCE:
         result = wrong_study(epsilon)
-    kit.say(said := result.answer("gamma"), "answer")
+    said = result.answer("gamma")
+    kit.say(said, "answer")
     figure = study.coverage(result, "gamma")
     figure = style.amend(figure, height=HEIGHT - 50, yaxis={"range": [0.78, 1], "dtick": 0.05})
     live.plot(figure, key="trust", alt=said, table=result.rows("gamma"))
@@ -95,7 +96,8 @@ def _precision() -> Onward:
     n = kit.choice("Length n", lengths, 1000, key="steps", kind="slider", help=about)
     here = mk.compare_methods(built("two_state"), list(STICKY.values()), n)
     reach = ", ".join(f"± {here.half_width(method)[0]:.4f} for {method}" for method in METHODS)
-    kit.say(said := f"The 95% interval for α is {reach}.", "answer")
+    said = f"The 95% interval for α is {reach}."
+    kit.say(said, "answer")
     figure = style.amend(regions.intervals(here, "alpha"), xaxis={"range": [0.018, 0.082]})
     live.plot(figure, key="precision", alt=said, table=here.table(["alpha"]))
     python = [f"print(mk.compare_methods(mk.models.two_state(), {list(STICKY.values())}, {n}))"]
@@ -108,7 +110,8 @@ def _short() -> Onward:
     n = kit.choice("Length n", lengths, 5000, key="n", kind="slider", help=about)
     with kit.progress("Simulating and fitting"), _ONCE:
         result = short_study(n)
-    kit.say(said := result.answer("alpha"), "answer")
+    said = result.answer("alpha")
+    kit.say(said, "answer")
     alt = f"Histograms of {REPLICATES:,} simulated estimates of α by each method. {said}"
     live.plot(study.histograms(result, "alpha"), key="short", alt=alt, table=result.rows("alpha"))
     call = f"mk.study(mk.models.two_state(), {list(STICKY.values())}, {n}, {REPLICATES}, rng=1)"

@@ -17,7 +17,8 @@ def _strip(width: int, most: int) -> BlockTradeoff:
 
 def _show(key: str, width: int, columns: int, most: int) -> Onward:
     result = _strip(width, most)
-    kit.say(said := result.sentence(columns), "answer")
+    said = result.sentence(columns)
+    kit.say(said, "answer")
     figure = efficiency_against_cost(result, chosen=columns, height=HEIGHT)
     live.plot(figure, key=key, alt=f"Efficiency against cost. {said}", table=result.table)
     settings = {"width": width, "columns": columns}

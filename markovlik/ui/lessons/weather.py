@@ -64,7 +64,8 @@ def _guess() -> Onward:
     curve = mk.teaching.leaving(data, "sun", np.linspace(0, 1, 101))["likelihood"]
     value = mk.teaching.leaving(data, "sun", guess)["likelihood"].item()
     shown = np.format_float_positional(value, precision=3, fractional=False)
-    kit.say(said := f"The likelihood is {guess:.2f}² × {1 - guess:.2f}⁶ = {shown}.", "answer")
+    said = f"The likelihood is {guess:.2f}² × {1 - guess:.2f}⁶ = {shown}."
+    kit.say(said, "answer")
     days = _fortnight()
     live.plot(
         plots.factors(days, curve, guess, value, HEIGHT),

@@ -93,7 +93,8 @@ def tradeoff() -> None:
         with answer:
             job = partial(lattice.tradeoff, theta, width)
             result = kit.compute("Working out the strip", "strip", (theta, width), job)
-            kit.say(said := f"{result.sentence(columns, name)} {result.advice(name)}", "answer")
+            said = f"{result.sentence(columns, name)} {result.advice(name)}"
+            kit.say(said, "answer")
         drawn = min(width, MAX_PAGE_CONTOUR_WIDTH)
         values, narrower = _plane(drawn, columns), f" at width {drawn}" if drawn < width else ""
         here = lattice.efficiency([theta], drawn, columns)[0, i]

@@ -55,7 +55,8 @@ def other_rules(result: OrderSelection) -> Shown:
         "rougher rule that fails on sparse counts.",
         "note",
     )
-    kit.show(sections := [result.comparison_section(), result.criteria_section()])
+    sections = [result.comparison_section(), result.criteria_section()]
+    kit.show(sections)
     return Shown(sections, code=["print(result.comparison, result.criteria)"])
 
 

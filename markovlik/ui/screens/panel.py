@@ -95,7 +95,8 @@ def over_time(fit: PanelFit) -> Shown:
     alt = f"The probability of each state against time, starting in {start}, with 95% bands."
     live.plot(figure, key="panel_probabilities", alt=alt, table=lambda: curves.xs(start, level=1))
     spent = replace(fit.time_in_states(t, at, time=time), key="Time in states within t")
-    kit.show(found := [fit.probabilities(t, at, time=time), spent])
+    found = [fit.probabilities(t, at, time=time), spent]
+    kit.show(found)
     given = ", ".join([f"{t:.9g}", *_arguments(at, time)])
     code = [f"print(fit.{method}({given}))" for method in ("probabilities", "time_in_states")]
     return Shown(list(found), {f"P(t) from {start}": figure}, code)

@@ -102,6 +102,7 @@ def _terms(fit: TransitionFit) -> Shown:
             kit.show(fit.differences(name))
     with st.expander("The matrix at chosen values"), kit.guard():
         values = values_of(effects.design.variables.values(), "at")
-        kit.show(table := fit.matrix_table(values))
+        table = fit.matrix_table(values)
+        kit.show(table)
         shown += Shown([table], code=[f"print(fit.matrix_table({values!r}))"])
     return shown
