@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -79,8 +80,6 @@ def test_panel_matches_msm():
         (["fit", "-", "--model", "k80"], b"xyxxy", "has the states"),
         (["fit", "-", "--ql-order", 1], b"xyxxy", "at least 2"),
         (["fit", "-", "--report", "absent/report.html"], b"xyxxy", "Cannot write"),
-        (["fit", INPUTS / "long_unsorted.csv", "--state", "z"], b"", "Set --state to one of"),
-        (["fit", INPUTS / "panel_iso_dates.csv"], b"", "markovlik panel"),
         (["panel", INPUTS / "panel_duplicate_time.csv"], b"", "s2"),
     ],
 )
@@ -88,6 +87,36 @@ def test_bad_input_gives_one_message_and_fails(arguments, content, said):
     result = run(*arguments, input=content)
     assert (result.exit_code, result.stdout) == (1, "")
     assert said in result.stderr and result.stderr.count("\n") == 1
+
+
+EVENTS = "id,ill_day,ill,dead_day,dead\n" + "".join(
+    f"{i},{i + 1},{i % 2},{2 * i + 5},{int(i % 3 > 0)}\n" for i in range(30)
+)
+WEATHER = "state\n" + "sun\nrain\nrain\nsun\nsun\n" * 20
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "first"),
+    [
+        (["order", "-"], WEATHER + "rainn\nsun\n", "--merge rain rainn"),
+        (["order", "-"], "state\n" + "1\n2\n2\n3\n1\n-99\n3\n" * 20, "--missing "),
+        (["order", "-", "--state", "z"], WEATHER, "--state state"),
+        (["panel", "-", "--exact-times=True"], EVENTS, "--events 'ill_day: ill,dead_day: dead'"),
+    ],
+    ids=["merge", "missing", "state", "events"],
+)
+def test_the_first_answer_to_a_question_can_be_pasted(arguments, content, first):
+    result = run(*arguments, input=content)
+    assert (result.exit_code, result.stdout) == (1, "")
+    line = result.stderr.splitlines()[2].strip().split("  (")[0]
+    assert line.startswith(first)
+    kept = [x for x in arguments if x not in ("--state", "z")]
+    assert run(*kept, *shlex.split(line), input=content).exit_code == 0
+
+
+def test_uneven_times_lead_to_the_panel_command():
+    lines = run("fit", INPUTS / "panel_iso_dates.csv").stderr.splitlines()
+    assert lines[1].startswith("Run `markovlik panel FILE`") and "--step event" in lines[3]
 
 
 def test_a_subcommand_loads_neither_streamlit_nor_plotly():

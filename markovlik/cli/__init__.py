@@ -6,12 +6,9 @@ from typing import Any
 import click
 
 from markovlik.cli import exercises, explain, fit, lattice, order, panel
+from markovlik.cli.questions import asked
 from markovlik.errors import MarkovlikError
 from markovlik.io import ChoiceError
-
-
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
 
 
 class _Commands(click.Group):
@@ -25,7 +22,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ChoiceError as error:
-            message = error.sentence(_flag, "run `markovlik panel FILE`")
+            message = asked(error)
         except MarkovlikError as error:
             message = str(error)
         raise click.ClickException(message)
@@ -44,7 +41,7 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def main() -> None:
-    """ML, PL and QL for Markov chains.
+    """Composite likelihood for Markov chains: ML, PL, QL and methods of your own.
 
     With no command, open the dashboard. Flags such as --server.port 8080 go to Streamlit.
     """

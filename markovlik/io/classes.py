@@ -99,23 +99,37 @@ def refuse_measurements(
     """Ask for classes where the values are measurements."""
     if not are_measurements(distinct, whole):
         return
-    codes = codes[:: 1 + len(codes) // 10_000]
-    numbers = parse(np.asarray(distinct, object)[codes[codes >= 0]])
-    numbers = numbers[np.isfinite(numbers)]
-    numbers = numbers[~np.isin(numbers, sentinels(numbers))]
-    offers = (
-        {"0": "zero, and above zero"} if np.mean(numbers == 0) > 0.1 and numbers.min() == 0 else {}
-    )
-    for shares, meaning in (([1 / 2], "at the median"), ([1 / 3, 2 / 3], "into thirds")):
-        cuts = dict.fromkeys(
-            f"{float(f'{x:.4g}'):.12g}" for x in np.quantile(numbers, shares, method="lower")
-        )
-        if len(cuts) == len(shares):
-            offers.setdefault(", ".join(cuts), meaning)
+    values = parse(np.asarray(distinct, object))
+    values = np.where(np.isin(values, sentinels(values)), np.nan, values)
+    known = np.unique(values[np.isfinite(values)])
+    numbers = values[codes[codes >= 0]]
     raise ChoiceError(
-        f"{where} has {len(distinct):,} different numbers, from {numbers.min():.4g} to "
-        f"{numbers.max():.4g}, which look like measurements and not states. Where should they "
+        f"{where} has {len(known):,} different numbers, from {known[0]:.4g} to "
+        f"{known[-1]:.4g}, which look like measurements and not states. Where should they "
         "be cut into classes? Any rising numbers will do.",
         "cut",
-        offers | {NONE: "keep each number as a state"},
+        _usual_cuts(numbers[np.isfinite(numbers)]) | {NONE: "keep each number as a state"},
     )
+
+
+def _usual_cuts(numbers: Array) -> dict[str, str]:
+    """Cuts to offer, with what each does. Many zeros, as dry days are, get a class of their own.
+
+    >>> _usual_cuts(np.array([0, 0, 0, 0, 1, 2, 3, 4.0]))
+    {'0': 'zero, and above zero', '0, 2': 'zero, and the rest cut at their median'}
+    """
+
+    def quantile(values: Array, share: float) -> str:
+        rounded = float(f"{np.quantile(values, share, method='lower'):.4g}")
+        return f"{rounded:.12g}"
+
+    if numbers.min() == 0 and np.mean(numbers == 0) > 0.1:
+        middle = quantile(numbers[numbers > 0], 1 / 2)
+        return {
+            "0": "zero, and above zero",
+            f"0, {middle}": "zero, and the rest cut at their median",
+        }
+    offers = {quantile(numbers, 1 / 2): "at the median"}
+    if (low := quantile(numbers, 1 / 3)) != (high := quantile(numbers, 2 / 3)):
+        offers[f"{low}, {high}"] = "into thirds"
+    return offers

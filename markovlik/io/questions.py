@@ -77,26 +77,30 @@ class ChoiceError(DataError):
         ]
         self.choices = [x.options[option] for x in self.answers if option in x.options]
 
-    def sentence(self, name: Callable[[str], str] = str, panel: str = "use mk.read_panel") -> str:
-        """The question and its answers, given an interface's names for options and for panels."""
-        shown = self.answers
-        if len(shown) > SPELLED_OUT:
-            shown = [*shown[: SPELLED_OUT - 1], shown[-1]]  # the last is often "(none)"
+    @property
+    def shown(self) -> list[Answer]:
+        """The answers that a message spells out. The last is kept, since it is often "(none)"."""
+        if len(self.answers) <= SPELLED_OUT:
+            return self.answers
+        return [*self.answers[: SPELLED_OUT - 1], self.answers[-1]]
+
+    def __str__(self) -> str:
+        shown = self.shown
         rest = len(self.answers) - len(shown)
         more = f" and {rest:,} more" if rest else ""
         abouts = [f" ({x.about})" if x.about else "" for x in shown]
         if all(x.options == {self.option: x.value} for x in shown):
             offers = ", ".join(f"'{x.value}'{y}" for x, y in zip(shown, abouts, strict=True))
-            return f"{self.question} Set {name(self.option)} to one of {offers}{more}."
+            return f"{self.question} Set {self.option} to one of {offers}{more}."
         settings = (
-            " and ".join(f"{name(k)} to {_quoted(v)}" for k, v in x.options.items()) for x in shown
+            " and ".join(f"{k} to {_quoted(v)}" for k, v in x.options.items()) for x in shown
         )
-        actions = [panel if x.panel else f"set {y}" for x, y in zip(shown, settings, strict=True)]
+        actions = [
+            "use mk.read_panel" if x.panel else f"set {y}"
+            for x, y in zip(shown, settings, strict=True)
+        ]
         offers = "; or ".join(x + y for x, y in zip(actions, abouts, strict=True))
         return f"{self.question} You can {offers}{more}."
-
-    def __str__(self) -> str:
-        return self.sentence()
 
 
 def _quoted(value: Any) -> str:

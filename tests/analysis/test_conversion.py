@@ -60,6 +60,6 @@ def test_records_that_may_go_on_give_no_rate():
 def test_the_command_asks_first(tmp_path):
     LOG.to_csv(file := tmp_path / "log.csv", index=False)
     command = ["fit", str(file), "--step", "event"]
-    assert "--until to 'purchase' and --end to 'left'" in CliRunner().invoke(main, command).output
+    assert "--until purchase --end left" in CliRunner().invoke(main, command).output
     answered = CliRunner().invoke(main, [*command, "--until", "purchase", "--end", "left"])
     assert "Of 600 records" in answered.output

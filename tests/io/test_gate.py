@@ -110,6 +110,15 @@ def test_times_and_flags_become_moves():
     assert mk.read(file, events=events, step="event").n_pairs == 4
 
 
+def test_the_question_about_measurements_gives_their_true_range_and_honest_cuts():
+    rain = np.where(np.arange(30_001) % 5 < 3, 0, np.arange(30_001) % 100 / 10 + 0.1).round(1)
+    rain[[1, 2, 3]] = 142, np.nan, -99
+    with pytest.raises(mk.ChoiceError) as question:
+        mk.read(csv(pd.DataFrame({"day": np.arange(len(rain)), "mm": rain})), state="mm")
+    assert "has 42 different numbers, from 0 to 142," in question.value.question
+    assert question.value.choices == ["0", "0, 5.4", "(none)"]
+
+
 def test_public_tables_after_their_first_answers():
     rain, asked = answered(public("fort_collins.csv"))
     wet = pd.read_csv(public("fort_collins.csv"))["Prec"] > 0

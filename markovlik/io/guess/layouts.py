@@ -58,7 +58,10 @@ def detect(table: TextTable, options: Options) -> str:
         axes = [x for x in table.columns if x.lower() in ("row", "col", "column")]
         if len(axes) == 2 and options.subject is None and options.time is None:
             along = [answer("subject", a, f"along each {a}", time=b) for a, b in permutations(axes)]
-            question = f"{table.name} is a grid, for mk.read_grid. Which way should a chain run?"
+            question = (
+                f"{table.name} is a grid. The page Lattices, `markovlik lattice` and mk.read_grid "
+                "take it as a whole. To read it as chains instead, which way should they run?"
+            )
             raise ChoiceError(question, "subject", along)
         if options.stop or options.duration or path_column(table, options.sep) or _has_copy(table):
             return "long"
