@@ -10,6 +10,7 @@ from markovlik.data import Data
 from markovlik.data.columns import YEAR
 from markovlik.data.counting import rank
 from markovlik.errors import DataError
+from markovlik.io.guess.headers import words
 from markovlik.limits import MAX_LEVELS
 from markovlik.prediction.steps import Steps
 from markovlik.transitions.terms import Category, Term
@@ -21,6 +22,10 @@ _FEWEST_STRETCHES = 4
 _DEEPEST, _RANGES, _PHASES = 8, 4, 12
 _USUAL_PERIODS = 7, 12, 24
 """In steps, for data without dates: days of the week, months and hours."""
+_CODON = 3
+"""The one period that is tried in DNA."""
+_FEW_IDS, _MOST_SCORES = 20, 200
+"""Numbers of different values. A few ids are groups, such as clinics, which may well differ."""
 MOST_BLANK = 0.3
 """The share of the steps that may lack the value of a column which is tried."""
 
@@ -60,7 +65,8 @@ def cycles_of(steps: Steps) -> list[Cycle]:
     step = times.step or (float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else np.inf)
     periods = {"season": YEAR, "weekly cycle": 7.0, "daily cycle": 1.0}
     if not times.dates:
-        own = [times.period] if times.period else [count * step for count in _USUAL_PERIODS]
+        counts = [_CODON] if _is_dna(steps.data) else _USUAL_PERIODS
+        own = [times.period] if times.period else [count * step for count in counts]
         own += [YEAR] if times.unit == "days" else []
         periods = {f"cycle of {period:.4g}": float(period) for period in own}
     span = np.ptp(times.values) + 2 * step
@@ -69,6 +75,10 @@ def cycles_of(steps: Steps) -> list[Cycle]:
         for name, period in periods.items()
         if span >= 1.99 * period and 3 * step <= period * 1.01
     ]
+
+
+def _is_dna(data: Data) -> bool:
+    return set(data.states) in (set("ACGT"), set("ACGU"))
 
 
 def phases(steps: Steps, cycle: Cycle) -> Array:
@@ -98,9 +108,43 @@ def columns_of(steps: Steps) -> CandidateColumns:
             found.unusable[name] = "it has one value in every step"
         elif isinstance(term, Category) and len(np.unique(known)) > MAX_LEVELS:
             found.unusable[name] = f"it has over {MAX_LEVELS} levels"
+        elif _is_identifier(name, known, len(data.starts)):
+            found.unusable[name] = "it looks like an identifier"
+        elif _repeats_the_state(term, steps):
+            found.unusable[name] = "it only repeats the present state"
+        elif _repeats_the_time(term, steps):
+            found.unusable[name] = "it only counts the steps, as the trend does"
         else:
             found.terms[name] = term
     return found
+
+
+def _is_identifier(name: str, known: Array, records: int) -> bool:
+    """Whether a column numbers its subjects or their households, so that its size is no cause.
+
+    "household_id" says so by its name. "idhous" begins as "ideology" does, so it must also have
+    more values than a score has, and at most one for each record.
+    """
+    if (known % 1).any():
+        return False
+    if {"id", "uid", "pid"} & set(words(name)):
+        return len(np.unique(known)) > _FEW_IDS
+    return name.lower().startswith("id") and _MOST_SCORES < len(np.unique(known)) <= records
+
+
+def _repeats_the_state(term: Term, steps: Steps) -> bool:
+    """Whether each state has one value, so that the rows of a chain already allow for it."""
+    value_of = np.zeros(steps.k)
+    value_of[steps.state] = term.values
+    return bool((value_of[steps.state] == term.values).all())
+
+
+def _repeats_the_time(term: Term, steps: Steps) -> bool:
+    """Whether the values are a straight line in the time, as the numbers of the rows are."""
+    times = times_of(steps)
+    if isinstance(term, Category) or not np.ptp(times):
+        return False
+    return bool(abs(np.corrcoef(times, term.values)[0, 1]) > 1 - 1e-12)
 
 
 def group_name(data: Data) -> str:

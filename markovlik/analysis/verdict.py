@@ -235,9 +235,10 @@ def _memory(data: Data, second: float) -> Finding:
 def _advice(fit: Fit, against: list[str]) -> str:
     if "form" in against:
         return "The estimates describe this model's closest chain, which differs by method."
-    still = "ML still gives the average chance of each step"
-    if "memory" in against:
-        still += ", which PL need not"
+    still = "ML still estimates the average chance of each step"
+    said = f"{still}, so quote ML with its interval."
     if np.isnan(fit.robust_se).all():
-        return f"{still}; its SEs may be wrong."
-    return f"{still}: quote ML with its interval."
+        said = f"{still}, but its standard errors may be wrong."
+    if "memory" in against:
+        said += " With a longer memory, PL can be biased for those chances."
+    return said

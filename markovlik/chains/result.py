@@ -155,8 +155,9 @@ class Fit(SequenceFit, LikelihoodFit):
             return ""
         names = [self.data.names[i] for i in self.data.store.dominant]
         which = "that record" if len(names) == 1 else "those records"
+        share = "All" if len(names) == len(self.data.starts) else "Nearly all"
         return (
-            f"Nearly all the steps are in {listed(names)}, so the intervals describe {which} "
+            f"{share} the steps are in {listed(names)}, so the intervals describe {which} "
             "alone, and not others of the same kind."
         )
 

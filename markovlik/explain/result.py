@@ -27,6 +27,12 @@ CLOSE = 6
 """A gap in BIC below which the data do not clearly prefer one model: odds of about 20 to 1."""
 _MOST_POLISHED = 150
 """Parameters. A larger model that lost is ranked where EM left it, a little short of its top."""
+_SETTINGS = {
+    r"shared\)": "A shared term has the same effect whatever the present state.",
+    r"\(as codes": "A column taken as codes has an effect for each of its values.",
+    "of order 0": "In a model of order 0, the next state does not depend on the present one.",
+    "merged contexts": "With merged contexts, histories that predict alike share their chances.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -258,13 +264,18 @@ class Explanation(Result):
     @property
     def headline(self) -> str:
         if self.found:
-            nouns = [" or ".join([x.noun, *self._tied_with(x)]) for x in self.found]
-            tie = " It is a tie." if any(map(self._tied_with, self.found)) else ""
-            return f"These data are best explained by {joined(nouns)}.{tie}"
+            nouns = [
+                "".join([x.noun, *(f" (or equally by {other})" for other in self._tied_with(x))])
+                for x in self.found
+            ]
+            return f"These data are best explained by {joined(nouns)}."
         plain = "one first-order chain" if self.recipe.base else "independent symbols"
         close = [x for x in self._alone.values() if x.recipe.causes and not x.failure]
         if nouns := [x.recipe.causes[0].noun for x in close if x.bic < self.final.bic]:
-            return f"It is a tie between {plain} and {joined(nouns, 'or')}, so the simpler stands."
+            return (
+                f"It is a tie between {plain} and {joined(nouns, 'or')}, so the simpler model is "
+                "chosen."
+            )
         return f"No cause explains these data better than {plain}."
 
     @property
@@ -274,21 +285,24 @@ class Explanation(Result):
         if self.found:
             plain = self._plain
             gain = self._share(plain.held_out_loss - self.final.held_out_loss)
-            beside = "one chain" if plain.recipe.base else "independence"
+            beside = "one first-order chain" if plain.recipe.base else "independence"
             parts.append(
-                f"Beside {beside}, that lowers the log loss of predicting new steps by about "
-                f"{percent(gain)}, and BIC by {plain.bic - self.final.bic:,.0f}."
+                f"Compared with {beside}, this model lowers the log loss of predicting new steps "
+                f"by about {percent(gain)}, and BIC by {plain.bic - self.final.bic:,.0f}."
             )
         for cause, instead, _ in self.rivals:
             other = joined(x.noun for x in instead)
-            parts.append(f"The data cannot tell {cause.noun} from {other}, which predicts as well.")
+            parts.append(
+                f"A model with {other} in place of {cause.noun} fits about as well, so the data "
+                "cannot tell which is right."
+            )
         left = self.remainder
         if left.failed:
-            parts.append(f"Something is still left. {left.reasons}")
+            parts.append(f"The chosen model does not explain everything. {left.reasons}")
         elif left.grade == "holds":
-            parts.append("That model passes its checks.")
+            parts.append("The chosen model passes its checks.")
         else:
-            parts.append("The data are too few to check that model.")
+            parts.append("The data are too few to check the chosen model.")
         return " ".join(parts)
 
     @property
@@ -303,19 +317,26 @@ class Explanation(Result):
             "Each cause is added to those above it. Its gain in % is the fall in the log loss of "
             "predicting new steps."
         )
-        return Section("The way", text, self.way)
+        return Section("Causes added", text, self.way, _key_to(self.way))
 
     def ranking_section(self) -> Section:
-        notes = [f"Not ranked, {cause}: {why}" for cause, why in self.skipped.items()]
-        notes += [f"{name}: {x.failure}" for name, x in self._alone.items() if x.failure]
+        notes = _key_to(self.table)
+        notes += [
+            f"The cause '{cause}' is not ranked. {why}" for cause, why in self.skipped.items()
+        ]
+        notes += [
+            f"The cause '{name}' cannot be chosen. {x.failure}"
+            for name, x in self._alone.items()
+            if x.failure
+        ]
         text = (
             f"Every model scores the same {self.data.n_pairs:,} steps. The lowest BIC is best, but "
-            f"a cause must gain {TIE:g}."
+            f"a cause is added only if it lowers BIC by {TIE:g} or more."
         )
         return Section("Causes ranked", text, self.table, notes)
 
     def columns_section(self) -> Section:
-        text = "What each column gains in BIC. A gain below 0 is a loss."
+        text = "How much each column lowers BIC. A gain below 0 means that it raises BIC."
         return Section("Columns", text, self.columns)
 
     def brief(self) -> list[Section]:
@@ -388,3 +409,8 @@ class Explanation(Result):
     def _tied_with(self, cause: Cause) -> list[str]:
         rivals = [instead for own, instead, gap in self.rivals if own == cause and gap < TIE]
         return [" with ".join(x.noun for x in instead) for instead in rivals]
+
+
+def _key_to(table: pd.DataFrame) -> list[str]:
+    """The meaning of each word for a setting that the table's models use."""
+    return [note for word, note in _SETTINGS.items() if table["model"].str.contains(word).any()]

@@ -15,6 +15,7 @@ import markovlik as mk
 from markovlik.cli import main
 from markovlik.errors import DataError, ModelError
 from markovlik.explain.causes import KINDS
+from markovlik.explain.offers import Offers
 
 SEATTLE = str(ROOT / "markovlik" / "examples" / "seattle_weather.csv")
 PAIRS = [
@@ -110,7 +111,37 @@ def test_causes_that_predict_alike_are_a_tie():
         mk.read(pd.DataFrame({"state": state, "mg": dose, "g": dose / 1000}), state="state")
     )
     assert found.best == "tie" and found.causes == ["covariates"]
-    assert "It is a tie" in found.headline and "cannot tell" in found.reasons
+    assert "(or equally by the column" in found.headline and "cannot tell" in found.reasons
+
+
+def test_identifiers_and_copies_of_the_state_or_the_time_are_no_causes():
+    rng = np.random.default_rng(1)
+    who, wave = np.divmod(np.arange(3000), 10)
+    state = (rng.random(3000) < expit(who / 100 - 1.5)) * 1  # the later households differ
+    columns = {"household_id": 500 + who // 2, "idhous": 7 * who, "code": 3 - state}
+    columns |= {
+        "month": 6 * wave + 1,
+        "income": 40 + who,
+        "site_id": who % 3,
+        "ideology": who % 101,
+    }
+    table = pd.DataFrame({"person": who, "wave": wave, "state": state, **columns})
+    offers = Offers(mk.read(table, subject="person", time="wave", state="state"))
+    assert offers.of_kind("covariates") == ["column income", "column site_id", "column ideology"]
+    assert offers.unusable == {
+        "household_id": "it looks like an identifier",
+        "idhous": "it looks like an identifier",
+        "code": "it only repeats the present state",
+        "month": "it only counts the steps, as the trend does",
+    }
+
+
+def test_the_cycle_that_is_tried_in_dna_is_the_codon():
+    rng = np.random.default_rng(1)
+    shares = [0.3, 0.2, 0.35, 0.15], [0.25, 0.25, 0.15, 0.35], [0.4, 0.35, 0.05, 0.2]
+    bases = np.column_stack([rng.choice(list("ACGT"), 300, p=p) for p in shares])
+    found = mk.explain("".join(bases.flat))
+    assert found.headline == "These data are best explained by a cycle of 3."
 
 
 def test_shocks_that_firms_share_are_not_blamed_on_a_yearly_column():
