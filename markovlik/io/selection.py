@@ -73,7 +73,7 @@ def _events(table: TextTable, given: list[str], closing: bool) -> TextTable:
     subjects = table.column(ids[0]) if ids else table.row_numbers.astype(str).astype(object)
     others = others[len(ids) :]
     names = [*EVENT_ROLES, *(f"{x} (2)" if x in EVENT_ROLES else x for x in others)]
-    cells = [subjects[row], _spelled(when), states[state], table.block(others)[row]]
+    cells = [subjects[row], spelled(when), states[state], table.block(others)[row]]
     notes = [f"Each subject is in '{START}' at time 0, and moves at each event that is flagged 1."]
     if tied.any():
         notes.append(
@@ -105,5 +105,5 @@ def _stem(time: str, flag: str) -> str:
     return time[: len(list(shared))].rstrip("_. ")
 
 
-def _spelled(numbers: Array) -> Array:
+def spelled(numbers: Array) -> Array:
     return np.array([label(number) for number in numbers.tolist()], object)

@@ -12,6 +12,7 @@ from markovlik.data.labels import as_labels
 from markovlik.data.sequences import Sequences
 from markovlik.data.visits import Panel
 from markovlik.errors import DataError, LimitError
+from markovlik.io.at_risk import STATE, TIME, at_risk_columns, log_of_moves
 from markovlik.io.guess import gate
 from markovlik.io.guess.layouts import refuse_events
 from markovlik.io.guess.roles import Roles, find_roles
@@ -114,6 +115,9 @@ def _states(table: TextTable, roles: Roles, options: Options) -> Sequences:
 
 def _panel(table: TextTable, options: Options, categorical: list[str]) -> Panel:
     refuse_events(table, options)
+    if at_risk := at_risk_columns(table, options):
+        table = log_of_moves(table, at_risk)
+        options = options.updated(subject=at_risk.subject, time=TIME, state=STATE)
     grouped = tuple(table.find(name, "categorical") for name in categorical)
     roles = find_roles(
         table,
@@ -167,6 +171,7 @@ def _panel(table: TextTable, options: Options, categorical: list[str]) -> Panel:
         notes=notes,
         unusable=unusable,
         sheets=table.sheets,
+        exact_times=bool(at_risk or options.events),
         head=table.head,
     )
     if not panel.n_intervals:

@@ -88,3 +88,51 @@ def test_files_that_are_not_panels_are_refused():
         fit_panel(read_panel(b"id,time,state\na,0,x\na,1,x\nb,0,y\nb,2,y\n"))
     with pytest.raises(LimitError, match="40 states"):
         read_panel(pd.DataFrame({"time": np.arange(80), "state": np.arange(80) % 40}))
+
+
+AT_RISK = """id,from,to,trans,Tstart,Tstop,status,arm
+1,1,2,1,0,4,1,a
+1,1,3,2,0,4,0,a
+1,2,3,3,4,9,1,a
+2,1,2,1,0,7,0,b
+2,1,3,2,0,7,0,b
+3,1,2,1,1,3,1,b
+3,1,3,2,1,3,0,b
+3,2,3,3,3,3,1,b
+"""
+
+
+def test_moves_at_risk_become_a_log_of_moves():
+    panel = read_panel(AT_RISK.encode())
+    assert panel.reading() == [
+        "id 1: 1 at 0 → 2 at 4 → 3 at 9",
+        "id 2: 1 at 0 → 1 at 7",
+        "id 3: 1 at 1 → 3 at 3",
+    ]
+    assert panel.exact_times and list(panel.covariates) == ["arm"]
+    assert "1 stay of no length" in panel.notes[1] and "'trans'" in panel.notes[2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("1,1,3,2,0,4,0", "1,1,3,2,0,4,1", "line 3.*only one move"),
+        ("1,2,3,3,4,9", "1,2,3,3,5,9", "line 4.*in '2' from 5.*to '2' at 4"),
+        ("1,2,3,3,4,9", "1,1,3,3,4,9", "line 4.*in '1' from 4.*to '2' at 4"),
+        ("1,2,3,3,4,9", "1,2,3,3,4,2", "line 4.*stops before it starts"),
+        ("1,2,3,3,4,9", "1,2,3,3,4,", "line 4.*missing"),
+    ],
+)
+def test_stays_that_do_not_join_up_are_refused(old, new, said):
+    with pytest.raises(DataError, match=said):
+        read_panel(AT_RISK.replace(old, new).encode())
+
+
+def test_the_rates_of_moves_at_risk_are_events_over_exposure():
+    table = pd.read_csv(INPUTS / "at_risk_rows_a.csv")
+    moves = table.assign(time=table["Tstop"] - table["Tstart"]).groupby(["from", "to"]).sum()
+    moves = moves[moves["status"] > 0]
+    shuffled = table.sample(frac=1, random_state=1)
+    for source in (INPUTS / "at_risk_rows_a.csv", shuffled):
+        rates = fit_panel(read_panel(source)).rates().table["rate"]
+        np.testing.assert_allclose(rates, moves["status"] / moves["time"], rtol=1e-5)

@@ -44,7 +44,9 @@ def _recording(panel: Panel) -> FitOptions:
     """Rows as visits or as moves, and what is uncertain about a visit."""
     rows = {"visits": "The state at a visit", "moves": "The moment of a move"}
     about = "In a log of moves, such as rating actions, nothing happens unseen between two rows."
-    asked = {"ask": "Not chosen"} if panel.looks_like_moves else {}
+    asked = {"ask": "Not chosen"} if panel.looks_like_moves and not panel.exact_times else {}
+    if panel.exact_times:
+        rows = dict(reversed(rows.items()))
     kind = kit.choice("Each row is", asked | rows, key="rows", help=about)
     if kind == "ask":
         return {}
@@ -52,7 +54,7 @@ def _recording(panel: Panel) -> FitOptions:
         about = "When the log ends, so that each subject's last stay counts."
         until = kit.text("Followed until", key="until", help=about, placeholder="The last row")
         return {"exact_times": True} | ({"until": until.strip()} if until.strip() else {})
-    options: FitOptions = {"exact_times": False} if asked else {}
+    options: FitOptions = {"exact_times": False} if asked or panel.exact_times else {}
     about = "Codes for a censored state: they say only that the subject was in one of several."
     codes = kit.choices(
         "Censoring codes", panel.states, key="codes", help=about, placeholder="None"
