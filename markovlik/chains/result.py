@@ -87,7 +87,9 @@ class Fit(SequenceFit, LikelihoodFit):
         seen = self.data.counts(2) > 0
         if self.model.free_rows:
             return int(seen.sum() - seen.any(axis=1).sum())
-        if self.model.proportions:
+        if self.model.balanced:
+            return int(np.triu(seen | seen.T).sum() - 1)
+        if self.model.proportions and self.model.memoryless:
             return int(seen.any(axis=0).sum() - 1)
         return self.solution.identified
 

@@ -54,6 +54,21 @@ def test_ranking_matches_the_reference_and_tests_only_nested_pairs():
     np.testing.assert_allclose(within["p"], stats.chi2.sf(within["statistic"], within["df"]), 1e-6)
 
 
+def test_each_model_is_charged_for_all_its_parameters():
+    data = mk.read(DATA / "lambda_phage.fasta")
+    charged = mk.compare_models(data).table["parameters"].to_dict()
+    assert charged == {x.name: len(x.parameters) for x in mk.suitable_models(data).values()}
+    assert charged["reversible"] == 9
+
+
+def test_a_walk_on_a_line_is_reversible_with_no_fewer_parameters():
+    P = np.array([[0.7, 0.3, 0], [0.2, 0.5, 0.3], [0, 0.4, 0.6]])
+    path = chain.sample(P, 2000, rng=1)
+    general, reversible = (mk.fit(path, x) for x in ("general", "reversible"))
+    assert reversible.n_parameters == general.n_parameters == 4
+    assert reversible.aic == pytest.approx(general.aic)
+
+
 def test_typed_models_are_nested_by_what_they_can_reproduce():
     symmetric = M.custom("rest, a\na, rest", {"a": (0, 1)})
     path = mk.simulate(M.two_state(), [0.3, 0.3], 2000, rng=1)
