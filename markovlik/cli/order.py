@@ -18,15 +18,20 @@ from markovlik.order import select_order
 @click.option("--randomise", is_flag=True, help="Also run the randomisation test.")
 @click.option("--surrogates", type=int, help="How many each of those draws.")
 @click.option("--seed", "rng", type=click.IntRange(0), default=1, show_default=True)
+@click.option("--all", "whole", is_flag=True, help="Print what other rules say too.")
 @OUTPUT
-def order(files: tuple[str, ...], form: str | None, report: str | None, **options: Any) -> None:
+def order(
+    files: tuple[str, ...], form: str | None, report: str | None, whole: bool, **options: Any
+) -> None:
     """Find how many symbols back a sequence remembers."""
     settings = take(options, "max_order", "level", "confirm", "randomise", "surrogates", "rng")
     data = read_sequences(files, options)
     with percentages("Testing") as progress:
         result = select_order(data, **settings, progress=progress)
-    with percentages("Comparing methods") as progress:
-        result.compare(progress=progress)
+    form = form or ("text" if whole else None)
+    if form or report:
+        with percentages("Comparing methods") as progress:
+            result.compare(progress=progress)
 
     def figures() -> Mapping[str, Any]:
         from markovlik.plots.order import evidence

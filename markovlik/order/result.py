@@ -4,6 +4,7 @@ A run of tests m = 1, ..., M gives an order in two ways. *First*: stop at the fi
 significant at `level`, and report m − 1. *Largest*: report the largest m with p ≤ level/M.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from markovlik.common import Array, Progress, reports_progress, silent, stage
 from markovlik.data import Data, Sequences
 from markovlik.errors import LimitError
 from markovlik.order.criteria import fluctuations, information_criteria, sharpest_drop
-from markovlik.summary import TINY_P, Result, Section
+from markovlik.summary import TINY_P, Result, Section, as_text
 from markovlik.text import several
 
 DEFAULT = "Moment test (default)"
@@ -205,35 +206,52 @@ class OrderSelection(Result):
         columns = {"order": pd.array(orders, dtype="Int64"), "rule": rules}
         return pd.DataFrame(columns, index=pd.Index(list(rows), name="method"))
 
-    def sections(self) -> list[Section]:
+    def brief(self) -> list[Section]:
+        """The answer and the tests that were asked for, without the rival rules."""
+        tests = self.tests_section(without=["bias_limit", "p_gamma", "p_phi"])
+        return [self._answer_section(), tests]
+
+    def __str__(self) -> str:
+        rest = (
+            "For other rules, such as AIC and BIC, print result.to_text(), or add --all to "
+            "`markovlik order`."
+        )
+        return as_text(self.brief(), rest)
+
+    def _answer_section(self) -> Section:
         notes = [self.data.description, *self.data.notes, *self.notes]
         if self.order > 1 and isinstance(self.data, Sequences):
             notes.insert(0, "Next, `markovlik explain` or mk.explain fits each possible cause.")
+        return Section("Order", self.answer, notes=notes)
+
+    def sections(self) -> list[Section]:
         return [
-            Section("Order", self.answer, notes=notes),
+            self._answer_section(),
             self.tests_section(),
             self.comparison_section(),
             self.criteria_section(),
         ]
 
-    def tests_section(self) -> Section:
+    def tests_section(self, without: Sequence[str] = ()) -> Section:
+        table = self.table.drop(columns=list(without))
         notes = [
-            "CMI is in nats. It passes its limit when the moment test is significant, at "
-            f"p ≤ {self.level:g}/{self.max_order}. On sparse tables the bias limit and the gamma "
-            "and φ tests mislead."
+            "CMI is the conditional mutual information, in nats. It passes its limit when the "
+            f"moment test is significant, at p ≤ {self.level:g}/{self.max_order}."
         ]
+        if "bias_limit" in table:
+            notes.append("On sparse tables the bias limit and the gamma and φ tests mislead.")
         if self.table["cmi_limit"].isna().any():
             notes.append(
                 "An order has no CMI limit when the margins fix its CMI; its p-value is 1."
             )
-        if (self.table.filter(["p_moment", *_TESTS]) == 0).any(axis=None):
+        if (table.filter(["p_moment", *_TESTS]) == 0).any(axis=None):
             notes.append(TINY_P)
         if self.surrogates:
             notes.append(
                 f"{self.surrogates:,} surrogates give no p below 1/{self.surrogates + 1:,}."
             )
         text = "Does the symbol m places back add anything to the m − 1 after it?"
-        return Section("Tests by order", text, self.table.rename(columns=_HEADINGS), notes)
+        return Section("Tests by order", text, table.rename(columns=_HEADINGS), notes)
 
     def comparison_section(self) -> Section:
         note = (

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 from support import public, reference
 
+from markovlik.cli import main
 from markovlik.data import counting, words
 from markovlik.errors import DataError, LimitError, MarkovlikError
 from markovlik.io import as_data, counts, read
@@ -109,7 +111,17 @@ def test_no_window_crosses_a_gap_or_the_end_of_a_record(records):
     for m, row in result.table.iterrows():
         assert row["windows"] == len(windows_of(records, m + 1))
         assert row["G2"] == pytest.approx(plain_g2(records, m), abs=1e-9)
-    assert "nan" not in str(result).lower() and json.loads(result.to_json())
+    assert "nan" not in result.to_text().lower() and json.loads(result.to_json())
+
+
+def test_printing_gives_one_answer_and_the_rival_rules_on_request():
+    short, whole = (
+        CliRunner().invoke(main, ["order", "-", *flag], input="xxyy" * 50).stdout
+        for flag in ([], ["--all"])
+    )
+    assert "Order 2" in short and "p, moment" in short and "Order 2" in whole
+    for rival in ("p, gamma", "Methods compared", "Information criteria"):
+        assert rival in whole and rival not in short
 
 
 @given(RECORDS)
