@@ -14,11 +14,14 @@ PAGES = {
         "random_walk": "Random walk",
         "kimura": "Kimura's DNA model",
         "noisy": "Seen through noise",
-        "own_model": "Your own model",
-        "composite": "Your own method",
         "lattice": "Lattices",
     },
-    "Experiments": {"finite_samples": "Finite samples", "wrong_model": "The wrong model"},
+    "Design and try": {
+        "composite": "Your own composite likelihood",
+        "own_model": "Your own model",
+        "finite_samples": "Finite samples",
+        "wrong_model": "The wrong model",
+    },
     "Your data": {
         "fit": "Fit a chain",
         "explain": "Explain a misfit",

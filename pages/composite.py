@@ -19,7 +19,7 @@ PRESETS = {
         "Pairs up to lag 5 keep 63% here. Adjacent pairs alone keep it all.",
         settings([pair(lag) for lag in range(1, 6)]) | {"model": "equicorrelation"},
     ),
-    "Pairs less single sites are ML": (
+    "Pairs minus single sites give ML": (
         "Divide the law of a pair by that of its first site, and the step is left.",
         settings(["xx", "x"], [1, -1]),
     ),

@@ -12,9 +12,9 @@ def without_noise(view: views.View, here: Comparison | None) -> None:
     name = "beta" if view.estimated == ["beta"] else "alpha"
     clean = mk.compare_methods(views.built("two_state"), [alpha, beta], pl_order=view.pl_order)
     kit.say(
-        "Even an error near 0 is estimated, and a lone symbol may then be two switches or one "
-        "misreading. That hurts PL most, since it learns from lone symbols. With the error known "
-        f"to be 0, {clean.sentence([name])}",
+        "The error rate must be estimated too, even when it is near 0. A symbol unlike both its "
+        "neighbours may then be two switches or one misreading. That hurts PL most, since it "
+        f"learns from such symbols. With the error known to be 0, {clean.sentence([name])}",
         "note",
     )
     settings = {"alpha": alpha, "beta": beta, "pl_order": view.pl_order}

@@ -63,7 +63,7 @@ def figure() -> None:
     kit.follow(point, st.container(), st.container(gap="xxsmall"), st.columns(2, gap="medium"))
 
 
-kit.header("Three likelihoods, one Markov chain", "What does a composite likelihood cost?")
+kit.header("Composite likelihood for Markov chains", "How much precision does it cost?")
 words, stage = st.columns([1, 1.9], gap="large")
 with stage, st.container(gap="xsmall", key="stage"):
     figure()

@@ -120,8 +120,9 @@ class SharesOverTime(Result):
         gaps = (self.observed - self.fitted).abs().to_numpy()
         at = np.unravel_index(gaps.argmax(), gaps.shape)
         period, state = self.observed.index[at[0]], self.observed.columns[at[1]]
+        when = period if isinstance(period, str) else f"{period:.10g}"
         return (
-            f"The widest gap is for {state!r} at {self.observed.index.name} {period}: "
+            f"The widest gap is for {state!r} at {self.observed.index.name} {when}: "
             f"{self.observed.iloc[at]:.0%} seen, against {self.fitted.iloc[at]:.0%} fitted."
         )
 

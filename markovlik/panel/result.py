@@ -197,7 +197,10 @@ class PanelFit(PanelTables, LikelihoodFit):
         notes = [*self.cautions, *assumptions(self.sandwich)]
         measures = {"log-likelihood": self.loglik, "parameters": self.n_parameters}
         table = pd.DataFrame([measures | {"AIC": self.aic, "BIC": self.bic}])
-        text = f"Given each subject's first visit. BIC has n = {self.panel.n_subjects:,} subjects."
+        text = (
+            "The likelihood is conditional on each subject's first visit. In BIC, n is the number "
+            f"of subjects, {self.panel.n_subjects:,}."
+        )
         return Section("Continuous-time fit", text, table, notes)
 
     def summary(self, at: At = None, *, time: Any = None) -> PanelSummary:

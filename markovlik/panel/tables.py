@@ -171,8 +171,14 @@ class PanelTables:
             raise ModelError("With a season or a trend the rates never settle, so give a time t.")
         span = np.inf if ever else self._length(t)
         cells = estimator.time_in_states(model.setting(at), self._time(time), span)
-        within = "in all" if ever else f"within a time of {span:g}{phrases.units(self.panel)}"
+        within = (
+            "over the whole future"
+            if ever
+            else f"within a time of {span:g}{phrases.units(self.panel)}"
+        )
         text = f"The expected time in each state {within}{self._since(time)}{self._setting(at)}."
+        if model.absorbing.any():
+            text += f" “{ALL}” is the total time not yet absorbed, such as time alive."
         index = pd.MultiIndex.from_product(
             [model.states, [*model.states, ALL]], names=["from", "in"]
         )

@@ -71,10 +71,13 @@ def spells(check: SpellLengths) -> Figure:
         rows = table.loc[state]
         seen, expected = (rows[x].where(rows[x] >= 0.1) for x in ("seen", "expected"))
         traces += _seen_and_fitted(state, colour, rows.index.to_numpy(), seen, expected)
+    drawn = np.concatenate([trace["y"] for trace in traces])
+    ticks = 1 if np.nanmax(drawn) > 100 * np.nanmin(drawn) else "D2"  # powers of 10; or 1, 2 and 5
     return figure(
         traces,
         xaxis={"title": {"text": "steps"}},
-        yaxis={"title": {"text": "spells this long or longer"}, "type": "log", "dtick": 1},
+        yaxis={"title": {"text": "spells this long or longer"}, "type": "log"}
+        | {"dtick": ticks, "tickformat": ",~g"},
         showlegend=True,
     )
 

@@ -106,8 +106,8 @@ class Study(Result):
             each = _each(ratios, ".2f", " times the limit law's SD")
             words.append(f"At n = {self.n:,}, estimates of {sign} have {each}.")
         if len(failed := rows.no_estimate[rows.no_estimate > 0] / self.replicates):
-            shares = (f"{moments.percent(x)} of chains for {name}" for name, x in failed.items())
-            words.append(f"Left out, having no estimate: {', '.join(shares)}.")
+            shares = (f"{moments.percent(x)} for {name}" for name, x in failed.items())
+            words.append(f"Chains that give no estimate are left out: {', '.join(shares)}.")
         if not words and self.replicates < 2:
             return "One chain gives one estimate. Simulate more to see their spread."
         return " ".join(words) or f"There is no limit law to compare the estimates of {sign} with."

@@ -149,7 +149,7 @@ def test_failures_are_counted_and_statistics_cover_the_rest():
             np.mean(abs(error) < 1.644854 * se),
         ],
     )
-    assert "Left out, having no estimate: 3" in result.answer()
+    assert "no estimate are left out: 3" in result.answer()
     assert "PL has no estimate" in result.notes[1] and "probability 0" in result.notes[1]
 
 

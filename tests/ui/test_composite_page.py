@@ -47,7 +47,7 @@ def test_the_presets_tell_their_stories():
     app = app_test("composite")
     for title, said in {
         "More pairs can be worse": "CL needs 1.6 times as much data as ML for ρ",
-        "Pairs less single sites are ML": "CL loses nothing.",
+        "Pairs minus single sites give ML": "CL loses nothing.",
         "Single sites cannot identify the chain": "Single sites show only the stationary law",
         "Longer pairs forecast further": "3 steps ahead it is smaller than ML's",
         "Start over": cost(DEFAULT),

@@ -32,7 +32,7 @@ def test_a_link_carries_the_typed_model_and_a_menu_does_too(visit):
     expect(matrix(page)).to_have_value(LINE)
 
     matrix(page).fill(edited := LINE.replace("a*b", "a/2"))
-    page.get_by_test_id("stTopNavSection").filter(has_text="Efficiency").first.click()
+    page.get_by_test_id("stTopNavSection").filter(has_text="Design and try").first.click()
     page.get_by_role("menuitem", name="Your own model").click()
     expect(page.locator("h1")).to_have_text("Your own model")
     expect(plot(page, "contours")).to_be_visible()

@@ -89,8 +89,9 @@ def cost(
                 alt="The weight on the stationary law π, and on the pairs at each lag.",
             )
             kit.say(
-                "In a chain every design comes to weights on π and on the pairs at each lag. ML "
-                "is 1 at lag 1 alone, QL adds 1 on π, and PL is 2 at lag 1 and −1 at lag 2.",
+                "In a chain, every design reduces to weights on the stationary law π and on the "
+                "pairs at each lag. ML is 1 at lag 1 alone, QL adds 1 on π, and PL is 2 at lag 1 "
+                "and −1 at lag 2.",
                 "note",
             )
             if 1 not in method.lags and max(method.lags, default=0) > 1:
@@ -101,7 +102,11 @@ def cost(
                 )
     if not kit.held():
         with below[1 if isinstance(model, Model) else 0]:
-            kit.show(Section("At this point", table=here.table([parameter])))
+            note = (
+                "Standard errors are exact large-sample values, from each method's Godambe "
+                "information. The last column is the n at which a 95% interval is that narrow."
+            )
+            kit.show(Section("At this point", table=here.table([parameter]), notes=[note]))
     ticks = (f"{x.name!r}: np.linspace({t[0]}, {t[-1]}, {len(t)})" for x, t in grid.items())
     return [
         f"print(mk.compare_methods(model, theta, methods=[method]).sentence({[parameter]}))",

@@ -13,7 +13,10 @@ from markovlik.ui.explorer.paths import path_controls
 from markovlik.ui.explorer.views import View
 
 SHORT_STRIP = 60
-KEY = "A window of w symbols allows pairs up to lag w − 1, or prediction from the last w − 1."
+KEY = (
+    "In a window of w symbols, “pairs” takes every pair up to lag w − 1, and “prediction” takes "
+    "each symbol given the w − 1 before it."
+)
 
 
 def window_curves(

@@ -176,9 +176,10 @@ def _tools(view: View) -> tuple[View, str]:
     )
     estimated = next(iter(estimands))
     if len(estimands) > 1:
-        kit.word("for")
         about = "The parameter being estimated. The others are unknown too."
-        estimated = kit.choice("Estimating", estimands, key="of", help=about, **hidden)
+        with kit.container(horizontal=True, vertical_alignment="center", width="content"):
+            kit.word("for")
+            estimated = kit.choice("Estimating", estimands, key="of", help=about, **hidden)
     kit.word(
         "",
         help="**Efficiency** (ARE) is ML's limiting variance over the method's, for the chosen "

@@ -98,9 +98,9 @@ def profiles(result: Analysis) -> Shown:
         figures[alt] = plots.profiles(curves, name, result.confidence_level)
         live.plot(figures[alt], key="profiles", alt=alt)
     kit.say(
-        "PL and QL use each step more than once, so their raw curves are too sharp. Adjusted, each "
-        f"curve meets the dotted line at the ends of its {result.confidence_level:.0%} profile "
-        f"interval. {' '.join(reasons)}",
+        "PL and QL use each step more than once, so their raw curves have the wrong width. Once "
+        "adjusted by the Godambe information, each curve meets the dotted line at the ends of its "
+        f"{result.confidence_level:.0%} profile interval. {' '.join(reasons)}",
         "note",
     )
     sections = [Section(f"Profile by {x}", f"Along {name}.", curves[x]) for x in curves]

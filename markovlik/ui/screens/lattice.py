@@ -78,11 +78,16 @@ def tradeoff() -> None:
         with sliders:
             about = "The pull of every site toward +1."
             alpha = kit.slider(
-                "α · lean to +1", *STEPS["alpha"][:2], 0.0, 0.01, key="alpha", help=about
+                "α · external field", *STEPS["alpha"][:2], 0.0, 0.01, key="alpha", help=about
             )
             about = f"At α = 0, one colour takes over a wide lattice past β = {CRITICAL:.2f}."
             beta = kit.slider(
-                "β · pull of neighbours", *STEPS["beta"][:2], 0.4, 0.01, key="beta", help=about
+                "β · interaction of neighbours",
+                *STEPS["beta"][:2],
+                0.4,
+                0.01,
+                key="beta",
+                help=about,
             )
             about = "The rows of the strip. Each one more doubles ML's cost."
             width = kit.slider(
