@@ -302,12 +302,10 @@ def check_groups(groups: object, *, rng: Seed = 0) -> Check:
         )
         pvalue, note = shared_matrix_pvalue(split, tables, rng)
         return replace(check, pvalue=pvalue, note=note)
-    P, total, by_unit, sizes = (
-        row_shares(cells.pooled(k)),
-        sum(map(np.count_nonzero, steps)),
-        [],
-        [0],
-    )
+    P = row_shares(cells.pooled(k))
+    total = sum(map(np.count_nonzero, steps))
+    by_unit = []
+    sizes = [0]
     for member in whole:
         unit = records.units_of(member, int(np.count_nonzero(P)), total)
         by_unit.append(Cells.along(member, member.starts, sum(sizes) + unit))

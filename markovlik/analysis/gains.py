@@ -88,11 +88,9 @@ def gain(cells: Cells, k: int, chances: Array | None = None) -> float:
         pooled = np.bincount(move, cells.times)
         left = np.bincount(moves // k, pooled, k)
         keys, place = rank(cells.times * len(moves) + move)
-        n, p, alike = (
-            keys // len(moves),
-            (pooled / left[moves // k])[keys % len(moves)],
-            np.bincount(place),
-        )
+        n = keys // len(moves)
+        p = (pooled / left[moves // k])[keys % len(moves)]
+        alike = np.bincount(place)
         # A fitted chance costs a degree of freedom only as far as its move recurs within a part.
         recurs = np.bincount(move, cells.times * (cells.times - 1.0))
         could = np.bincount(state, rows * totals * (totals - 1.0), k) / np.maximum(left, 1) ** 2

@@ -141,10 +141,8 @@ class Residuals:
             return gain(Cells.of_steps(state, part, outcome, self.k), self.k)
         if self._follows_past:
             return running_gain(line, outcome, chances)
-        cells, expected = (
-            Cells.of_steps(state, part, outcome, self.k),
-            _sums(chances, line, len(lines)),
-        )
+        cells = Cells.of_steps(state, part, outcome, self.k)
+        expected = _sums(chances, line, len(lines))
         own = lines.searchsorted(cells.part * self.k + cells.state)
         shares = expected[own, cells.following] / expected.sum(axis=1)[own]
         return gain(cells, self.k, np.clip(shares, 1e-12, 1))

@@ -13,6 +13,8 @@ from markovlik.transitions.specification import Specification
 PLAIN, INDEPENDENCE = "first order", "independence"
 KINDS = "classes", "regimes", "memory", "season", "trend", "covariates", "duration"
 LAYERS, TERMS = KINDS[:2], KINDS[3:]
+PAST = "memory", "duration"
+"""The kinds that look back along the sequence itself."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Recipe:
     def of(cls, causes: Iterable[Cause], base: int = 1) -> "Recipe":
         """In one form, so that equal models are equal recipes."""
         causes = sorted(causes, key=lambda x: (KINDS.index(x.kind), -x.period, x.name))
-        if any(cause.kind in ("memory", "duration") for cause in causes):
+        if any(cause.kind in PAST for cause in causes):
             base = 1
         if len(causes) > 1:
             causes = [Cause("memory", "memory", 2) if x.merged else x for x in causes]

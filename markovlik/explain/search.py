@@ -18,7 +18,7 @@ from markovlik.data import Data, in_time_order
 from markovlik.data.counting import widest_window
 from markovlik.engine.nested import LEVEL
 from markovlik.errors import DataError, LimitError
-from markovlik.explain.causes import LAYERS, TERMS, Cause, Recipe
+from markovlik.explain.causes import LAYERS, PAST, TERMS, Cause, Recipe
 from markovlik.explain.hopes import Hopes
 from markovlik.explain.offers import Offers
 from markovlik.explain.result import Explanation
@@ -38,7 +38,6 @@ _WORK_UNDER_LAYER = 250_000
 """Steps times hidden states, over the fits that add a term under a layer, past which none does."""
 _LARGE = 100_000
 """Steps times states."""
-_PAST = "memory", "duration"
 
 
 @reports_progress
@@ -155,10 +154,10 @@ class Search:
 
     def _terms_together(self, labels: list[str]) -> Recipe:
         """The best model with no layer. In large data, the past joins only if it could lead."""
-        outside = [label for label in labels if label not in _PAST]
+        outside = [label for label in labels if label not in PAST]
         start = self._least([self.plain.recipe, *(self.singles[label] for label in outside)])
         found = self._stepwise(start.recipe, partial(self._moves, outside))
-        past = [self.singles[label] for label in labels if label in _PAST]
+        past = [self.singles[label] for label in labels if label in PAST]
         both = Recipe.of(cause for recipe in past for cause in recipe.causes)
         gain = max(self.plain.cost - self._least([*past, both]).cost, 0)
         large = found.steps * len(self.trials.data.states) > _LARGE
@@ -220,8 +219,8 @@ class Search:
 
     def _grounds(self, terms: Recipe) -> list[Recipe]:
         """What a layer is tried on: the outside terms, alone and with memory or duration."""
-        outside = terms.only(lambda cause: cause.kind not in _PAST)
-        grounds = [outside, *(outside.plus(_shallow(cause)) for cause in terms.of_kind(*_PAST))]
+        outside = terms.only(lambda cause: cause.kind not in PAST)
+        grounds = [outside, *(outside.plus(_shallow(cause)) for cause in terms.of_kind(*PAST))]
         return [recipe for recipe in grounds if recipe.causes]
 
     def _layer_on(self, under: Recipe, kind: str) -> list[Recipe]:
@@ -240,7 +239,7 @@ class Search:
         """Whether a layer that trails could lead with the memory or duration that it leaves."""
         if alone.cost >= self.plain.cost or not self._admitted(alone):
             return False
-        past = [self.offers.forms[label][0] for label in self.offers.of_kind(*_PAST)]
+        past = [self.offers.forms[label][0] for label in self.offers.of_kind(*PAST)]
         shown = max((self.hopes.shown(alone.recipe, cause) for cause in past), default=0)
         return alone.cost - _UNSEEN * 2 * shown < self.best.cost
 
@@ -269,7 +268,7 @@ class Search:
                 move = self._grown(under, recipe.layer.kind, recipe.layer.size)
                 if self.trials(move).cost < current.cost:
                     return [move]
-                if cause.kind not in _PAST:
+                if cause.kind not in PAST:
                     break  # the weaker terms are left untried
         return []
 

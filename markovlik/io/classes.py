@@ -82,7 +82,8 @@ def are_measurements(distinct: Sequence[Any] | Array, whole: bool = False) -> bo
         return False
     texts = [str(x) for x in distinct[: 2_000 if whole else 200]]
     some = parse_numbers(np.array(texts, object))
-    if len(some := some[np.isfinite(some)]) < 0.8 * len(texts):
+    some = some[np.isfinite(some)]
+    if len(some) < 0.8 * len(texts):
         return False
     counting = some.min() in (0, 1) and some.max() < 1.25 * len(distinct)
     fractions = float(np.mean(some % 1 > 0))

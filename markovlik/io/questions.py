@@ -44,7 +44,8 @@ class Answer:
     def about(self) -> str:
         values = ", ".join(x if len(x) <= 24 else f"{x[:23]}…" for x in self.sample)
         said = ": ".join(filter(None, [self.meaning, "" if self.gives else values]))
-        return "; ".join(filter(None, [said, self.gives and f"gives {self.gives}"]))
+        outcome = f"gives {self.gives}" if self.gives else ""
+        return "; ".join(filter(None, [said, outcome]))
 
     def setting(self, **more: str) -> "Answer":
         return replace(self, options={**self.options, **more})

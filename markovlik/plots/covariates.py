@@ -95,10 +95,8 @@ def strongest(fit: TransitionFit, name: str) -> Figure:
     shown = np.argsort(-change, axis=None, kind="stable")[: min(STRONGEST, (change > 0).sum())]
     for i, (a, b) in enumerate(zip(*np.unravel_index(shown, moves.shape), strict=True)):
         shift = 0.5 * ((i + 0.5) / len(shown) - 0.5) if isinstance(term, Category) else 0
-        draw, x = (
-            _bars if isinstance(term, Category) else _curve,
-            _x(term, term.place(grid) + shift),
-        )
+        draw = _bars if isinstance(term, Category) else _curve
+        x = _x(term, term.place(grid) + shift)
         *rest, main = draw(x, p[:, a, b], low[:, a, b], high[:, a, b], SERIES[i])
         move = [sources[a], states[b]] if len(sources) > 1 else [states[b]]
         both = {"name": "→".join(short(x, 12) for x in move), "legendgroup": str(i)}

@@ -152,10 +152,8 @@ def curves(
         traces, layout, up = _families(surface, parameters, ratio)
     else:
         titles = [f"{_measure(ratio).capitalize()} for {text(symbol(n))}" for n in parameters]
-        traces, layout = (
-            _methods(surface, parameters, ratio),
-            style.panels(titles, min(len(titles), 2)),
-        )
+        traces = _methods(surface, parameters, ratio)
+        layout = style.panels(titles, min(len(titles), 2))
         layout["shapes"] = _dots(here, x_name, parameters, ratio) if here else []
     if ratio:  # without a format, Plotly would label 20, 30 and 50 as 2, 3 and 5
         up = (up if second else {}) | {"type": "log", "tickformat": ",~g"}

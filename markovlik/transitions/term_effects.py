@@ -74,10 +74,8 @@ class TermEffects:
 
     def test(self, name: str, among: Array | bool = True) -> Test:
         """Of a term's effects; or of those `among` some parameters."""
-        solution, own = (
-            self.solution,
-            np.flatnonzero(self._columns(name)[self.effects.column] & among),
-        )
+        solution = self.solution
+        own = np.flatnonzero(self._columns(name)[self.effects.column] & among)
         null = self._null(name) if solution.tests_by_score else Null(0.0, None)
         if np.isnan(null.gain) or not len(own):
             return UNTESTED
@@ -95,10 +93,8 @@ class TermEffects:
         moves = np.array(effects.moves, object).reshape(-1, 2)[own].T
         labels = np.array(self.design.labels, object)[effects.column[own]]
         index = pd.MultiIndex.from_arrays([*moves, labels], names=["from", "to", "term"])
-        table, reasons = (
-            pd.DataFrame(ratios, index, ["odds ratio", "low", "high"]),
-            solution.reasons,
-        )
+        table = pd.DataFrame(ratios, index, ["odds ratio", "low", "high"])
+        reasons = solution.reasons
         return table.assign(note=[reasons.get(effects.names[i], "") for i in own])
 
     def observed(self, term: Term) -> pd.DataFrame:

@@ -117,7 +117,9 @@ def refuse_events(table: TextTable, options: Options) -> None:
         return
     names, found = table.columns[: traits.SEARCHED], {}
     for a, b in pairwise(names):
-        for time, flag in ((a, b), (b, a)) if a[:2] == b[:2] and table.header_line else ():
+        if a[:2] != b[:2] or not table.header_line:
+            continue
+        for time, flag in ((a, b), (b, a)):
             if table.is_flag(flag) and table.is_numeric(time) and len(table.labels(time)) > 8:
                 found[time] = flag
     if len(set(found.values())) < 2 or any(traits.is_dates(table, x) for x in names):
@@ -194,7 +196,10 @@ def pair_columns(table: TextTable, *, guess: bool) -> tuple[str, str] | None:
             named = (a.lower(), b.lower()) == ("from", "to") and not traits.is_dates(table, a)
             if named or (_overlap(table, a, b) and traits.could_be_states(table, a) and not spell):
                 return a, b
-    if not guess or len(columns) != 3 or not _overlap(table, a := columns[0], b := columns[1]):
+    if not guess or len(columns) != 3:
+        return None
+    a, b = columns[:2]
+    if not _overlap(table, a, b):
         return None
     once = traits.combinations(table, a, b) == len(table.cells)
     tally = table.is_numeric(columns[2]) and not _overlap(table, a, columns[2])

@@ -71,10 +71,8 @@ def _waves(
         if len(set(when[np.isfinite(when)])) == len(columns):
             if (np.diff(when) < 0).any():
                 notes.append("The columns were put in the order of the times in their names.")
-            columns, times = (
-                [columns[i] for i in np.argsort(when)],
-                replace(times, values=np.sort(when)),
-            )
+            columns = [columns[i] for i in np.argsort(when)]
+            times = replace(times, values=np.sort(when))
             skips[1:], step = _skipped_in(table, times, options, notes)
             return columns, replace(times, step=step), skips
     return columns, Times(np.arange(len(columns)) + 1.0, step=1.0), skips

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from markovlik.data import Data
-from markovlik.explain.causes import LAYERS, TERMS, Cause, Recipe
+from markovlik.explain.causes import LAYERS, PAST, TERMS, Cause, Recipe
 from markovlik.explain.result import Choice, Explanation
 from markovlik.explain.search import explain
 from markovlik.explain.trials import STARTS
@@ -143,7 +143,7 @@ def _sized(cause: Cause, with_terms: bool) -> Cause:
 
 def _settings(found: Explanation, causes: list[Cause]) -> dict[str, int]:
     settings, layer = {}, next((cause.kind for cause in causes if cause.kind in LAYERS), None)
-    if not any(cause.kind in ("memory", "duration") for cause in causes):
+    if not any(cause.kind in PAST for cause in causes):
         key = f"{layer or 'chain'}.order"
         settings["order"] = kit.choice(
             "Under the causes", _ORDERS, found.base(causes), key=key, kind="radio"
