@@ -98,7 +98,10 @@ def spell_lengths(fit: object) -> SpellLengths:
     table = table.assign(p=np.minimum(2 * np.minimum(above, below), 1))[at_risk > 0]
     if not (table[["seen", "expected"]] > 0).any(axis=None):
         raise NoEstimateError("No state follows itself, so there are no spells to compare.")
-    note = "A spell at the start of a run is counted from there. Those cut short are allowed for."
+    note = (
+        "A spell that is under way when a run starts is counted from that start. One that is cut "
+        "short by the end of a run is treated as censored."
+    )
     return SpellLengths(table, [note, *residuals.notes])
 
 

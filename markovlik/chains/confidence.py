@@ -90,8 +90,8 @@ class Confidence(Result):
             notes.append("Where a fit at one value reaches the edge, r takes the place of r*.")
         if self.fit.n_blocks and (self.fit.data.n_pairs >= SHORT or self.fit.data.clustered):
             notes.append(
-                "These answers assume the model. For these data the fit's default interval, "
-                "which allows for a wrong model, is the safer one."
+                "These answers assume that the model is right. For these data the fit's default "
+                "interval, which allows for a wrong model, is the safer one."
             )
         index = pd.Index(list(rows), name="interval")
         table = pd.DataFrame([list(ends) for ends in rows.values()], index, ["low", "high"])

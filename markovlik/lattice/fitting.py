@@ -36,8 +36,8 @@ MEANING = (
     "like cells cluster."
 )
 GAPS = (
-    "A missing cell is left out with its bonds, like a gap in a planting. If many were there but "
-    "unseen, their pull on their neighbours is put down to α."
+    "A missing cell is left out with its bonds, like a gap in a planting. If many such cells "
+    "existed but were not observed, their effect on their neighbours is absorbed into α."
 )
 EXACT = "Exact ML"
 

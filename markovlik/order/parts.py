@@ -48,7 +48,8 @@ class OrderByLength(Result):
     def sections(self) -> list[Section]:
         note = (
             "Levelling off suggests a finite order. Growth does not prove long memory: a hidden "
-            "chain, repeats, drifting composition or a high finite order give it too."
+            "Markov model, repeats, drifting composition or a high finite order can all make the "
+            "order grow."
         )
         return [Section("Order against length", self.answer, _headed(self.table), [note])]
 

@@ -34,8 +34,11 @@ FOREVER = 1e12
 TableColumns = dict[str, Array]
 
 REASONS = {
-    "at 0": "the likelihood is highest without this move. Its upper limit is from the profile "
-    "likelihood, which assumes the model, and the other intervals take the rate as 0.",
+    "at 0": (
+        "the likelihood is highest without this move. Its upper limit is from the profile "
+        "likelihood, which assumes that the model is right, and the other intervals take the rate "
+        "as 0."
+    ),
     "too fast": "the visits are too far apart to measure it: any faster rate fits as well.",
     "not identified": "other values fit the visits equally well. Allow fewer moves, constrain "
     "rates equal, or drop an effect.",
@@ -45,8 +48,10 @@ REASONS = {
     "model was fitted without it, and does not count it as a parameter.",
     "barely determined": "the likelihood is so flat here that a normal interval would mislead.",
     "endless": "the state may be returned to for ever. Give a finite time.",
-    "no error": "the likelihood is highest without this error. Its upper limit is from the profile "
-    "likelihood, which assumes the model.",
+    "no error": (
+        "the likelihood is highest without this error. Its upper limit is from the profile "
+        "likelihood, which assumes that the model is right."
+    ),
     "nobody": "the likelihood is highest if nobody starts in this state.",
     "everybody": "the likelihood is highest if everybody starts in this state.",
     "never left": "every rate out of this state is estimated at 0.",

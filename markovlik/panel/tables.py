@@ -230,7 +230,7 @@ class PanelTables:
         mean, low, high = (
             number(float(f"{x:.3g}")) for x in stays.loc[state, ["mean", "low", "high"]]
         )
-        units = phrases.units(self.panel)
+        units = phrases.units(self.panel) or " units of time"
         return (
             f"A stay in '{state}' lasts {mean}{units} on average (95% interval {low} to "
             f"{high}){self._setting(at)}{self._period(time)}."

@@ -99,7 +99,7 @@ class Study(Result):
             robust = rows.robust_coverage.dropna()
             words.append(
                 f"Model-based {self._level} intervals cover the least-false {sign} in "
-                f"{_each(covered, '.0%')}"
+                f"{_each(covered, '.0%', ' of chains')}"
                 + (f"; robust ones in {_each(robust, '.0%')}." if len(robust) else ".")
             )
         elif len(ratios):
@@ -210,8 +210,8 @@ class Study(Result):
         """Which replicates the statistics cover, and why any number is missing."""
         counts = self.outcomes.groupby("method", sort=False).sum()
         notes = [
-            "Statistics cover the chains with an estimate, boundary ones included; efficiency, "
-            "those where ML has one too. Intervals are Wald's."
+            "The statistics use every chain that has an estimate, even one on the boundary. "
+            "Efficiency uses only those in which ML has an estimate too. Intervals are Wald's."
         ]
         for method, name in product(counts.index, FAILURES):
             if counts.at[method, name]:
@@ -220,8 +220,8 @@ class Study(Result):
             notes.append("On the boundary a standard error can be 0, and its interval a point.")
         if self.wrong:
             notes.append(
-                "Bias and RMSE are from the target, the θ nearest the true matrix; coverage is of "
-                "the least-false value."
+                "Bias and RMSE are measured from the target, which is the θ nearest the true "
+                "matrix. Coverage is of the least-false value."
             )
         if self.n_blocks < FEWEST_STRETCHES:
             notes.append(f"At n = {self.n} a chain is too short for a robust standard error.")

@@ -83,8 +83,8 @@ class Tradeoff(Result):
 
     def sections(self) -> list[Section]:
         key = (
-            "The efficiency is for the worst parameter. Errors are total variation distances from "
-            "the truth to the least-false chain, which no amount of data removes."
+            "The efficiency is the lowest among the parameters. Each error is the total variation "
+            "distance from the truth to the least-false chain, so no amount of data removes it."
         )
         return [Section("Trade-off", self.sentence(), self.table, [key, *self.notes])]
 

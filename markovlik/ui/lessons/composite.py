@@ -82,9 +82,9 @@ PIECES = Lesson(
         ),
         Step(
             "single_sites",
-            "In a chain every design comes to a weight on the stationary law π and one on each "
-            "lag. A pair's law is π times one step, and a single site's is π alone. Here both "
-            "are used in Kimura's model.",
+            "In a chain every design reduces to a weight on the stationary law π and one on each "
+            "lag. The law of a pair is π times the chance of one step, and that of a single site "
+            "is π alone. Here both are used in Kimura's model.",
             "Which weight on single sites is the most efficient?",
             ("−1", "0", "1"),
             0,

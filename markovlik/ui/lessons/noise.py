@@ -50,9 +50,9 @@ THROUGH_NOISE = Lesson(
             ("Nearly all", "About half", "About an eighth"),
             2,
             "In a chain that is seen, the last state says everything, and a longer window only "
-            "changes a weight. Through noise, a lone symbol may be two switches or one misreading, "
-            "and only a longer past can tell. Triples keep 13%, and windows of 6 keep 63%. Each "
-            "site more doubles the words to count.",
+            "changes a weight. Through noise, a lone symbol may be two switches or one "
+            "misreading, and only a longer past can tell. Triples keep 13%, and windows of 6 keep "
+            "63%. Each further site doubles the number of patterns to count.",
             _misread,
         ),
         Step(
@@ -64,7 +64,7 @@ THROUGH_NOISE = Lesson(
             1,
             "It peaks at lag 8. Pairs that lie further apart say little about a switch, yet each "
             "gets a full vote, so they add more noise than news. Whole windows keep improving. "
-            "And once their words are counted, a fit takes no longer for more data, while ML "
+            "And once their patterns are counted, a fit takes no longer for more data, while ML "
             "reads every symbol at each step of its search.",
             _lags,
         ),

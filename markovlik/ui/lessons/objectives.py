@@ -27,7 +27,10 @@ def _faded_fits(keep: int) -> list[Fit]:
 
 
 def _onegin() -> Onward:
-    about = "At 100% the triples are Markov's. At 0% they are a first-order chain's with his pairs."
+    about = (
+        "At 100% the triples are Markov's. At 0% they are a first-order chain's with the same "
+        "counts of pairs."
+    )
     keep = kit.slider("Memory of the letter before last, %", 0, 100, 100, 1, key="keep", help=about)
     fits = _faded_fits(keep)
     said = ", ".join(f"{fit.estimate['beta']:.3f} by {fit.method}" for fit in fits)
@@ -128,10 +131,10 @@ WINDOWS = Lesson(
         ),
         Step(
             "penalties",
-            "Add up the logarithms, and each shortcut is the log-likelihood plus a penalty. QL's "
-            "rewards matching the share of time spent in each state. PL's takes away half the "
-            "log-likelihood of two-step moves. Here α, the chance of leaving state 0, varies, and "
-            "β stays at 0.2.",
+            "Add up the logarithms, and PL and QL each become the log-likelihood plus a penalty. "
+            "QL's penalty rewards matching the share of time spent in each state. PL's penalty "
+            "takes away half the log-likelihood of two-step moves. Here α, the chance of leaving "
+            "state 0, varies, and β stays at 0.2.",
             "As the sequence grows, do the penalties fade beside the likelihood?",
             ("They fade, as a prior would", "They keep pace", "They take over"),
             1,

@@ -75,9 +75,9 @@ def intervals(
         notes = result.notes
         kit.show(Section("Intervals", table=result.intervals, notes=notes))
         kit.say(
-            "Wald's interval takes the log-likelihood for a parabola. r follows its real shape, "
-            "and r* = r + NP + INF refines that. Each runs between the points where its curve "
-            "crosses the grey lines.",
+            "Wald's interval treats the log-likelihood as a parabola. The signed root of the "
+            "likelihood ratio, r, follows its real shape, and r* = r + NP + INF refines that. "
+            "Each runs between the points where its curve crosses the grey lines.",
             "note",
         )
     with right, kit.guard():
