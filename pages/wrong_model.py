@@ -49,11 +49,12 @@ def chains(view: str) -> list[str]:
             f"print(result.answer({name!r}))",
             "print(result)",
         ]
-    job = partial(mk.robustness, model, theta, choice.departure, grid, **orders)
+    preview = view == "limits" and departures.needs_new_curves()
+    job = partial(mk.robustness, model, theta, choice.departure, grid, preview=preview, **orders)
     limits = kit.compute(
         "Finding the least-false values",
         "robustness",
-        (model.code, tuple(theta), choice.code, grid, orders),
+        (model.code, tuple(theta), choice.code, grid, orders, preview),
         job,
     )
     show = wrong_model.limits if view == "limits" else wrong_model.winners

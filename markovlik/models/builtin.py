@@ -20,10 +20,12 @@ BASES = ["A", "G", "C", "T"]
 
 def with_diagonal(k: int, entries: Array) -> Array:
     """The matrices with these entries off the diagonal, row by row, and the rest on it."""
-    P = np.zeros((*entries.shape[:-1], k, k), entries.dtype)
-    P[..., ~np.eye(k, dtype=bool)] = entries
-    P[..., range(k), range(k)] = 1 - P @ np.ones(k)
-    return P
+    stack = entries.shape[:-1]
+    cells = np.empty((*stack, k * k), entries.dtype)
+    # Read row by row, a matrix has k entries between one on its diagonal and the next.
+    cells[..., 1:].reshape(*stack, k - 1, k + 1)[..., :k] = entries.reshape(*stack, k - 1, k)
+    cells[..., :: k + 1] = 1 - entries.reshape(*stack, k, k - 1) @ np.ones(k - 1)
+    return cells.reshape(*stack, k, k)
 
 
 def two_state() -> Model:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from markovlik.common import Array, Seed, generator
-from markovlik.numerics.linalg import inverse
+from markovlik.numerics.linalg import inverse, rolled
 
 _TINY = 1e-290
 
@@ -27,7 +27,7 @@ def stationary(P: Array) -> Array:
     >>> stationary(np.array([[0.9, 0.1], [0.3, 0.7]])).round(2).tolist()
     [0.75, 0.25]
     """
-    work = np.moveaxis(np.asarray(P) * 1.0, (-2, -1), (0, 1)).copy()
+    work = rolled(np.asarray(P) * 1.0, -2).copy()
     k = len(work)
     rows, columns = np.nonzero(work.reshape(k, k, -1).any(axis=-1))
     band = int(np.abs(rows - columns).max(initial=0))  # elimination never widens a band
@@ -39,7 +39,7 @@ def stationary(P: Array) -> Array:
     for i in range(1, k):
         pi[i] = (pi[:i] * work[:i, i]).sum(axis=0) / leaving[i]
         pi[: i + 1] /= 1 + pi[i]
-    return np.moveaxis(pi, 0, -1)
+    return rolled(pi, 1)
 
 
 def fundamental(P: Array, pi: Array) -> Array:

@@ -24,7 +24,7 @@ def packed(stack: Array) -> Array:
     """
     if stack.ndim < 3 or len(stack) < 100 or stack.shape[-1] > 5:
         return stack
-    return _rolled(np.ascontiguousarray(_rolled(stack, 1)), -1)
+    return rolled(np.ascontiguousarray(rolled(stack, 1)), -1)
 
 
 def product(a: Array, b: Array) -> Array:
@@ -103,7 +103,7 @@ def positive_inverse(a: Array, floor: Array | float = 0.0) -> Array:
 
 def _eliminate(a: Array) -> tuple[Array, Array]:
     """Gauss–Jordan elimination without row exchanges: the inverses and the pivots."""
-    work = _rolled(a, -2).copy()
+    work = rolled(a, -2).copy()
     pivots = np.empty(work.shape[1:], work.dtype)
     with np.errstate(all="ignore"):
         for i in range(len(work)):
@@ -113,11 +113,11 @@ def _eliminate(a: Array) -> tuple[Array, Array]:
             work[i] /= pivots[i]
             work -= column[:, None] * work[i]
     result = np.empty_like(a)
-    result[...] = _rolled(work, 2)
-    return result, _rolled(pivots, 1)
+    result[...] = rolled(work, 2)
+    return result, rolled(pivots, 1)
 
 
-def _rolled(a: Array, first: int) -> Array:
+def rolled(a: Array, first: int) -> Array:
     """The axes in their cyclic order from `first`, in a tenth of the time of `np.moveaxis`."""
     axes = list(range(a.ndim))
     return a.transpose(axes[first:] + axes[:first])

@@ -50,7 +50,6 @@ def efficiency_by_window(
         yaxis=up,
         shapes=[style.rule("y", curves.level)],
         height=height,
-        meta={"pause": 80},
     )
 
 

@@ -32,7 +32,8 @@ from markovlik.numerics.linalg import chunks, divide
 from markovlik.summary import Result, Section
 from markovlik.theory.truth import Truth
 
-STARTS = 8
+STARTS, FEW_STARTS = 8, 2
+"""The model's candidates that each truth is climbed to from: as a rule, and for a preview."""
 
 _MILLION = 1_000_000
 _VANISHING = "its objective is highest where a move that does happen has probability 0"
@@ -151,12 +152,19 @@ def _law(model: Model, theta: Array) -> Array:
 
 
 def least_false_along(
-    truths: Sequence[Truth], method: Method, progress: Progress = silent, ml: Array | None = None
+    truths: Sequence[Truth],
+    method: Method,
+    progress: Progress = silent,
+    ml: Array | None = None,
+    *,
+    preview: bool = False,
 ) -> list[LeastFalse | str]:
     """The limit under each of a row of truths, or the reason why there is none.
 
-    Each is climbed to from several of the model's candidates, and from its neighbours' optima.
-    `ml` is ML's limit under each truth, if that is known already.
+    Each is climbed to from several of the model's candidates. If those do not all end together,
+    it is climbed to from its neighbours' optima too.
+    `ml` is ML's limit under each truth, if that is known already. A `preview` has no covariances,
+    and makes do with a few starts for as long as they end together.
     """
     model = truths[0].model
     size = (
@@ -164,13 +172,16 @@ def least_false_along(
     )
     limits: list[LeastFalse | str] = []
     for part in chunks(len(truths), STARTS * size, 1 << 18):
-        found = _search(truths[part], method, None if ml is None else ml[part])
-        limits += _judge(truths[part], found)
+        tries = FEW_STARTS if preview else STARTS
+        found = _search(truths[part], method, None if ml is None else ml[part], tries)
+        limits += _judge(truths[part], found, preview)
         progress(part.stop / len(truths))
     return limits
 
 
-def _search(truths: Sequence[Truth], method: Method, ml: Array | None) -> Maxima[ChainObjective]:
+def _search(
+    truths: Sequence[Truth], method: Method, ml: Array | None, tries: int
+) -> Maxima[ChainObjective]:
     model = truths[0].model
     pairs = _MILLION * np.stack([truth.shares(2) for truth in truths])
     tallies = {
@@ -178,9 +189,12 @@ def _search(truths: Sequence[Truth], method: Method, ml: Array | None) -> Maxima
         for pattern in patterns(method, len(model.states))
     }
     runs = Runs.single(_MILLION, pairs.sum(axis=-1).argmax(axis=-1), len(model.states))
-    found = estimate(model, method, Counts(pairs, runs, tallies), ml=ml, tries=STARTS)
-    if method.is_likelihood and model.linear:  # concave, so it has one maximum
+    found = estimate(model, method, Counts(pairs, runs, tallies), ml=ml, tries=tries)
+    concave = method.is_likelihood and model.linear
+    if concave or (found.hits > tries).all():
         return found
+    if tries < STARTS:
+        return _search(truths, method, ml, STARTS)
     beside = np.add.outer(range(len(truths)), [0, -1, 1]).clip(0, len(truths) - 1)
     for _ in range(len(truths) - 1):
         again = best_of(found.objective, found.theta[beside])
@@ -192,7 +206,9 @@ def _search(truths: Sequence[Truth], method: Method, ml: Array | None) -> Maxima
     return found
 
 
-def _judge(truths: Sequence[Truth], found: Maxima[ChainObjective]) -> list[LeastFalse | str]:
+def _judge(
+    truths: Sequence[Truth], found: Maxima[ChainObjective], preview: bool
+) -> list[LeastFalse | str]:
     model, method = truths[0].model, found.objective.method
     none = f"{method.name} has no least-false value here: "
     vanishing = found.objective.vanishing(found.theta).sum(axis=(1, 2)) > 0
@@ -206,17 +222,19 @@ def _judge(truths: Sequence[Truth], found: Maxima[ChainObjective]) -> list[Least
         return limits
     found = found.take(index)
     sandwich = Sandwich(found)
-    lost, normal = np.isnan(sandwich.errors()), _normal(found)
+    lost, normal, on_edge = np.isnan(sandwich.errors()), _normal(found), found.boundary
     for j, i in enumerate(index.tolist()):
         if lost[j].any():
             signs = ", ".join(np.array(model.symbols)[lost[j]][:8])
             limits[i] = f"{none}several values of {signs} fit the true chain equally well."
             continue
-        scores = found.objective.scores(found.theta[j : j + 1])
-        bread = _MILLION * sandwich.observed[0][j]
-        covariance = bread @ truths[i].score_variance(scores, method) @ bread
-        notes = []
-        if found.boundary[j]:
+        bread, notes = _MILLION * sandwich.observed[0][j], []
+        if preview:
+            covariance = np.full_like(bread, np.nan)
+        else:
+            scores = found.objective.scores(found.theta[j : j + 1])
+            covariance = bread @ truths[i].score_variance(scores, method) @ bread
+        if on_edge[j]:
             notes.append(f"{method.name} tends to the edge of the valid region.")
         if not normal[j]:
             covariance[:] = np.nan

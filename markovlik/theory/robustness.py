@@ -243,6 +243,7 @@ def robustness(
     methods: Iterable[MethodLike] = METHODS,
     ql_order: int | None = None,
     pl_order: int = 1,
+    preview: bool = False,
     progress: Progress = silent,
 ) -> Robustness:
     """Exact least-false values and variances of some methods as the truth leaves the model.
@@ -253,6 +254,9 @@ def robustness(
         One of `mk.departures`, or your own.
     epsilons : numbers
     methods : names or composite likelihoods
+    preview : bool
+        Find only the least-false values and their biases, from fewer starts, which is quicker.
+        Variances and the chances of no estimate are then NaN.
 
     Examples
     --------
@@ -279,19 +283,20 @@ def robustness(
     words = len(Truth(model, departure(model, theta, float(grid[-1]))).words)
     parts = list(chunks(len(grid), max(len(model.states) ** 3, words**2), 1 << 22))
     target = np.empty((len(grid), len(theta)))
-    rescue = np.empty((len(chosen), len(grid)))
+    rescue = np.full((len(chosen), len(grid)), np.nan)
     for i, part in enumerate(parts):
         truths = [Truth(model, departure(model, theta, float(e))) for e in grid[part]]
         target[part] = theta + _cleared(targets(truths) - theta)
         share = stage(progress, i / len(parts), (i + 1) / len(parts))
         ml = None
         for method, report in stages(share, chosen.values()):
-            found = least_false_along(truths, method, report, ml)
+            found = least_false_along(truths, method, report, ml, preview=preview)
             limits[method.name] += found
             thetas = [limit.theta for limit in found if not isinstance(limit, str)]
             if method.is_likelihood and len(thetas) == len(truths):
                 ml = np.array(thetas)
-        rescue[:, part] = [rescue_rates(truths, theta, method) for method in chosen.values()]
+        if not preview:
+            rescue[:, part] = [rescue_rates(truths, theta, method) for method in chosen.values()]
     return Robustness(model, theta, grid, target, limits, rescue)
 
 

@@ -9,6 +9,8 @@ export function unpack(values) {
   return width ? Array.from({ length }, (_, i) => flat.subarray(i * width, (i + 1) * width)) : flat;
 }
 
+export const axisKey = (id) => `${id[0]}axis${id.slice(1)}`;
+
 // Between an axis's values and pixels, which run from `from` to `to`. Its range is in `linear`.
 function scale({ range: [low, high], type }, from, to) {
   const [linear, back] = type === "log" ? [Math.log10, (x) => 10 ** x] : [(x) => x, (x) => x];
@@ -20,10 +22,10 @@ function scale({ range: [low, high], type }, from, to) {
   };
 }
 
-// The panel of the axes "x2" and "y2", say, in a box of pixels.
-export function panel(layout, ids, { x, y, width, height }) {
+// The panel of the axes "x2" and "y2", say, in a box of pixels. `ranges` overrule the layout's.
+export function panel(layout, ids, { x, y, width, height }, ranges = {}) {
   const axis = (id) => {
-    const own = layout[`${id[0]}axis${id.slice(1)}`];
+    const own = ranges[id] ? { range: ranges[id] } : layout[axisKey(id)];
     return own.matches ? axis(own.matches) : own;
   };
   const [across, up] = ids.map(axis);

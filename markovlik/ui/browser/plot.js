@@ -1,9 +1,10 @@
 // Keeps one Plotly plot mounted and redraws it in place. See live.py.
 
 import { clicks } from "./clicks.js";
+import { extents, frameOfCurves, paintCurves, rescaled } from "./curves.js";
 import { Drag, onRelease, plots, visit } from "./drag.js";
-import { crossings, labels, panel, readoutBox, unpack, valueAt, within } from "./panels.js";
-import { sketch } from "./sketch.js";
+import { axisKey, crossings, labels, panel, readoutBox, unpack, valueAt, within } from "./panels.js";
+import { paintSurface } from "./surfaces.js";
 
 const NARROW = 520; // below this width in pixels, panels are stacked
 const POINTER = { width: 24, height: 24, path: "M5 2l15 11-7 1 4 7-3 1.5-4-7-5 5z" };
@@ -62,7 +63,6 @@ function revision(layout) {
 }
 
 // Zoomed axes are written "x~0.1~0.4,y2~0~1". An axis of dates has text for its ends.
-const axisKey = (id) => `${id[0]}axis${id.slice(1)}`;
 const axisId = (key) => key.replace("axis", "");
 
 function readZoom(text) {
@@ -170,12 +170,16 @@ class Live {
     this.lift(data, layout);
 
     const [state, first] = [JSON.stringify([data, layout]), !this.drawn];
-    const outline = JSON.stringify([data.length, layout]);
-    const surfacesOnly = this.surfaces.length === data.length && outline === this.outline;
-    const sketched = Boolean(visit.drag) && surfacesOnly && state !== this.drawn;
-    this.sketch(sketched ? this.surfaces : []);
+    const traces = data.map(numbers);
+    const onlySurfaces = this.surfaces.length === data.length;
+    const outline = onlySurfaces ? JSON.stringify([data.length, layout]) : frameOfCurves(traces, layout);
+    const alike = visit.drag && outline && outline === this.outline && state !== this.drawn;
+    const sketched = alike && (onlySurfaces ? this.sketchSurfaces() : this.sketchCurves(traces, layout));
+    if (sketched) this.root.dataset.draws = Number(this.root.dataset.draws) + 1;
+    else this.showSketch("", 0);
     if (!sketched && state !== this.drawn) {
       [this.drawn, this.outline] = [state, outline];
+      this.extents = outline && !onlySurfaces && extents(this.visible(traces), layout);
       Plotly.react(this.plot, data, layout, (this.config ??= this.configure(picks)));
       this.root.dataset.draws = Number(this.root.dataset.draws ?? 0) + 1;
     }
@@ -187,16 +191,36 @@ class Live {
     this.overlay();
   }
 
-  // While a slider is held and only the surfaces change, they are painted over Plotly's axes.
-  sketch(surfaces) {
-    const canvases = surfaces.map((trace, i) => {
-      const canvas = this.sketches.children[i] ?? add(this.sketches, "canvas");
-      sketch(canvas, trace, this.area([trace.xaxis, trace.yaxis]));
-      return canvas;
-    });
-    if (canvases.length) this.root.dataset.draws = Number(this.root.dataset.draws) + 1;
-    else this.sketches.replaceChildren();
-    this.plot.classList.toggle("live-sketched", canvases.length > 0);
+  // While a slider is held and only the surfaces or curves change, they are painted over Plotly's
+  // axes. Each of these two says whether it could.
+  sketchSurfaces() {
+    const canvases = this.showSketch("surfaces", this.surfaces.length);
+    this.surfaces.forEach((trace, i) => paintSurface(canvases[i], trace, this.area([trace.xaxis, trace.yaxis])));
+    return true;
+  }
+
+  sketchCurves(traces, layout) {
+    const shown = this.visible(traces);
+    const ranges = rescaled(layout, extents(shown, layout), this.extents);
+    if (!ranges) return false;
+    const [canvas] = this.showSketch("curves", 1, ranges);
+    paintCurves(canvas, shown, layout, ranges, (ids) => this.area(ids));
+    return true;
+  }
+
+  // Make so many canvases, and have style.css hide those of Plotly's parts that they stand in for.
+  showSketch(kind, count, ranges = {}) {
+    while (this.sketches.children.length > count) this.sketches.lastChild.remove();
+    while (this.sketches.children.length < count) add(this.sketches, "canvas");
+    const hidden = [kind, ...new Set(Object.keys(ranges).map((id) => id[0]))].join(" ");
+    if (hidden !== this.plot.dataset.sketched) this.plot.dataset.sketched = hidden;
+    this.ranges = ranges;
+    return this.sketches.children;
+  }
+
+  // The traces that a click in the legend has not hidden.
+  visible(traces) {
+    return traces.filter((_, i) => this.plot.data?.[i]?.visible !== "legendonly");
   }
 
   // The zoom is a setting, so it is given to Plotly, which would else keep one of its own.
@@ -246,7 +270,7 @@ class Live {
   area(ids) {
     const box = this.plot.querySelector(`.nsewdrag[data-subplot=${ids.join("")}]`);
     const sides = ["x", "y", "width", "height"].map((s) => [s, Number(box.getAttribute(s))]);
-    return panel(this.plot.layout, ids, Object.fromEntries(sides));
+    return panel(this.plot.layout, ids, Object.fromEntries(sides), this.ranges);
   }
 
   overlay() {

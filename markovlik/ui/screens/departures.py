@@ -102,6 +102,11 @@ def describe(kind: str, model: Model, theta: Array) -> DepartureChoice:
     return DepartureChoice(function, code, about, (0.999 * low, 0.999 * high), 0.1)
 
 
+def needs_new_curves() -> bool:
+    """Whether this is a frame for a held slider that changes the model or the methods."""
+    return bool(kit.moved() - {"epsilon", "n"})
+
+
 def epsilon_slider(choice: DepartureChoice, model: Model) -> tuple[float, list[float]]:
     """ε, and the values that curves are computed at: the slider's own, fewer for a large model.
 
@@ -117,7 +122,7 @@ def epsilon_slider(choice: DepartureChoice, model: Model) -> tuple[float, list[f
         title, grid[0], grid[-1], choice.start, step, key="epsilon", help=choice.about
     )
     epsilon = float(f"{epsilon:.10g}")
-    if kit.moved() - {"epsilon", "n"}:
+    if needs_new_curves():
         grid = [*grid[:: math.ceil(len(grid) / 8)], grid[-1]]
     return epsilon, sorted({*grid, epsilon})
 

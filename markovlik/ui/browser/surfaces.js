@@ -63,10 +63,10 @@ function fill(pixels, all, colours, width) {
   }
 }
 
-export function sketch(canvas, trace, area) {
+export function paintSurface(canvas, trace, area) {
   const [width, height] = [area.right - area.left, area.bottom - area.top].map(Math.round);
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  Object.assign(canvas.style, { left: `${area.left}px`, top: `${area.top}px` });
+  Object.assign(canvas.style, { left: `${area.left}px`, top: `${area.top}px`, width: "", height: "" });
   const [image, all] = [new ImageData(width, height), heights(trace, area, width + 1, height + 1)];
   fill(new Uint32Array(image.data.buffer), all, palette(trace.colorscale), width);
   canvas.getContext("2d").putImageData(image, 0, 0);
