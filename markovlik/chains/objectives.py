@@ -37,6 +37,8 @@ STEPS_EACH = 10
 """The steps for each parameter that a default profile interval needs, if moves can vanish."""
 FEW_STATES = 4
 """With more, counts of 0 are common: a short sequence has no r*, and PL is slow to climb in P."""
+SURVEYED_STATES = 12
+"""With more, and free rows, no candidate is near a peak. Climbs begin at the observed shares."""
 TRIES = 2
 """The candidates that a stack climbs from. A single fit can afford three times as many."""
 ENDLESS = 10**15
@@ -285,7 +287,8 @@ def estimate(
         if ml is None:
             ml = estimate(model, ML, Counts.of_tables(counts.pairs), tries=tries).theta
         starts = ml[:, None]
-    if not (starts.size and has_one_maximum(model, method)):
+    vast = model.free_rows and k > SURVEYED_STATES
+    if not (starts.size and (vast or has_one_maximum(model, method))):
         concave = method.is_likelihood and model.linear
         best = np.argsort(-objective.survey(), axis=1)[:, : 1 if concave else tries]
         starts = np.hstack([starts, model.candidates[best]])

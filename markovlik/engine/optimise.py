@@ -5,9 +5,13 @@ It maximises objective + μ Σ log c(θ) over the constraints c of the valid reg
 With no constraints it is Newton's method, damped where a step would pass the region's stride.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from markovlik.common import Array, Progress, silent, stages
 from markovlik.engine.objective import Objective
@@ -15,6 +19,8 @@ from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse
 
 FINAL_BARRIER = 1e-12
 MOST_STEPS, USUAL_STEPS = 150, 10
+LARGE = 100
+"""Parameters, from which a Cholesky factor is much quicker than an inverse."""
 
 
 class Optimum(NamedTuple):
@@ -48,20 +54,20 @@ def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress)
         gradient, hessian = problem.lagrangian(theta, dual)
         normals = region.normals(theta)
         curvature = region.gram(normals, dual / slack) - hessian + ridge
-        metric, saddle = _metric(curvature)
+        solve, saddle = _solver(curvature)
         if region.least_information and saddle.any():  # a flat ridge bends a little either way
             bend = np.linalg.eigvalsh(curvature[saddle])[:, 0] * problem.take(saddle).n
             saddle[saddle] = bend < -region.least_information
 
         # Ease the barrier as far as the distance to the present optimum allows.
         ascent = gradient + apply(normals, mu / slack)
-        distance = np.sum(ascent * apply(metric, ascent), axis=-1, keepdims=True)
+        distance = np.sum(ascent * solve(ascent), axis=-1, keepdims=True)
         drift = np.abs(dual * slack - mu) / np.maximum(1, dual)
         distance += drift.max(axis=-1, keepdims=True, initial=0)
         final = FINAL_BARRIER * np.maximum(1, dual)  # keeps each slack above rounding error
         mu = np.maximum(final, np.clip(0.02 * distance, 1e-3 * mu, mu))
         ascent = gradient + apply(normals, mu / slack)
-        step = apply(metric, ascent)
+        step = solve(ascent)
         if (far := np.abs(step).max(axis=-1) > region.stride).any():
             step[far] = _damped(curvature[far], ascent[far], region.stride)
         gain = np.sum(ascent * step, axis=-1)
@@ -110,6 +116,21 @@ def _damped(curvature: Array, ascent: Array, stride: float) -> Array:
     values, vectors = np.linalg.eigh(curvature)
     along = apply(vectors.mT, ascent) / np.maximum(np.abs(values), 1e-300)
     return apply(vectors, np.clip(along, -stride / 2, stride / 2))
+
+
+def _solver(curvature: Array) -> tuple[Callable[[Array], Array], Array]:
+    """What turns an ascent into a step, and where the curvature is a saddle's."""
+    if curvature.shape[-1] >= LARGE:
+        with suppress(ValueError):  # one is not finite, or not positive definite
+            factors = [cho_factor(matrix) for matrix in curvature]
+
+            def solve(ascent: Array) -> Array:
+                pairs = zip(factors, ascent, strict=True)
+                return np.array([cho_solve(x, y, check_finite=False) for x, y in pairs])
+
+            return solve, np.zeros(len(curvature), bool)
+    metric, saddle = _metric(curvature)
+    return partial(apply, metric), saddle
 
 
 def _metric(curvature: Array) -> tuple[Array, Array]:

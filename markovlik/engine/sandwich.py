@@ -68,7 +68,7 @@ class Sandwich:
             J = self.information if at_peak else _absolute(self.information)
             moments = Moments(J, J, J)
         self.J, self.K, self.is_likelihood = moments.J, moments.K, moments.J is moments.K
-        self._size = diagonal(self.free @ moments.scale @ self.free)
+        self._size = diagonal(_projected(moments.scale, self.free))
         if region.least_information:
             self._size = np.full(self._size.shape, region.least_information / FLAT)
         self.bread, flat = _invert(self.J, self.free, self._size)
@@ -236,6 +236,11 @@ def _absolute(matrix: Array) -> Array:
     return vectors * np.abs(values)[:, None] @ vectors.mT
 
 
+def _projected(matrix: Array, free: Array) -> Array:
+    """The matrix along the edge. Inside the region that is the matrix itself."""
+    return matrix if (diagonal(free) == 1).all() else free @ matrix @ free
+
+
 def _invert(matrix: Array, free: Array, size: Array) -> tuple[Array, Array]:
     """The inverse along the edge and across the flat directions, and those directions.
 
@@ -244,7 +249,7 @@ def _invert(matrix: Array, free: Array, size: Array) -> tuple[Array, Array]:
     size = np.where(size > 1e-12, size, 1)
     scale = size[:, :, None] ** -0.5
     held = (np.eye(size.shape[-1]) - free) * (diagonal(free) * size + 1).max(axis=-1)[:, None, None]
-    scaled = scale * (free @ matrix @ free + held) * scale.mT
+    scaled = scale * (_projected(matrix, free) + held) * scale.mT
     inverse, flat = positive_inverse(scaled, 1e3 * FLAT), np.zeros(matrix.shape)
     if (doubtful := np.isnan(inverse[:, 0, 0])).any():
         values, vectors = np.linalg.eigh(scaled[doubtful])
@@ -252,4 +257,4 @@ def _invert(matrix: Array, free: Array, size: Array) -> tuple[Array, Array]:
         directions = scale[doubtful] * vectors
         directions /= np.linalg.norm(directions, axis=-2, keepdims=True)
         flat[doubtful] = directions * (values <= FLAT)[:, None]
-    return free @ (scale * inverse * scale.mT) @ free, flat
+    return _projected(scale * inverse * scale.mT, free), flat

@@ -20,6 +20,8 @@ from markovlik.numerics.linalg import chunks
 
 FEW_PAIRS = 64
 """A level with fewer pairs is not searched for repeats, which would cost more than they save."""
+FEWEST_AT_ONCE = 256
+"""Nodes in one array operation. NumPy's loops run along them, and shorter loops are slow."""
 TIMES = "...ikn,...kjn->...ijn"
 
 SplitRule = Callable[[Array, Array, Array], tuple[Array, Array]]
@@ -88,10 +90,11 @@ class ProductTree:
         """Nodes with their children, from the bottom, in parts that stay in the cache."""
         width = math.prod(table.shape[:-1])
         if width != self._staged[0]:  # a climb asks for the same width again and again
+            budget = max(1 << 15, FEWEST_AT_ONCE * width)
             parts = [
                 slice(level.start + part.start, level.start + part.stop)
                 for level in self.levels
-                for part in chunks(level.stop - level.start, width, 1 << 15)
+                for part in chunks(level.stop - level.start, width, budget)
             ]
             self._staged = width, [(part, self.left[part], self.right[part]) for part in parts]
         return self._staged[1]

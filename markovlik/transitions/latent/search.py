@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from markovlik.common import Array, Progress, silent, stage, stages
+from markovlik.engine.optimise import LARGE
 from markovlik.engine.search import Maxima, best_of
 from markovlik.transitions.latent import starts as starting
-from markovlik.transitions.latent.likelihood import Climbing, Latent
+from markovlik.transitions.latent.likelihood import RESOLVED, Climbing, Latent
 
 FEWEST_TRIES, MOST_TRIES, FINALISTS = 24, 100, 8
 LOWER_TRIES = 12
@@ -35,6 +36,8 @@ RIVAL = 1.0
 """A finalist this close to the leader may yet pass it."""
 BARRIER = 1e-14
 """So low that the engine starts where EM ended, even at a switch of one in a million."""
+MOST_REVIVALS, REVIVED = 30, 0.3
+"""How often lost chances are given a fresh start, and the count that each then gets."""
 PATIENCE = 20
 """A start gives up if it would need more rounds than this, at its pace, to reach the leader."""
 
@@ -82,7 +85,10 @@ class Peak:
     def top(self, progress: Progress = silent) -> Maxima[Latent]:
         """The engine's maximum. Its `hits` count the starts that led there."""
         model, (values, counts, starts) = self.model, self.finalists
-        close, tops = values > values[0] - RIVAL, []
+        if model.n_free >= LARGE:
+            revived = [_revived(model, each) for each in counts]
+            values, counts = map(np.array, zip(*revived, strict=True))
+        close, tops = values > values.max() - RIVAL, []
         for each, report in stages(progress, counts[close]):
             point = by_share(model, each)
             tops.append(best_of(Climbing(model), model.theta(point), report, barrier=BARRIER))
@@ -203,6 +209,27 @@ def _joined(model: Latent, known: Array, starts: Array, new: Array, progress: Pr
     """The best peaks from points that stand for so many `starts`, and from some new starts."""
     starts = np.append(starts, np.ones(len(new), int))
     return race(model, np.concatenate([known, new]), starts, progress).peaks(FINALISTS)
+
+
+def _revived(model: Latent, counts: Array) -> tuple[float, Array]:
+    """log L and the expected counts after more EM, which restarts chances that it lost too soon.
+
+    A chance near 0 grows only by a factor at each step, so EM seems to have arrived long before it
+    is felt. The engine would free such chances one by one, and each takes a Hessian.
+    """
+    value = model.loglik(model.normalised(counts))
+    for _ in range(MOST_REVIVALS):
+        slopes = model.gradient(np.maximum(model.normalised(counts), RESOLVED))
+        lost = (slopes.counts < REVIVED / 10) & (slopes.cost < 0)
+        if not lost.any():
+            break
+        fresh = counts.copy()
+        fresh[:, model.chances][lost] = REVIVED
+        climb = race(model, model.normalised(fresh)[None])
+        if not climb.values[0] > value + SETTLED:
+            break
+        value, counts = climb.values[0], climb.counts[0]
+    return value, counts
 
 
 def by_share(model: Latent, counts: Array) -> Array:

@@ -132,7 +132,7 @@ class Logits(Single):
         """Those of each logit."""
         if not self.effects.tied:
             return [theta[part] for part in self.parts]
-        return [ties @ theta for ties in self._ties]
+        return [ties @ theta[used] for used, ties in self._ties]
 
     def climb(self, progress: Progress = silent) -> Array | None:
         """The θ at the top, or None if no top is reached."""
@@ -157,9 +157,10 @@ class Logits(Single):
         values, gradients, hessians = zip(*(x.evaluated(beta) for x, beta in own), strict=True)
         if not self.effects.tied:
             return sum(values), np.hstack(gradients), block_diag(*hessians)
-        ties = np.vstack(self._ties)
-        bent = np.vstack([hessian @ own for hessian, own in zip(hessians, self._ties, strict=True)])
-        return sum(values), np.hstack(gradients) @ ties, ties.T @ bent
+        whole = np.zeros((len(theta), len(theta)))
+        for hessian, (used, ties) in zip(hessians, self._ties, strict=True):
+            whole[np.ix_(used, used)] += ties.T @ hessian @ ties
+        return sum(values), np.hstack(gradients) @ self.ties, whole
 
     @cached_property
     def blocking(self) -> Blocking | None:
@@ -188,8 +189,11 @@ class Logits(Single):
         return calendar.scores(sums @ self.ties, self.effects.column)
 
     @cached_property
-    def _ties(self) -> list[Array]:
-        return np.split(self.ties.toarray(), [part.stop for part in self.parts[:-1]])
+    def _ties(self) -> list[tuple[Array, Array]]:
+        """For each logit, the parameters that it uses, and its coefficients' slopes in them."""
+        rows = np.split(self.ties.toarray(), [part.stop for part in self.parts[:-1]])
+        used = [np.flatnonzero(ties.any(axis=0)) for ties in rows]
+        return [(own, ties[:, own]) for own, ties in zip(used, rows, strict=True)]
 
     def _influences(self, blocking: Blocking) -> list[Influence]:
         spans = self.effects.spans
