@@ -20,7 +20,7 @@ from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse
 FINAL_BARRIER = 1e-12
 MOST_STEPS, USUAL_STEPS = 150, 10
 LARGE = 100
-"""Parameters, from which a Cholesky factor is much quicker than an inverse."""
+"""Parameters, from which work on the Hessian outweighs all else and is worth sparing."""
 
 
 class Optimum(NamedTuple):

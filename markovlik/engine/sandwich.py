@@ -16,6 +16,7 @@ import numpy as np
 
 from markovlik.common import Array, cutoff
 from markovlik.engine.objective import Blocks, Moments, TimeBlocks
+from markovlik.engine.optimise import LARGE
 from markovlik.engine.search import Maxima
 from markovlik.numerics.linalg import diagonal, positive_inverse
 
@@ -163,9 +164,11 @@ class Sandwich:
 
     def unidentified(self, gradients: Array) -> Array:
         """Which quantities the data cannot fix, given their gradients (samples, d, quantities)."""
+        used = _used(gradients)
+        gradients = gradients[..., used, :]
         size = np.linalg.norm(gradients, axis=-2)
-        drift = np.linalg.norm(self.flat.mT @ gradients, axis=-2)
-        tied = (self.maxima.tied[..., None] & (gradients != 0)).any(axis=-2)
+        drift = np.linalg.norm(self.flat[:, used].mT @ gradients, axis=-2)
+        tied = (self.maxima.tied[:, used, None] & (gradients != 0)).any(axis=-2)
         return (drift > self.objective.region.flat_tolerance * size) | tied
 
     def errors(self, gradients: Array | None = None, *, robust: bool = False) -> Array:
@@ -228,7 +231,18 @@ def jackknife(sizes: Array) -> tuple[Array, float]:
 
 def variance(covariance: Array, gradients: Array) -> Array:
     """gᵀ C g for each column g."""
+    used = _used(gradients)
+    gradients, covariance = gradients[..., used, :], covariance[..., used, :][..., used]
     return np.maximum(np.sum(gradients * (covariance @ gradients), axis=-2), 0)
+
+
+def _used(gradients: Array) -> Array | slice:
+    """The parameters that some quantities depend on, if those are few of many."""
+    if (d := gradients.shape[-2]) >= LARGE:
+        used = np.flatnonzero(gradients.any(axis=-1).reshape(-1, d).any(axis=0))
+        if 0 < len(used) < d / 2:
+            return used
+    return slice(None)
 
 
 def _absolute(matrix: Array) -> Array:

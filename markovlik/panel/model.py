@@ -235,10 +235,17 @@ class RateModel:
         return np.append(self.design.shown.diagonal(), np.ones(len(self.cuts)))
 
     def without(self, parameter: int) -> "RateModel":
-        """The model with an effect held at 0."""
-        gone = self.terms[:, 2] == parameter
+        """The model with an effect held at 0. The waves of a season go together."""
+        column, move, number = self.terms.T
+        gone, owner = (
+            number == parameter,
+            np.pad(self.design.owner, (0, len(self.cuts)), constant_values=-1),
+        )
+        term = owner[column[gone][0]]
+        if any(isinstance(part, Season) for part in self.design.terms[term].parts):
+            gone = (owner[column] == term) & np.isin(move, move[gone])
         terms = self.terms[~gone]
-        terms[:, 2] -= terms[:, 2] > parameter
+        terms[:, 2] = np.unique(terms[:, 2], return_inverse=True)[1]
         return replace(self, terms=terms, dropped=np.vstack([self.dropped, self.terms[gone, :2]]))
 
     def setting(self, at: Mapping[str, Any] | None) -> Array:

@@ -25,10 +25,10 @@ def cautions(sandwich: Sandwich) -> list[str]:
             f"that records them: {_states(model, seen)}. If the time is that of the event itself, "
             "as for a death, mark the state as exact."
         )
-    for column, move in model.dropped:
+    for term, move in dict.fromkeys((model.design.owner[c], j) for c, j in model.dropped):
         notes.append(
             f"Left out of the model, having no finite estimate: the effect of "
-            f"'{model.design.terms[model.design.owner[column]].name}' on {model.names[move]}."
+            f"'{model.design.terms[term].name}' on {model.names[move]}."
         )
     if calendar is not None and not calendar.enough:
         notes.append(calendar.note)

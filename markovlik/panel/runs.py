@@ -20,6 +20,10 @@ from markovlik.limits import MAX_PIECE_CELLS, MAX_UNCERTAIN_CELLS
 from markovlik.numerics.forward import Forward
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.transition import Transition, totals
+from markovlik.prediction.timeline import spans
+
+SHARING = 10
+"""How many times larger a group is where its runs share the steps of a season or a trend."""
 
 
 class VisitRuns:
@@ -47,7 +51,13 @@ class VisitRuns:
                 f"With this many states and parameters the limit is {MAX_PIECE_CELLS // width:,}. "
                 "Use fewer harmonics or a longer period, or let the terms act on fewer rates."
             )
-        chunk = (np.cumsum(lengths) - lengths) * width // CELLS
+        cells = CELLS
+        if model.clocks:  # runs that meet the same rates then share a group, and so their products
+            cells *= SHARING
+            order = np.lexsort((visits.panel.time[opening[run]], visits.pattern[opening[run]]))
+            sizes, lengths = np.diff(run, append=len(opening))[order], lengths[order]
+            opening, run = opening[spans(run[order], sizes)], np.cumsum(sizes) - sizes
+        chunk = (np.cumsum(lengths) - lengths) * width // cells
         return [cls(visits, part) for part in np.split(opening, run[1:][np.diff(chunk) > 0])]
 
     def __init__(self, visits: Visits, opening: Array) -> None:
@@ -86,7 +96,7 @@ class VisitRuns:
         )
 
     def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
-        model, spans, entries = self.model, len(self._t), len(self._entered)
+        model, gaps, entries = self.model, len(self._t), len(self._entered)
         (m, k, _), d = model.E.shape, len(theta)
         rates, loads = model.rates(self._z, theta), np.tensordot(self._z, model.loading, 1)
         moving = Transition(model.E, rates, self._which, self._t)
@@ -116,9 +126,9 @@ class VisitRuns:
         found = forward.derivatives(matrices.transpose(1, 2, 0), slopes)
 
         weight = found.gradient.transpose(2, 0, 1)
-        S = moving.curvature(weight[:spans])
+        S = moving.curvature(weight[:gaps])
         if entries:
-            pulled = np.einsum("najb,nab->nj", entering, weight[spans : spans + entries])
+            pulled = np.einsum("najb,nab->nj", entering, weight[gaps : gaps + entries])
             S[:, np.arange(m), np.arange(m)] += totals(self._entering, pulled, len(S)) / 2
         half = model.ties.T @ model.by_terms(self._z, S) @ model.ties
         half += model.recording.curvature(theta, found.gradient[recorded] @ codes)

@@ -126,9 +126,10 @@ def titles(term: Term | Interaction) -> list[str]:
 
 
 def typical_size(term: Term | Interaction) -> float:
-    """Of its columns, or 0 unless it holds a number with many values."""
+    """Of its columns, or 0 unless it holds time, or a number with many values."""
     numbers = [part for part in term.parts if isinstance(part, Number) and part.typical]
-    return min((part.typical / part.spread for part in numbers), default=0.0)
+    timed = any(isinstance(part, CLOCKS) for part in term.parts)
+    return min((part.typical / part.spread for part in numbers), default=float(timed))
 
 
 def _terms(panel: Panel, wanted: Specification) -> tuple[list[Term], list[tuple[str, ...]]]:

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from markovlik.common import Array
-from markovlik.transitions.design import Span
+from markovlik.transitions.design import DEPENDENT, Span
 from markovlik.transitions.frame import ModelFrame
 from markovlik.transitions.terms import Duration
 
@@ -117,8 +117,12 @@ class Effects:
     @cached_property
     def rank(self) -> int:
         """The number of parameters that the design can tell apart, finite or not."""
-        if self.tied:
-            return self._span.rank
+        if self.tied:  # each move has its own intercept, so only what those leave is in doubt
+            own, rest = np.flatnonzero(self.column == 0), np.flatnonzero(self.column)
+            cross, effects = self._gram[own][:, rest], self._gram[rest][:, rest].toarray()
+            left = effects - cross.T @ (cross / self._gram.diagonal()[own, None])
+            values = np.linalg.eigvalsh(left)
+            return len(own) + int(np.sum(values > DEPENDENT * self._gram.diagonal().max(initial=1)))
         return sum((self.n_moves[a] - 1) * span.rank for a, span in self.spans.items())
 
     @cached_property
@@ -152,8 +156,13 @@ class Effects:
 
     @cached_property
     def _span(self) -> Span:
+        return Span(self._gram.toarray())
+
+    @cached_property
+    def _gram(self) -> sparse.csr_array:
+        """The sums of products of what multiplies each parameter, over all steps and moves."""
         grams = [gram for a, gram in self._grams.items() for _ in range(self.n_moves[a] - 1)]
-        return Span((self.ties.T @ sparse.block_diag(grams) @ self.ties).toarray())
+        return sparse.csr_array(self.ties.T @ sparse.block_diag(grams) @ self.ties)
 
 
 def move_name(leaves: str, enters: str) -> str:

@@ -302,3 +302,14 @@ def test_pl_on_prose_says_that_it_has_no_maximum():
     text = "_".join(np.random.default_rng(0).choice(words, 400))
     with pytest.raises(NoEstimateError, match="no proper maximum"):
         mk.fit(list(text), None, "PL")
+
+
+def test_on_many_states_one_start_finds_the_maximum_that_several_do(monkeypatch):
+    rng = np.random.default_rng(3)
+    model = mk.models.general([str(a) for a in range(13)])
+    P = 0.7 * rng.dirichlet(np.ones(13), 13) + 0.3 * np.eye(13)
+    symbols = mk.simulate(model, P[~np.eye(13, dtype=bool)], 2000, rng=1)
+    alone = mk.fit(symbols, model, mk.composite.pairs(3))
+    monkeypatch.setattr("markovlik.chains.objectives.SURVEYED_STATES", 13)
+    several = mk.fit(symbols, model, mk.composite.pairs(3))
+    assert alone.objective == pytest.approx(several.objective, abs=1e-6)

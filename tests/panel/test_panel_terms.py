@@ -146,3 +146,16 @@ def test_a_season_that_would_take_many_minutes_is_refused():
     panel = read_panel(example.cohort_table())
     with pytest.raises(LimitError, match="fewer harmonics"):
         fit_panel(panel, season=12, period=1.0, trend=True)
+
+
+def test_a_season_that_fences_in_a_lone_move_is_left_out_whole():
+    times = np.cumsum(np.random.default_rng(2).gamma(3, 0.15, (60, 6)), axis=1)
+    table = varying(seasonal, times, 2)
+    table.loc[len(table) - 1, "state"] = 3
+    moves = ["1-2", "2-1", f"{table['state'].iloc[-2]}-3"]
+    options = {"allowed": moves, "exact": ["3"], "season": 1, "period": 1}
+    fit = fit_panel(read(table), **options)
+    smaller = fit_panel(read(table), covariates={"season": moves[:2]}, **options)
+    assert sum("no finite estimate: the effect of 'season'" in x for x in fit.cautions) == 1
+    assert fit.parameters == smaller.parameters
+    assert fit.loglik == pytest.approx(smaller.loglik, abs=1e-6)

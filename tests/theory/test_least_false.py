@@ -234,3 +234,15 @@ def test_typing_mistakes(text, reason):
 def test_a_typed_second_order_chain_lists_the_older_symbol_first():
     P = departures.read_matrix("0.1 0.9; 0.2 0.8; 0.3 0.7; 0.333 0.666", TWO)
     assert_allclose(P[..., 0], [[0.1, 0.2], [0.3, 1 / 3]])
+
+
+@pytest.mark.parametrize("theta", KIMURA.candidates[:6].tolist())
+def test_a_preview_has_the_same_limits_and_no_variances(theta):
+    epsilons = np.linspace(*departures.reach(KIMURA, theta, departures.second_order), 7)[1:-1]
+    whole, preview = (
+        mk.robustness(KIMURA, theta, departures.second_order, epsilons, preview=x)
+        for x in (False, True)
+    )
+    assert_allclose(preview.least_false, whole.least_false, atol=1e-7)
+    assert np.isnan(preview.variance).all() and np.isfinite(whole.variance).any()
+    assert set(preview.winners(1000).ravel()) == {""}

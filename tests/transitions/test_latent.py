@@ -376,3 +376,13 @@ def test_segments_keep_records_gaps_and_dates():
 def test_what_cannot_be_fitted_is_refused_with_its_reason(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_a_chance_that_em_lost_is_revived():
+    data = mk.as_data(mk.simulate(mk.models.noisy_two_state(), [0.05, 0.1, 0.15], 3000, rng=1))
+    peak = ladder.Ladder(data, Specification.of(order=0), True, 6, 0).climb(2)[-1]
+    model, counts = peak.model, peak.finalists.counts[0].copy()
+    counts[0, model.seen.start + counts[0, model.seen].argmin()] = 0
+    stuck = search.race(model, model.normalised(counts)[None])
+    assert stuck.values[0] < peak.loglik - 5
+    assert search.revived(model, stuck.counts[0])[0] == pytest.approx(peak.loglik, abs=0.02)

@@ -66,23 +66,49 @@ def test_contours_follow_a_drag_and_the_release_wins(visit):
     assert drawn(page, "contours") == last
 
 
-@pytest.mark.parametrize("view", ["kimura", "kimura?measure=ratio&range.alpha=0,0.5"])
-def test_a_held_slider_s_sketch_looks_like_the_figure_that_its_release_draws(visit, view):
+@pytest.mark.parametrize(
+    ("view", "key", "share", "name"),
+    [
+        ("kimura", "gamma", 0.4, "contours"),
+        ("kimura?measure=ratio&range.alpha=0,0.5", "gamma", 0.4, "contours"),
+        ("noisy", "theta-error", 0.15, "windows"),
+    ],
+)
+def test_a_held_slider_s_sketch_looks_like_the_figure_that_its_release_draws(
+    visit, view, key, share, name
+):
     def picture():
-        image = Image.open(BytesIO(page.screenshot(clip=plot(page, "contours").bounding_box())))
+        image = Image.open(BytesIO(page.screenshot(clip=plot(page, name).bounding_box())))
         return np.asarray(image.convert("RGB"), float)
 
     page = visit(view)
+    sketches = page.locator(f'.live[data-name="{name}"] canvas')
     before = picture()
-    hold(page, "gamma", 0.4)
-    expect(page.locator(".answer")).to_have_text(sentence(page))
-    expect(page.locator(".live-sketches canvas")).to_have_count(2)
+    hold(page, key, share)
+    expect(sketches).not_to_have_count(0)
     sketched = picture()
     page.mouse.up()
-    expect(page.locator(".live-sketches canvas")).to_have_count(0)
+    expect(sketches).to_have_count(0)
     settle(page)
     after = picture()
     assert np.abs(sketched - after).mean() < 0.25 * np.abs(before - after).mean()
+
+
+def test_a_sketch_on_new_ranges_has_the_ticks_that_its_release_draws(visit):
+    page = visit("wrong_model?model=two_state&departure=typed&alpha=0.2")
+    page.evaluate("""() => {
+      window.written = [];
+      CanvasRenderingContext2D.prototype.fillText = (text) => written.push(text);
+    }""")
+    ticks = plot(page, "least_false").locator(".yaxislayer-above text")
+    before = ticks.all_text_contents()
+    hold(page, "alpha", 0.4)
+    expect(ticks.first).to_be_hidden()
+    written = page.evaluate("written")
+    page.mouse.up()
+    expect(ticks.first).to_be_visible()
+    after = ticks.all_text_contents()
+    assert after != before and written[: len(after)] == after
 
 
 def test_the_point_and_its_readout_move_without_the_server(visit):

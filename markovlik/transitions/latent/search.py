@@ -86,8 +86,8 @@ class Peak:
         """The engine's maximum. Its `hits` count the starts that led there."""
         model, (values, counts, starts) = self.model, self.finalists
         if model.n_free >= LARGE:
-            revived = [_revived(model, each) for each in counts]
-            values, counts = map(np.array, zip(*revived, strict=True))
+            again = [revived(model, each) for each in counts]
+            values, counts = map(np.array, zip(*again, strict=True))
         close, tops = values > values.max() - RIVAL, []
         for each, report in stages(progress, counts[close]):
             point = by_share(model, each)
@@ -211,7 +211,7 @@ def _joined(model: Latent, known: Array, starts: Array, new: Array, progress: Pr
     return race(model, np.concatenate([known, new]), starts, progress).peaks(FINALISTS)
 
 
-def _revived(model: Latent, counts: Array) -> tuple[float, Array]:
+def revived(model: Latent, counts: Array) -> tuple[float, Array]:
     """log L and the expected counts after more EM, which restarts chances that it lost too soon.
 
     A chance near 0 grows only by a factor at each step, so EM seems to have arrived long before it
