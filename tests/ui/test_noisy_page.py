@@ -32,7 +32,7 @@ def test_the_page_opens_on_the_smallest_window():
 
 def test_near_no_noise_it_says_why_it_is_not_the_two_state_page():
     said = words(opened("noisy", **{"theta.error": 0.001}))
-    assert "Even an error near 0 is estimated" in said
+    assert "must be estimated too, even when it is near 0" in said
     assert mk.compare_methods(mk.models.two_state(), THETA[:2]).sentence(["alpha"]) in said
     kept = mk.efficiencies(NOISY, [0.05, 0.1, 0.001])
     assert kept["PL"][0] < 0.01 and kept["QL"][0] > 0.99

@@ -46,7 +46,7 @@ WHY_NOT_ML = Lesson(
             "Plants in a bed are healthy or ill, and each tends to be like its four neighbours, "
             "with strength β = 0.4. The likelihood needs a sum over every way to colour the bed. "
             "Besag's PL needs only each plant given its neighbours. In one row, ML costs double.",
-            "In a bed of 8 rows, how many times as costly as PL is ML?",
+            "With 8 rows, how many times costlier is ML than PL?",
             ("8", "16", "256"),
             2,
             "Each row doubles it, since the sum keeps track of every colouring of a column. At 30 "
