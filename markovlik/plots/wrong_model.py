@@ -36,13 +36,19 @@ LOG_N = {"title": {"text": "length n"}, "type": "log", "dtick": 1, "tickformat":
 
 @figure_of.register
 def least_false_curves(
-    result: Robustness, parameters: Sequence[str] | None = None, *, epsilon: float | None = None
+    result: Robustness,
+    parameters: Sequence[str] | None = None,
+    *,
+    epsilon: float | None = None,
+    close_up: Sequence[str] | None = None,
 ) -> Figure:
     """A panel for each parameter, by default the first four. Its target and ε are dotted.
 
-    Where one method strays so far that the others merge, a second panel shows those close up. For
-    Kimura's model under `unequal_transitions` these are Hjort and Varin's figures 7.1 and 7.2.
+    A parameter in `close_up` has a second panel, without the method that strays furthest. By
+    default those are the `squeezed` ones. For Kimura's model under `unequal_transitions` these
+    are Hjort and Varin's figures 7.1 and 7.2.
     """
+    close_up = squeezed(result) if close_up is None else close_up
     model, views = result.model, list[tuple[int, str, Spec]]()
     for i in (position(model, name) for name in parameters or model.parameters[:4]):
         title, scale = f"Least-false <b>{text(model.symbols[i])}</b>", {}
@@ -50,8 +56,10 @@ def least_false_curves(
             span = 0.05 * np.ptp(model.bounds[i])
             scale = {"range": result.target[0, i] + np.array([-span, span])}
         views.append((i, title, scale))
-        if close := _close_range(result.least_false[..., i], result.target[:, i]):
-            views.append((i, f"{title}, close up", {"range": close}))
+        if model.parameters[i] in close_up:
+            low, high = _close_ends(result, i)
+            margin = 0.1 * (high - low) or 0.05 * np.ptp(model.bounds[i])
+            views.append((i, f"{title}, close up", {"range": [low - margin, high + margin]}))
     layout = panels([title for _, title, _ in views], min(len(views), 2))
     traces, targets, shapes = [], [], []
     for panel, (i, _, scale) in enumerate(views):
@@ -65,18 +73,26 @@ def least_false_curves(
     return figure(traces + targets, shapes=shapes, height=100 + 210 * rows, **layout, **ABOVE)
 
 
-def _close_range(values: Array, target: Array) -> list[float] | None:
-    """The range of the target and all methods but one, if they are squeezed into a thin band."""
+def squeezed(result: Robustness) -> list[str]:
+    """The parameters for which one method strays so far that the others merge in a thin band."""
+    found = []
+    for i, name in enumerate(result.model.parameters):
+        whole = np.ptp(_ends(result.least_false[..., i], result.target[:, i]))
+        if 1e-4 * whole < np.ptp(_close_ends(result, i)) < THIN * whole:
+            found.append(name)
+    return found
 
-    def ends(rows: Array) -> Array:
-        known = np.append(rows[np.isfinite(rows)], target)
-        return np.array([np.nanmin(known), np.nanmax(known)])
 
-    without_one = (ends(np.delete(values, j, axis=0)) for j in range(len(values)))
-    low, high = min(without_one, key=np.ptp)
-    if not 1e-4 < (high - low) / (np.ptp(ends(values)) or 1) < THIN:
-        return None
-    return [low - 0.1 * (high - low), high + 0.1 * (high - low)]
+def _close_ends(result: Robustness, i: int) -> Array:
+    """The narrowest range that holds a parameter's target and all methods but one."""
+    values, target = result.least_false[..., i], result.target[:, i]
+    without_one = (_ends(np.delete(values, j, axis=0), target) for j in range(len(values)))
+    return min(without_one, key=np.ptp)
+
+
+def _ends(values: Array, target: Array) -> Array:
+    known = np.append(values[np.isfinite(values)], target)
+    return np.array([np.nanmin(known), np.nanmax(known)])
 
 
 @figure_of.register

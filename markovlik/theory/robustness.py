@@ -138,7 +138,7 @@ class Robustness(Result):
             "bias": "Bias",
             "sd": f"Large-sample SD at n = {n:,}",
             "rmse": f"Large-sample RMSE at n = {n:,}",
-            "model_coverage": "Coverage of model-based 95% intervals, in the limit",
+            "model_coverage": "Coverage of the least-false value by model-based 95% intervals",
             "law_error": "Error of the stationary law (total variation)",
         }
         table = table.droplevel([1, 2]).rename(columns=names).T.rename_axis(" ")

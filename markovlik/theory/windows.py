@@ -65,7 +65,8 @@ class WindowCurves(Result):
         signs = joined(self.model.symbols[i] for i in self._places(parameters))
         goal = f"{100 * self.level:g}% of ML's efficiency for {signs}"
         if found := self.smallest(parameters):
-            opening = f"The smallest window to keep {goal} is {found.size}: {found.method.label}."
+            size = f"{found.size} sites"
+            opening = f"The smallest window to keep {goal} has {size}: {found.method.label}."
         elif found := max(self._windows(parameters), key=lambda x: x.efficiency, default=None):
             opening = (
                 f"No window of up to {self.sizes[-1]} keeps {goal}. The best is "
@@ -73,7 +74,7 @@ class WindowCurves(Result):
             )
         else:
             return f"No window of up to {self.sizes[-1]} can tell the parameters apart here."
-        return f"{opening} Counting its words is cheaper than ML from about n = {found.cost:,}."
+        return f"{opening} It is cheaper to compute than ML from about n = {found.cost:,}."
 
     def table(self) -> pd.DataFrame:
         """One row for each family and size."""

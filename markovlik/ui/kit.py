@@ -210,6 +210,13 @@ def remember(key: str, settings: object, compute: Callable[[], T]) -> T:
     return result
 
 
+def steady(key: str, compute: Callable[[], T]) -> T:
+    """`compute()`; but while a slider is held, what it last gave. It suits a figure's layout."""
+    if not held():
+        visits.current().remembered.pop(key, None)
+    return remember(key, None, compute)
+
+
 def compute(label: str, key: str, settings: object, job: Callable[..., T]) -> T:
     """`remember` for a long `job`, which takes the keyword `progress`."""
     with progress(label) as report:

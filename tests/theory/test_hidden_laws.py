@@ -61,8 +61,8 @@ def test_there_is_a_best_number_of_lags():
 def test_the_sentence_names_the_smallest_window_or_the_best():
     curves = mk.efficiency_by_window(NOISY, THETA)
     assert curves.sentence("alpha") == (
-        "The smallest window to keep 90% of ML's efficiency for α is 4: prediction from the last "
-        "3. Counting its words is cheaper than ML from about n = 30."
+        "The smallest window to keep 90% of ML's efficiency for α has 4 sites: prediction from the "
+        "last 3. It is cheaper to compute than ML from about n = 30."
     )
     found = curves.smallest("alpha")
     assert mk.efficiency(NOISY, THETA, found.method)[0] == pytest.approx(found.efficiency)

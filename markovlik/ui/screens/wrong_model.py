@@ -1,5 +1,7 @@
 """The views of a wrong model. `about` says how the truth departs from it."""
 
+from functools import partial
+
 import numpy as np
 
 from markovlik.errors import NoEstimateError
@@ -29,8 +31,10 @@ def limits(result: Robustness, name: str, epsilon: float, n: int, about: str) ->
         "Click PL in the legend to see ML and QL close up.",
         "note",
     )
+    close_up = kit.steady("close_up", partial(wrong_model.squeezed, result))
+    shown = names[first : first + 4]
     live.plot(
-        wrong_model.least_false_curves(result, names[first : first + 4], epsilon=epsilon),
+        wrong_model.least_false_curves(result, shown, epsilon=epsilon, close_up=close_up),
         key="least_false",
         alt=f"Least-false values of {joined(result.limits)} against ε. {answer}",
         table=lambda: result.table(n),
