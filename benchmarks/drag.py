@@ -24,6 +24,8 @@ DRAGS = [
     ("lessons?lesson=onegin", "keep", "Three fits of Onegin"),
     ("wrong_model", "epsilon", "Least-false values, along ε"),
     ("wrong_model", "alpha", "Least-false values, along α"),
+    ("wrong_model?view=winners", "alpha", "The map of the least RMSE"),
+    ("composite?view=gain", "alpha", "What a design buys"),
 ]
 SWEEP = """async ([key, seconds]) => {
   let around = document.querySelector(`.st-key-${key}`);

@@ -49,12 +49,13 @@ def chains(view: str) -> list[str]:
             f"print(result.answer({name!r}))",
             "print(result)",
         ]
-    preview = view == "limits" and departures.needs_new_curves()
-    job = partial(mk.robustness, model, theta, choice.departure, grid, preview=preview, **orders)
+    quick = departures.needs_new_curves()
+    options = {"quick": quick, "variances": view == "winners" or not quick, **orders}
+    job = partial(mk.robustness, model, theta, choice.departure, grid, **options)
     limits = kit.compute(
         "Finding the least-false values",
         "robustness",
-        (model.code, tuple(theta), choice.code, grid, orders, preview),
+        (model.code, tuple(theta), choice.code, grid, options),
         job,
     )
     show = wrong_model.limits if view == "limits" else wrong_model.winners

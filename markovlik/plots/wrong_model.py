@@ -146,6 +146,7 @@ def rmse_curves(
         xaxis2=EPSILON,
         yaxis=logarithmic,
         yaxis2=logarithmic,
+        meta={"pause": 400},
         height=320,
         **panels([f"{of} at ε = {result.epsilons[at]:g}", f"{of} at n = {n:,}"]),
         **ABOVE,
@@ -167,10 +168,8 @@ def winner_map(
         here = winners == name
         colour = faint(COLOURS[name] if name in result.limits else _TIES.get(name, GREY), 0.55)
         traces.append(
-            {"type": "heatmap", "x": result.epsilons, "y": LENGTHS, "z": np.where(here, 1, np.nan)}
-            | {"name": name, "colorscale": [[0, colour], [1, colour]], "hoverongaps": False}
-            | {"showscale": False, "showlegend": True}
-            | {"hovertemplate": f"{name} at ε = %{{x}}, n = %{{y:,}}<extra></extra>"}
+            _filled(here, _edges(result.epsilons), np.exp(_edges(np.log(LENGTHS))))
+            | {"name": name, "fillcolor": colour, "showlegend": True}
         )
         if here.mean() > 0.02:
             row, column = _deepest(here)
@@ -210,6 +209,21 @@ def _curves(result: Robustness, x: Array, values: Array, panel: int) -> list[Spe
 def _mark(x: float | None, panel: int) -> list[Spec]:
     """A line at a slider's value. By its name the dashboard moves it without a redraw."""
     return [] if x is None else [rule("x", x, panel) | {"name": "mark"}]
+
+
+def _filled(region: Array, across: Array, up: Array) -> Spec:
+    """The cells of a region, between these edges, as a box for each run of them in a column."""
+    changes = np.diff(np.pad(region.T * 1, ((0, 0), (1, 1))))
+    (column, first), (_, after) = np.nonzero(changes == 1), np.nonzero(changes == -1)
+    left, right, low, high = across[column], across[column + 1], up[first], up[after]
+    gap = np.full(len(column), np.nan)
+    x, y = [left, right, right, left, gap], [low, low, high, high, gap]
+    look = {"mode": "none", "fill": "toself", "hoveron": "fills", "hoverinfo": "name"}
+    return {"x": np.ravel(x, "F"), "y": np.ravel(y, "F")} | look
+
+
+def _edges(centres: Array) -> Array:
+    return np.concatenate([centres[:1], (centres[:-1] + centres[1:]) / 2, centres[-1:]])
 
 
 def _deepest(region: Array) -> tuple[int, int]:

@@ -33,7 +33,7 @@ from markovlik.summary import Result, Section
 from markovlik.theory.truth import Truth
 
 STARTS, FEW_STARTS = 8, 2
-"""The model's candidates that each truth is climbed to from: as a rule, and for a preview."""
+"""The model's candidates that each truth is climbed to from: as a rule, and for a quick look."""
 
 _MILLION = 1_000_000
 _VANISHING = "its objective is highest where a move that does happen has probability 0"
@@ -157,14 +157,15 @@ def least_false_along(
     progress: Progress = silent,
     ml: Array | None = None,
     *,
-    preview: bool = False,
+    quick: bool = False,
+    variances: bool = True,
 ) -> list[LeastFalse | str]:
     """The limit under each of a row of truths, or the reason why there is none.
 
     Each is climbed to from several of the model's candidates. If those do not all end together,
     it is climbed to from its neighbours' optima too.
-    `ml` is ML's limit under each truth, if that is known already. A `preview` has no covariances,
-    and makes do with a few starts for as long as they end together.
+    `ml` is ML's limit under each truth, if that is known already. A `quick` search makes do
+    with a few starts for as long as they end together. Without `variances` those are NaN.
     """
     model = truths[0].model
     size = (
@@ -172,9 +173,9 @@ def least_false_along(
     )
     limits: list[LeastFalse | str] = []
     for part in chunks(len(truths), STARTS * size, 1 << 18):
-        tries = FEW_STARTS if preview else STARTS
+        tries = FEW_STARTS if quick else STARTS
         found = _search(truths[part], method, None if ml is None else ml[part], tries)
-        limits += _judge(truths[part], found, preview)
+        limits += _judge(truths[part], found, variances)
         progress(part.stop / len(truths))
     return limits
 
@@ -207,7 +208,7 @@ def _search(
 
 
 def _judge(
-    truths: Sequence[Truth], found: Maxima[ChainObjective], preview: bool
+    truths: Sequence[Truth], found: Maxima[ChainObjective], variances: bool
 ) -> list[LeastFalse | str]:
     model, method = truths[0].model, found.objective.method
     none = f"{method.name} has no least-false value here: "
@@ -229,9 +230,8 @@ def _judge(
             limits[i] = f"{none}several values of {signs} fit the true chain equally well."
             continue
         bread, notes = _MILLION * sandwich.observed[0][j], []
-        if preview:
-            covariance = np.full_like(bread, np.nan)
-        else:
+        covariance = np.full_like(bread, np.nan)
+        if variances:
             scores = found.objective.scores(found.theta[j : j + 1])
             covariance = bread @ truths[i].score_variance(scores, method) @ bread
         if on_edge[j]:

@@ -243,7 +243,8 @@ def robustness(
     methods: Iterable[MethodLike] = METHODS,
     ql_order: int | None = None,
     pl_order: int = 1,
-    preview: bool = False,
+    quick: bool = False,
+    variances: bool = True,
     progress: Progress = silent,
 ) -> Robustness:
     """Exact least-false values and variances of some methods as the truth leaves the model.
@@ -254,9 +255,10 @@ def robustness(
         One of `mk.departures`, or your own.
     epsilons : numbers
     methods : names or composite likelihoods
-    preview : bool
-        Find only the least-false values and their biases, from fewer starts, which is quicker.
-        Variances and the chances of no estimate are then NaN.
+    quick : bool
+        Climb from 3 starts in place of 9, unless they disagree. It suits a slider that is held.
+    variances : bool
+        Without them, the RMSE and the chances of no estimate are NaN.
 
     Examples
     --------
@@ -290,12 +292,12 @@ def robustness(
         share = stage(progress, i / len(parts), (i + 1) / len(parts))
         ml = None
         for method, report in stages(share, chosen.values()):
-            found = least_false_along(truths, method, report, ml, preview=preview)
+            found = least_false_along(truths, method, report, ml, quick=quick, variances=variances)
             limits[method.name] += found
             thetas = [limit.theta for limit in found if not isinstance(limit, str)]
             if method.is_likelihood and len(thetas) == len(truths):
                 ml = np.array(thetas)
-        if not preview:
+        if variances:
             rescue[:, part] = [rescue_rates(truths, theta, method) for method in chosen.values()]
     return Robustness(model, theta, grid, target, limits, rescue)
 

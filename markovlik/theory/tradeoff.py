@@ -98,6 +98,7 @@ def tradeoff(
     steps: int = 5,
     ql_order: int | None = None,
     pl_order: int = 1,
+    quick: bool = False,
 ) -> Tradeoff:
     """Each method's efficiency at θ, and the errors of its least-false chain under a `truth`.
 
@@ -109,6 +110,8 @@ def tradeoff(
         Names or composite likelihoods. ML is always among them.
     steps
         How far ahead the forecasts go.
+    quick
+        As for `robustness`.
 
     Examples
     --------
@@ -126,14 +129,17 @@ def tradeoff(
     known, source = at_point(model, theta, list(chosen.values()))[1], Truth(model, truth)
     efficiency, law_error = pd.Series(np.nan, chosen), pd.Series(np.nan, chosen)
     forecast_error, notes = pd.DataFrame(np.nan, horizons, list(chosen)), []
+    ml = None
     for name, method in chosen.items():
         efficiency[name] = relative(ml_covariance(known), limit(known, method)).min()
         if np.isnan(efficiency[name]):
             notes.append(f"{name} cannot tell the parameters apart at θ.")
-        [found] = least_false_along([source], method)
+        [found] = least_false_along([source], method, ml=ml, quick=quick, variances=False)
         if isinstance(found, str):
             notes.append(found)
             continue
+        if method.is_likelihood:
+            ml = found.theta[None]
         law_error[name] = found.law_error
         forecast_error[name] = _forecast_errors(source, found, len(horizons))
     law_error, forecast_error = (x.mask(x < NO_BIAS, 0.0) for x in (law_error, forecast_error))

@@ -237,12 +237,12 @@ def test_a_typed_second_order_chain_lists_the_older_symbol_first():
 
 
 @pytest.mark.parametrize("theta", KIMURA.candidates[:6].tolist())
-def test_a_preview_has_the_same_limits_and_no_variances(theta):
+def test_a_quick_search_finds_the_same_limits(theta):
     epsilons = np.linspace(*departures.reach(KIMURA, theta, departures.second_order), 7)[1:-1]
-    whole, preview = (
-        mk.robustness(KIMURA, theta, departures.second_order, epsilons, preview=x)
+    whole, quick = (
+        mk.robustness(KIMURA, theta, departures.second_order, epsilons, quick=x, variances=not x)
         for x in (False, True)
     )
-    assert_allclose(preview.least_false, whole.least_false, atol=1e-7)
-    assert np.isnan(preview.variance).all() and np.isfinite(whole.variance).any()
-    assert set(preview.winners(1000).ravel()) == {""}
+    assert_allclose(quick.least_false, whole.least_false, atol=1e-7)
+    assert np.isnan(quick.variance).all() and np.isfinite(whole.variance).any()
+    assert set(quick.winners(1000).ravel()) == {""}

@@ -50,8 +50,10 @@ def test_the_map_and_the_curves_show_the_library_s_numbers():
     result = mk.robustness(model, model.example, mk.departures.unequal_transitions, [-0.1, 0, 0.1])
     curves = Figure(least_false_curves(result, ["gamma", "delta"])).data
     assert curves[4].name == "PL" and np.array_equal(curves[4].y, result.least_false[1, :, 3])
-    longest = {t.name: t.z[-1] == 1 for t in Figure(winner_map(result, "gamma")).data}
-    assert longest["PL"][2] and longest["ML"][1]
+    regions = {t.name: t for t in Figure(winner_map(result, "gamma")).data}
+    for name, epsilon in ("PL", result.epsilons[2]), ("ML", result.epsilons[1]):
+        x, y = (np.reshape(corners, (-1, 5)) for corners in (regions[name].x, regions[name].y))
+        assert ((x[:, 0] <= epsilon) & (epsilon <= x[:, 1]) & (y[:, 2] > 99_999)).any()
 
 
 def test_finite_samples_opens_on_one_chain_and_many_and_its_python_gives_its_numbers():

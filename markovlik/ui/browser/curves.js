@@ -6,10 +6,18 @@
 import { axisKey } from "./panels.js";
 
 const DASHES = { dot: [1, 1], dash: [3, 3], longdash: [5, 5], dashdot: [3, 1, 1, 1], longdashdot: [5, 2, 1, 2] };
+const spikes = (count, first, inner) =>
+  Array.from({ length: 2 * count }, (_, i) => {
+    const [angle, reach] = [first + (i * Math.PI) / count, i % 2 ? inner : 1.4];
+    return [reach * Math.cos(angle), reach * Math.sin(angle)];
+  });
 const CORNERS = {
   square: [[-1, -1], [1, -1], [1, 1], [-1, 1]],
   diamond: [[0, -1.3], [1.3, 0], [0, 1.3], [-1.3, 0]],
   "triangle-up": [[-1.15, 0.5], [1.15, 0.5], [0, -1]],
+  "triangle-down": [[-1.15, -0.5], [1.15, -0.5], [0, 1]],
+  x: spikes(4, Math.PI / 4, 0.55),
+  star: spikes(5, -Math.PI / 2, 0.53),
 };
 const SYMBOLS = ["circle", "circle-open", ...Object.keys(CORNERS)];
 const MARGIN = 0.05 / 0.9; // of the data's span: what Plotly leaves above and below a line
@@ -18,7 +26,7 @@ const TICK_ROOM = { x: 80, y: 40 }; // in pixels, as Plotly has it
 const axisOf = (trace, along) => trace[`${along}axis`] ?? along;
 
 // A line or markers of one look, on numbers, with no fill, text or error bars.
-function isPlain({ type, mode = "", x, y, line, marker, fill, error_x, error_y }) {
+function isPlain({ type, mode = "", x, y, line, marker, fill, opacity, error_x, error_y }) {
   const numbers = [x, y].every((values) => values?.every((v) => typeof v !== "string"));
   const lines = !mode.includes("lines") || (line?.color && !line.shape);
   const colour = marker?.color ?? line?.color;
@@ -26,7 +34,7 @@ function isPlain({ type, mode = "", x, y, line, marker, fill, error_x, error_y }
     !mode.includes("markers") ||
     (typeof colour === "string" && typeof marker?.size === "number" && SYMBOLS.includes(marker.symbol ?? "circle"));
   const kind = type === "scatter" && /^(lines|markers|lines\+markers)$/.test(mode);
-  return kind && numbers && lines && markers && !(fill || error_x || error_y);
+  return kind && numbers && lines && markers && !(fill || opacity || error_x || error_y);
 }
 
 // A line across a panel, as plots/style.py's `rule` makes it.
@@ -65,11 +73,11 @@ export function rescaled(layout, now, before) {
   for (const id of Object.keys(now).filter((id) => changed.some(([along]) => along === id[0]))) {
     const { range, rangemode, type, dtick, tickvals, tickformat, matches } = layout[axisKey(id)] ?? {};
     const labelled = layout.annotations?.some((note) => (note[`${id[0]}ref`] ?? id[0]) === id);
-    const [low, high] = now[id];
+    const [low, high] = [rangemode === "tozero" ? Math.min(now[id][0], 0) : now[id][0], now[id][1]];
     if (type || dtick || tickvals || tickformat || matches || labelled || !(low < high)) return null;
     const margin = range || id[0] === "x" ? 0 : MARGIN * (high - low);
-    const floor = { nonnegative: Math.max(low - margin, 0), tozero: Math.min(low, 0) }[rangemode];
-    ranges[id] = range ?? [floor ?? low - margin, high + margin];
+    const floor = rangemode && low >= 0 ? 0 : -Infinity;
+    ranges[id] = range ?? [Math.max(low - margin, floor), high + margin];
   }
   return ranges;
 }
@@ -95,8 +103,8 @@ function stroke(pen, points, { color, width = 2, dash }) {
   pen.stroke();
 }
 
-function mark(pen, [x, y], { symbol, size, color, line }) {
-  Object.assign(pen, { strokeStyle: color, fillStyle: color, lineWidth: line?.width ?? 1 });
+function mark(pen, [x, y], { symbol, size, color, line, opacity = 1 }) {
+  Object.assign(pen, { globalAlpha: opacity, strokeStyle: color, fillStyle: color, lineWidth: line?.width ?? 1 });
   pen.setLineDash([]);
   pen.beginPath();
   if (!CORNERS[symbol]) pen.arc(x, y, size / 2, 0, 2 * Math.PI);

@@ -129,7 +129,8 @@ def gain(
         steps = kit.slider("h · steps ahead", 1, MOST_STEPS, 3, key="h", help=about)
     truth = choice.departure(chain, theta, epsilon)
     with kit.progress("Finding the least-false chains"):
-        found = mk.tradeoff(chain, theta, truth, [*RIVALS, design.method], steps=steps)
+        methods = [*RIVALS, design.method]
+        found = mk.tradeoff(chain, theta, truth, methods, steps=steps, quick=bool(kit.moved()))
     kit.say(found.sentence(), "answer")
     live.plot(
         plots.costs_and_gains(found),
