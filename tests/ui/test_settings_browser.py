@@ -100,6 +100,20 @@ def test_the_dark_theme_outlasts_a_reload_on_another_page(visit):
     expect(page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(20, 20, 28)")
 
 
+def test_leaving_before_the_address_has_a_listener_is_no_error(visit):
+    page = visit("methods")
+    script = next(url for url in page.requests if url.endswith("/address.js"))
+    page.evaluate(
+        """async (script) => {
+          await import(`${script}?again`); // a copy that no component has used yet
+          for (const name of ["popstate", "pagehide"]) dispatchEvent(new Event(name));
+        }""",
+        script,
+    )
+    settle(page)
+    assert not page.failures
+
+
 def test_back_undoes_a_preset_whose_states_and_bounds_then_leave_with_it(visit):
     page = visit("own_model")
     matrix = page.get_by_label("Transition matrix", exact=True)

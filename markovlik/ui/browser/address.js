@@ -18,10 +18,11 @@ function arrive() {
 }
 
 // Streamlit tells the server of another page, but not that a rerun of this one comes from Back.
-addEventListener("popstate", () => pageAt(location.pathname) === last?.page && arrive());
+addEventListener("popstate", () => last && pageAt(location.pathname) === last.page && arrive());
 
 // Streamlit stores the theme under the path that the tab was opened on, so give it to every page.
 addEventListener("pagehide", () => {
+  if (!listener) return; // left while still loading, so the pages are not known yet
   const opened = new URL(performance.getEntriesByType("navigation")[0].name).pathname;
   const base = opened.slice(0, opened.length - pageAt(opened).length);
   const stored = storage("localStorage");
