@@ -126,7 +126,7 @@ def running_gain(line: Array, outcome: Array, chances: Array) -> float:
         before = each.cumsum(axis=1) - each
         return np.maximum(before - before[:, begins].repeat(lengths, axis=1), 0)
 
-    seen, expected = earlier(1.0 * happened), earlier(p) + 1e-12
+    seen, expected = earlier(happened.astype(float)), earlier(p) + 1e-12
     places = outcome[order], np.arange(len(order))
 
     def at(alpha: float) -> float:

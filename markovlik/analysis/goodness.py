@@ -194,7 +194,7 @@ def simulated_pairs(P: Array, runs: Runs, count: int, rng: np.random.Generator) 
     """Tables of pairs for runs with these first states and lengths, drawn a change at a time."""
     k, starts = len(P), runs.starts[:, 0]
     if (starts % 1).any():  # a table gives only a law for the first state of its one run
-        starts = 1.0 * (np.arange(k) == starts.argmax())
+        starts = np.eye(k)[starts.argmax()]
     which = np.repeat(np.arange(starts.size), starts.ravel().astype(int))
     state, steps = np.tile(which % k, count), np.tile(runs.lengths[which // k], count)
     offset = np.repeat(np.arange(count) * k * k, len(which))

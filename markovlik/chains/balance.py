@@ -50,7 +50,7 @@ class Balanced:
 
     def __init__(self, data: Data, model: Model, method: Method) -> None:
         self._data, self._model, self._method, pairs = data, model, method, data.counts(2)
-        table = pairs + pairs.T * 1.0
+        table = (pairs + pairs.T).astype(float)
         if method.is_likelihood:
             strengths = _strengths(pairs)
             table /= strengths[:, None] + strengths
@@ -161,7 +161,7 @@ class SeenPairs:
 
 def _strengths(pairs: Array) -> Array:
     """λ, with the largest at 1."""
-    won = pairs * ~np.eye(len(pairs), dtype=bool) * 1.0
+    won = pairs * (1 - np.eye(len(pairs)))
     games, wins = won + won.T, won.sum(axis=1)
     played, strengths = games > 0, np.sqrt(wins / won.sum(axis=0))
     for _ in range(MOST_STEPS):

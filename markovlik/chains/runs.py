@@ -44,8 +44,8 @@ class Runs:
         left = pairs.sum(axis=1)
         surplus = np.maximum(left - pairs.sum(axis=0), 0)
         if surplus.sum() > max(1, 0.1 * n**0.5):
-            return cls(np.array([1]), left[None, None] * 1.0, known=False)
-        starts = surplus * 1.0 if surplus.any() else left / n
+            return cls(np.array([1]), left[None, None].astype(float), known=False)
+        starts = surplus.astype(float) if surplus.any() else left / n
         return cls(np.array([n // max(1, surplus.sum())]), starts[None, None])
 
     @property

@@ -17,7 +17,7 @@ from markovlik.composite.long_run import ChainInformation
 from markovlik.composite.pieces import Method
 from markovlik.composite.scores import Scores
 from markovlik.composite.words import HiddenInformation
-from markovlik.errors import LimitError, ModelError
+from markovlik.errors import LimitError
 from markovlik.limits import MAX_LAG_CELLS
 from markovlik.models import BaseModel, HiddenModel
 from markovlik.models.checks import check_irreducible, check_model
@@ -78,8 +78,7 @@ def at_point(
 ) -> tuple[Array, Information]:
     """One θ, which must lie inside the valid region, and the information there."""
     check_model(model, hidden=True)
-    if (point := model.as_theta(theta)).ndim != 1:
-        raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
+    point = model.as_point(theta)
     model.check(point, interior=True)
     [(_, known)] = in_chunks(model, point[None], methods)
     return point, known
@@ -173,5 +172,5 @@ def why_no_limit(model: BaseModel, theta: Array, method: Method) -> str:
 
 def _period(model: BaseModel) -> int:
     """An irreducible chain has as many eigenvalues on the unit circle as its period."""
-    values = np.linalg.eigvals(row_shares(model.possible * 1.0))
+    values = np.linalg.eigvals(row_shares(model.possible.astype(float)))
     return int(np.count_nonzero(np.abs(values) > 1 - 1e-9))

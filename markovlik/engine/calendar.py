@@ -99,7 +99,7 @@ class Calendar:
         """
         if not self.enough:
             return None
-        factors = divide(1.0 * (self.leverage < ALONE), 1 - self.leverage) ** 0.5
+        factors = divide((self.leverage < ALONE).astype(float), 1 - self.leverage) ** 0.5
         return TimeBlocks(sums * factors[:, None], np.append(self.df, np.nan)[columns])
 
     @property

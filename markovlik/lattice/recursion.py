@@ -47,7 +47,7 @@ def increments(theta: Array, present: Array, flanks: Array, progress: Progress =
     added, table = np.empty((6, rows, blocks)), np.zeros((6, blocks, 1 << m))
     table[0], start = 0.5**m, 0
     for end in ends:
-        t = _statistics(present[start] * 1.0, flanks[start])
+        t = _statistics(present[start].astype(float), flanks[start])
         weight = np.exp(theta[0] * t[0] + beta * t[1])
         for row in range(start, end):
             before, table = table, _cross(_cut(table, linked[row]), groups)

@@ -183,7 +183,7 @@ def _besag(s: Strip, theta: Array, width: int) -> tuple[Array, Array]:
     d and e for parameters.
     """
     spins, k = lines(width), 1 << width
-    holds = 1.0 * (spins[..., None] == SIGNS)
+    holds = (spins[..., None] == SIGNS).astype(float)
     both = outer(holds[:, :-1], holds[:, 1:])
     beside = (s.P @ holds.reshape(k, -1)).reshape(len(theta), *holds.shape)
     pair_beside = (s.P @ both.reshape(k, -1)).reshape(len(theta), *both.shape)

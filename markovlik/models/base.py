@@ -145,6 +145,16 @@ class BaseModel(Public):
             )
         return values
 
+    def as_point(self, theta: ArrayLike) -> Array:
+        """`as_theta`, where a stack of θ has no place."""
+        point = self.as_theta(theta)
+        if point.ndim != 1:
+            raise ModelError(
+                f"theta must be one point, not an array of shape {point.shape}. A grid of points "
+                "can be given to mk.efficiency."
+            )
+        return point
+
     def valid(self, theta: ArrayLike, *, interior: bool = False) -> Array:
         """Where θ gives a chain. With `interior`, no entry that can move may be 0 either."""
         theta = self.as_theta(theta)

@@ -108,10 +108,8 @@ class Intervals:
         heads = np.flatnonzero(_changes(cell))
         cells = which[heads], start[heads], slice(None), end[heads]
         if len(rows) >= SHARED * len(rates):
-            tables, stacked = (
-                powers.with_derivatives().swapaxes(3, 4)[cells],
-                np.empty((len(rows), 1 + rates.shape[1])),
-            )
+            tables = powers.with_derivatives().swapaxes(3, 4)[cells]
+            stacked = np.empty((len(rows), 1 + rates.shape[1]))
             for table, (low, high) in zip(tables, pairwise([*heads, len(rows)]), strict=True):
                 np.matmul(weights[:, low:high].T, table, out=stacked[low:high])
             L, dL = stacked[:, 0], stacked[:, 1:]
@@ -136,7 +134,7 @@ class Stays:
         self._z, self._which = visits.generators(visit, period)
         leaving = self.model.moves[:, 0] == state[visit, None]
         ending = np.where(np.diff(interval, append=-1), state[visit + 1], -1)
-        self._moved = 1.0 * (leaving & (self.model.moves[:, 1] == ending[:, None]))
+        self._moved = (leaving & (self.model.moves[:, 1] == ending[:, None])).astype(float)
         self._exposed = leaving * t[:, None] / self.model.unit
         self._moves, self._exposure = (
             totals(self._which, x, len(self._z)) for x in (self._moved, self._exposed)

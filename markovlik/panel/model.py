@@ -189,10 +189,8 @@ class RateModel:
     @cached_property
     def starting(self) -> Choices:
         """In one row, the true state at a first visit that may be wrong."""
-        possible, others = (
-            np.isin(np.arange(len(self.states)), self.first_states),
-            self.first_states[1:],
-        )
+        possible = np.isin(np.arange(len(self.states)), self.first_states)
+        others = self.first_states[1:]
         cells = np.column_stack([np.zeros_like(others), others])
         return Choices(possible[None], cells, np.arange(self.size - len(others), self.size))
 
@@ -237,10 +235,8 @@ class RateModel:
     def without(self, parameter: int) -> "RateModel":
         """The model with an effect held at 0. The waves of a season go together."""
         column, move, number = self.terms.T
-        gone, owner = (
-            number == parameter,
-            np.pad(self.design.owner, (0, len(self.cuts)), constant_values=-1),
-        )
+        gone = number == parameter
+        owner = np.append(self.design.owner, np.full(len(self.cuts), -1))
         term = owner[column[gone][0]]
         if any(isinstance(part, Season) for part in self.design.terms[term].parts):
             gone = (owner[column] == term) & np.isin(move, move[gone])

@@ -83,7 +83,7 @@ def _step_by_step(subject: Array, matrices: Array) -> Array:
 
 def so_far(visits: Visits, theta: Array) -> Array:
     """(visits, k): the law of the true state at each visit, given its subject's visits so far."""
-    laws = visits.model.codes[visits.panel.state] * 1.0
+    laws = visits.model.codes[visits.panel.state].astype(float)
     if not visits.known.all():
         for rows, joint in filtered(visits, theta):
             laws[rows] = joint

@@ -25,7 +25,7 @@ class Choices:
 
     def chances(self, theta: Array) -> Array:
         """(rows, k). A row in which nothing is possible is 0."""
-        odds = 1.0 * self.possible
+        odds = self.possible.astype(float)
         odds[tuple(self.cells.T)] *= np.exp(theta[self.places].clip(-50, 50))
         return divide(odds, odds.sum(axis=1, keepdims=True))
 

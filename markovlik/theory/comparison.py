@@ -148,9 +148,7 @@ def compare_methods(
     tail(confidence_level)
     if not isinstance(margin, Real) or not 1e-100 < margin < math.inf:
         raise MarkovlikError(f"margin must be a positive number, such as 0.01, not {margin!r}.")
-    point = model.as_theta(theta)
-    if point.ndim != 1:
-        raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
+    point = model.as_point(theta)
     chosen = ({ML.name: ML} | as_methods(methods, ql_order, pl_order, model)).values()
     found = {m: c[0] for m, c in covariances(model, point[None], chosen).items()}
     if np.isnan(found[ML.name]).any():

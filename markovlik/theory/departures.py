@@ -182,9 +182,7 @@ def one_theta(model: BaseModel, theta: ArrayLike | None, *, hidden: bool = False
     check_model(model, hidden=hidden)
     if theta is None:
         raise ModelError(f"Give theta, such as {model.example.round(3).tolist()[:12]}.")
-    theta = model.as_theta(theta)
-    if theta.ndim != 1:
-        raise ModelError(f"Give one value of theta, not an array of shape {theta.shape}.")
+    theta = model.as_point(theta)
     model.check(theta)
     return theta
 

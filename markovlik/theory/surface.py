@@ -254,10 +254,8 @@ def grid_points(model: BaseModel, theta: ArrayLike, grid: Mapping[str, Array]) -
         if name not in model.parameters:
             known = ", ".join(model.parameters)
             raise ModelError(f"The axis {name!r} is none of the parameters {known}.")
-    if model.as_theta(theta).ndim != 1:
-        raise ModelError("theta must be one point: the axes make the grid.")
     mesh = np.meshgrid(*grid.values(), indexing="ij")
-    points = np.tile(model.as_theta(theta), (*mesh[0].shape, 1))
+    points = np.tile(model.as_point(theta), (*mesh[0].shape, 1))
     for name, values in zip(grid, mesh, strict=True):
         points[..., model.parameters.index(name)] = values
     return points

@@ -118,9 +118,7 @@ def windows(sequence: Any, model: Model, theta: ArrayLike) -> pd.DataFrame:
     data = match(as_data(sequence), model)
     x = _unbroken(data)
     check_irreducible(model, "QL")
-    if model.as_theta(theta).ndim != 1:
-        raise ModelError("theta must be one point.")
-    P = model.matrix(theta)
+    P = model.matrix(model.as_point(theta))
     steps = P[x[:-1], x[1:]]
     chances = {
         "ML": steps,

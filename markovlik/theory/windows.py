@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 from markovlik.common import Array, whole
 from markovlik.composite.information import Basis, information, ml_covariance, why_no_limit
 from markovlik.composite.pieces import ML, Method, conditional, pairs, pseudo, quasi
-from markovlik.errors import MarkovlikError, ModelError, NoEstimateError
+from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.models import HiddenModel
 from markovlik.summary import Result, Section
 from markovlik.text import joined
@@ -133,9 +133,7 @@ def efficiency_by_window(
         widest = max(NARROWEST, int(USUAL_WIDEST / np.log2(len(model.states))))
     widest = whole("widest", widest, NARROWEST)
     model.check_width(widest, "The widest window")
-    point = model.as_theta(theta)
-    if point.ndim != 1:
-        raise ModelError("theta must be one point. For a grid, use mk.efficiency.")
+    point = model.as_point(theta)
     model.check(point, interior=True)
     known = information(model, point[None])
     if np.isnan(ml := ml_covariance(known)[0]).any():

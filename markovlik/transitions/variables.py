@@ -56,7 +56,9 @@ def counted_groups(data: Data, name: str, group: Array) -> Category:
     """The groups of a table of counts."""
     if name not in ("group", data.detected.get("group")):
         raise DataError(f"A table of counts has no column '{name}'. Use 'group'.")
-    return Category(data.detected.get("group") or name, group * 1.0, levels=list(data.groups))
+    return Category(
+        data.detected.get("group") or name, group.astype(float), levels=list(data.groups)
+    )
 
 
 def clock(data: Data, at: Array, *, by_place: bool = False) -> Times:

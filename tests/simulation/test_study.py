@@ -277,7 +277,7 @@ def test_the_cap_falls_with_the_length_and_with_the_model():
         ({"pl_order": 49}, "needs n of at least 51"),
         ({"rng": -1}, "rng must be"),
         ({"theta": None}, "Give theta"),
-        ({"theta": [[0.1, 0.2]] * 2}, "one value of theta"),
+        ({"theta": [[0.1, 0.2]] * 2}, "theta must be one point"),
         ({"theta": [0.1, 1.2]}, "β must lie between"),
         ({"methods": ["XL"]}, "must be 'ML', 'PL' or 'QL'"),
         ({"confidence_level": 95}, "confidence_level"),

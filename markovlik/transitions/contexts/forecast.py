@@ -52,7 +52,7 @@ class TreeForecast:
         longer = keys[self._from] * base + tree.counts.indices[self._cell].astype(keys.dtype)
         self._to = self._longest(longer, length[self._from] + 1)
         moves = tree.p[self._cell], (self._from, self._to)
-        self._P = sparse.csr_array(moves, (len(keys),) * 2) + sparse.diags_array(held * 1.0)
+        self._P = sparse.csr_array(moves, (len(keys),) * 2) + sparse.diags_array(held.astype(float))
         self._F = np.zeros((steps + 1, len(keys)))
         self._F[0, first] = 1
         for t in range(steps):

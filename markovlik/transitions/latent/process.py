@@ -30,10 +30,8 @@ class LatentProcess(WithTerms):
         tables[:, emissions.context, emissions.target] = cells
         self.layer = Layer(start, switches, tables[:, -1], emissions.own_opening)
 
-        tables, steps = (
-            tables[:, : len(histories)],
-            np.bincount(emissions.context, emissions.counts),
-        )
+        tables = tables[:, : len(histories)]
+        steps = np.bincount(emissions.context, emissions.counts)
         pooled = np.zeros((len(start), len(emissions.frame.pairs), k))
         weighted = tables * steps[: len(histories), None]
         np.add.at(pooled.swapaxes(0, 1), histories[:, 0], weighted.swapaxes(0, 1))
@@ -42,11 +40,12 @@ class LatentProcess(WithTerms):
         self._contexts = pd.Index(self._keys(histories.T))
 
         self._usual, self._tilts = emissions.usual, dict[int, Array]()
-        values, own = np.zeros(len(emissions.effects) + 1), emissions.effects
-        values[emissions.tilted] = effects
-        for a in np.unique(own.source).tolist() if len(effects) else []:
-            self._tilts[a] = np.zeros((k, len(self._usual)))
-            self._tilts[a][own.target[own.source == a]] = values[own.index[own.source == a]]
+        if len(effects):
+            values, own = np.zeros(len(emissions.effects) + 1), emissions.effects
+            values[emissions.tilted] = effects
+            for a in np.unique(own.source).tolist():
+                self._tilts[a] = np.zeros((k, len(self._usual)))
+                self._tilts[a][own.target[own.source == a]] = values[own.index[own.source == a]]
 
     def chances(self, past: Past) -> Array:
         history = past.history if self.order else np.zeros_like(past.history)

@@ -197,10 +197,8 @@ def _explore(
         peaks = model.normalised(found.counts)
         variants = starting.variants(model, np.resize(found.counts, (more, *peaks.shape[1:])), rng)
         known = np.concatenate([peaks, variants]), np.append(found.starts, np.zeros(more, int))
-        height, found = (
-            found.values[0],
-            _joined(model, *known, starting.random_starts(model, more, rng), report),
-        )
+        height = found.values[0]
+        found = _joined(model, *known, starting.random_starts(model, more, rng), report)
         tried, in_vain = tried + more, 0 if found.values[0] > height + SAME_PEAK else in_vain + 1
     return found, tried
 

@@ -338,14 +338,12 @@ class LatentSolution(Solution):
         """
         emissions, model, (p, low, high) = self.emissions, self.model, (each[0] for each in usual)
         own = np.flatnonzero(~self.is_first)
-        source, slopes = (
-            emissions.histories[emissions.context[own], 0],
-            np.zeros((p.shape[1], model.n_free)),
-        )
+        source = emissions.histories[emissions.context[own], 0]
+        slopes = np.zeros((p.shape[1], model.n_free))
         tilts = emissions.slopes(source, emissions.target[own], x[:, None].repeat(len(own), axis=1))
         slopes[own, len(model.free) :] = tilts.toarray()
         factor = np.exp(np.clip(slopes @ self.sandwich.theta[0], -300, 300))
-        same = 1.0 * (emissions.context[:, None] == emissions.context)
+        same = (emissions.context[:, None] == emissions.context).astype(float)
         cells = self.point[:, model.seen]
         factor = factor / ((cells * factor) @ same)
         fitted = cells * factor

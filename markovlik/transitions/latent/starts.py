@@ -9,10 +9,8 @@ from markovlik.transitions.latent.likelihood import Latent
 def alike(model: Latent, tries: int) -> Array:
     """Points at which all the hidden states are those of the fit with one."""
     points = np.ones((tries, model.count, model.law.shape[1] + model.n_effects))
-    points[..., model.seen], points[..., model.ratios] = (
-        model.pooled.cells,
-        np.exp(model.pooled.effects),
-    )
+    points[..., model.seen] = model.pooled.cells
+    points[..., model.ratios] = np.exp(model.pooled.effects)
     return model.normalised(points)
 
 

@@ -99,11 +99,9 @@ class LogitSolution(Solution):
 
     @cached_property
     def loglik(self) -> float:  # type: ignore[override]
-        value, steps, early = (
-            float(self.logits.height(self._top)),
-            self.frame.steps,
-            self.frame.early,
-        )
+        value = float(self.logits.height(self._top))
+        steps = self.frame.steps
+        early = self.frame.early
         if steps is None or not len(early):
             return value
         process = self.process

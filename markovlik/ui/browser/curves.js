@@ -5,7 +5,13 @@
 
 import { axisKey } from "./panels.js";
 
-const DASHES = { dot: [1, 1], dash: [3, 3], longdash: [5, 5], dashdot: [3, 1, 1, 1], longdashdot: [5, 2, 1, 2] };
+const DASHES = {
+  dot: [1, 1],
+  dash: [3, 3],
+  longdash: [5, 5],
+  dashdot: [3, 1, 1, 1],
+  longdashdot: [5, 2, 1, 2],
+};
 const spikes = (count, first, inner) =>
   Array.from({ length: 2 * count }, (_, i) => {
     const [angle, reach] = [first + (i * Math.PI) / count, i % 2 ? inner : 1.4];
@@ -30,9 +36,8 @@ function isPlain({ type, mode = "", x, y, line, marker, fill, opacity, error_x, 
   const numbers = [x, y].every((values) => values?.every((v) => typeof v !== "string"));
   const lines = !mode.includes("lines") || (line?.color && !line.shape);
   const colour = marker?.color ?? line?.color;
-  const markers =
-    !mode.includes("markers") ||
-    (typeof colour === "string" && typeof marker?.size === "number" && SYMBOLS.includes(marker.symbol ?? "circle"));
+  const alike = typeof colour === "string" && typeof marker?.size === "number";
+  const markers = !mode.includes("markers") || (alike && SYMBOLS.includes(marker.symbol ?? "circle"));
   const kind = type === "scatter" && /^(lines|markers|lines\+markers)$/.test(mode);
   return kind && numbers && lines && markers && !(fill || opacity || error_x || error_y);
 }
@@ -59,8 +64,9 @@ export function extents(traces, layout) {
   const extent = (id) => {
     const own = traces.filter((trace) => axisOf(trace, id[0]) === id);
     const values = own.flatMap((trace) => [...trace[id[0]]]);
-    const known = [...values, ...rulesOn(layout, id).map((rule) => rule[`${id[0]}0`])].filter(Number.isFinite);
-    return [known.reduce((a, b) => Math.min(a, b), Infinity), known.reduce((a, b) => Math.max(a, b), -Infinity)];
+    const ruled = rulesOn(layout, id).map((rule) => rule[`${id[0]}0`]);
+    const known = Float64Array.from([...values, ...ruled].filter(Number.isFinite)).sort();
+    return [known[0], known.at(-1)];
   };
   return Object.fromEntries([...ids].map((id) => [id, layout[axisKey(id)]?.range ?? extent(id)]));
 }
@@ -123,7 +129,7 @@ function paintTicks(pen, area, id, range, layout) {
   const axis = { ...template[`${along}axis`], ...layout[axisKey(id)] };
   const length = along === "x" ? area.right - area.left : area.bottom - area.top;
   Object.assign(pen, { font: `${axis.tickfont.size}px ${font.family}`, fillStyle: font.color });
-  Object.assign(pen, along === "x" ? { textAlign: "center", textBaseline: "top" } : { textAlign: "right", textBaseline: "middle" });
+  [pen.textAlign, pen.textBaseline] = along === "x" ? ["center", "top"] : ["right", "middle"];
   for (const value of ticks(range, Math.min(Math.max(length / TICK_ROOM[along], 4), 9) + 1)) {
     const [[x, y], far] = crossing(area, along, value);
     const outward = (by) => (along === "x" ? [x, y + by] : [x - by, y]);
@@ -137,7 +143,8 @@ function paintTrace(pen, area, { x, y, mode, line, marker, cliponaxis }) {
   const points = Array.from(x, (_, i) => [area.x.pixel(x[i] ?? NaN), area.y.pixel(y[i] ?? NaN)]);
   const spill = cliponaxis === false ? (marker?.size ?? 0) : 0;
   const panel = new Path2D();
-  panel.rect(area.left - spill, area.top - spill, area.right - area.left + 2 * spill, area.bottom - area.top + 2 * spill);
+  const [left, top] = [area.left - spill, area.top - spill];
+  panel.rect(left, top, area.right + spill - left, area.bottom + spill - top);
   pen.save();
   pen.clip(panel);
   if (mode.includes("lines")) stroke(pen, points, line);
@@ -151,16 +158,16 @@ export function paintCurves(canvas, traces, layout, ranges, areaOf) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   Object.assign(canvas.style, { left: 0, top: 0, width: `${layout.width}px`, height: `${layout.height}px` });
   const pen = canvas.getContext("2d");
-  pen.reset();
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  const panels = Map.groupBy(traces, (trace) => `${axisOf(trace, "x")} ${axisOf(trace, "y")}`);
-  for (const [name, own] of panels) {
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, layout.width, layout.height);
+  const panelOf = (trace) => `${axisOf(trace, "x")} ${axisOf(trace, "y")}`;
+  for (const name of new Set(traces.map(panelOf))) {
     const ids = name.split(" ");
     const area = areaOf(ids);
     for (const id of ids) {
       if (ranges[id]) paintTicks(pen, area, id, ranges[id], layout);
       for (const rule of rulesOn(layout, id)) stroke(pen, crossing(area, id[0], rule[`${id[0]}0`]), rule.line);
     }
-    for (const trace of own) paintTrace(pen, area, trace);
+    for (const trace of traces) if (panelOf(trace) === name) paintTrace(pen, area, trace);
   }
 }

@@ -14,6 +14,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 import markovlik as mk
 from markovlik.common import Array
+from markovlik.composite.names import MethodLike
 from markovlik.models import BaseModel, HiddenModel, Model
 from markovlik.models.checks import as_chain_model
 from markovlik.plots import composite as plots
@@ -129,7 +130,7 @@ def gain(
         steps = kit.slider("h · steps ahead", 1, MOST_STEPS, 3, key="h", help=about)
     truth = choice.departure(chain, theta, epsilon)
     with kit.progress("Finding the least-false chains"):
-        methods = [*RIVALS, design.method]
+        methods: list[MethodLike] = [*RIVALS, design.method]
         found = mk.tradeoff(chain, theta, truth, methods, steps=steps, quick=bool(kit.moved()))
     kit.say(found.sentence(), "answer")
     live.plot(
