@@ -1,7 +1,7 @@
 """How often a lone visitor's figure changes while a slider is dragged, in Chromium.
 
 `python -m benchmarks.drag [SECONDS]`. The pointer sweeps the slider at the display's rate. The
-figure is the page's contours, or else the one nearest to the slider.
+figure is the lattice's costs, the page's contours, or else the one nearest to the slider.
 """
 
 import sys
@@ -25,12 +25,16 @@ DRAGS = [
     ("wrong_model", "epsilon", "Least-false values, along ε"),
     ("wrong_model", "alpha", "Least-false values, along α"),
     ("wrong_model?view=winners", "alpha", "The map of the least RMSE"),
-    ("composite?view=gain", "alpha", "What a design buys"),
+    ("composite?view=gain", "alpha", "What a design buys, along α"),
+    ("composite?view=gain", "w2", "The same along a weight"),
+    ("lattice", "beta", "Efficiency against the cost of a lattice's blocks"),
+    ("random_walk", "range-p", "The walk's contours, along the range of an axis"),
 ]
 SWEEP = """async ([key, seconds]) => {
   let around = document.querySelector(`.st-key-${key}`);
   const box = around.getBoundingClientRect();
-  let figure = document.querySelector('[data-name=contours][data-draws]');
+  let figure = document.querySelector('[data-name=cost][data-draws]');
+  figure ??= document.querySelector('[data-name=contours][data-draws]');
   while (!figure) figure = (around = around.parentElement).querySelector('[data-draws]');
   const mark = () => figure.querySelector('.live-point, .live-rule')?.style.left;
   const state = () => figure.dataset.draws + mark();

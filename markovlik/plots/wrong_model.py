@@ -146,7 +146,7 @@ def rmse_curves(
         xaxis2=EPSILON,
         yaxis=logarithmic,
         yaxis2=logarithmic,
-        meta={"pause": 400},
+        meta={"pause": 800},
         height=320,
         **panels([f"{of} at ε = {result.epsilons[at]:g}", f"{of} at n = {n:,}"]),
         **ABOVE,

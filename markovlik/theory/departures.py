@@ -200,7 +200,7 @@ def _matrix(model: Model, theta: ArrayLike, epsilon: float) -> Array:
     if not isinstance(epsilon, Real) or not np.isfinite(epsilon):
         raise ModelError(f"ε must be one number, not {epsilon!r:.60}.")
     point = one_theta(model, theta)
-    return as_array(model, model.matrix(point))
+    return as_array(model, model.values(point).clip(0, 1))
 
 
 def _shifted(P: Array, direction: Array, epsilon: float) -> Array:

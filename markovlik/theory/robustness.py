@@ -106,9 +106,10 @@ class Robustness(Result):
         A method that has no estimate in over 5% of chains is left out.
         """
         least = self._winning(n)
-        ties, which = np.unique(least.reshape(len(least), -1), axis=1, return_inverse=True)
-        names = np.array([" = ".join(compress(self.limits, tied)) for tied in ties.T])
-        return names[which].reshape(least.shape[1:])
+        names = np.full(least.shape[1:], "")
+        for method, wins in zip(self.limits, least, strict=True):
+            names = names + np.where(wins, np.where(names == "", method, f" = {method}"), "")
+        return names
 
     def table(self, n: int = 1000) -> pd.DataFrame:
         """A row for each method, ε and parameter. `sd` and `rmse` are for n symbols."""

@@ -10,7 +10,7 @@ Far ahead, the forecast's error tends to that of the stationary law.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 
 from markovlik.common import Array, whole
 from markovlik.composite.information import at_point, limit, ml_covariance
-from markovlik.composite.names import MethodLike, as_methods
+from markovlik.composite.names import MethodLike, as_method, as_methods
 from markovlik.composite.pieces import METHODS, ML
 from markovlik.limits import MAX_FORECAST_STEPS
 from markovlik.models import Model
@@ -45,12 +45,42 @@ class Tradeoff(Result):
     forecast_error : a row for each number of steps ahead, and a column for each method.
     """
 
-    public = "efficiency law_error forecast_error table sentence"
+    public = "efficiency law_error forecast_error table sentence including"
 
     efficiency: pd.Series
     law_error: pd.Series
     forecast_error: pd.DataFrame
     notes: list[str]
+    theta: Array
+    truth: Truth
+    ml: Array | None = None
+    """ML's least-false value, as a stack of one. The other methods' searches begin there."""
+
+    def including(self, method: MethodLike, *, quick: bool = False) -> "Tradeoff":
+        """The same, with one more method."""
+        method, notes, ml = as_method(method), list(self.notes), self.ml
+        known = at_point(self.truth.model, self.theta, [method])[1]
+        efficiency = relative(ml_covariance(known), limit(known, method)).min()
+        if np.isnan(efficiency):
+            notes.append(f"{method.name} cannot tell the parameters apart at θ.")
+        [found] = least_false_along([self.truth], method, ml=ml, quick=quick, variances=False)
+        errors = np.full(1 + self.steps, np.nan)
+        if isinstance(found, str):
+            notes.append(found)
+        else:
+            errors = np.append(found.law_error, _forecast_errors(self.truth, found, self.steps))
+            errors[errors < NO_BIAS] = 0
+            ml = found.theta[None] if method.is_likelihood else ml
+        return replace(
+            self,
+            efficiency=pd.Series({**self.efficiency, method.name: efficiency}),
+            law_error=pd.Series({**self.law_error, method.name: errors[0]}),
+            forecast_error=pd.DataFrame(
+                {**self.forecast_error, method.name: errors[1:]}, self.forecast_error.index
+            ),
+            notes=notes,
+            ml=ml,
+        )
 
     @property
     def steps(self) -> int:
@@ -125,25 +155,13 @@ def tradeoff(
     """
     check_model(model)
     chosen = {ML.name: ML} | as_methods(methods, ql_order, pl_order)
-    horizons = pd.RangeIndex(1, whole("steps", steps, 1, MAX_FORECAST_STEPS) + 1, name="steps")
-    known, source = at_point(model, theta, list(chosen.values()))[1], Truth(model, truth)
-    efficiency, law_error = pd.Series(np.nan, chosen), pd.Series(np.nan, chosen)
-    forecast_error, notes = pd.DataFrame(np.nan, horizons, list(chosen)), []
-    ml = None
-    for name, method in chosen.items():
-        efficiency[name] = relative(ml_covariance(known), limit(known, method)).min()
-        if np.isnan(efficiency[name]):
-            notes.append(f"{name} cannot tell the parameters apart at θ.")
-        [found] = least_false_along([source], method, ml=ml, quick=quick, variances=False)
-        if isinstance(found, str):
-            notes.append(found)
-            continue
-        if method.is_likelihood:
-            ml = found.theta[None]
-        law_error[name] = found.law_error
-        forecast_error[name] = _forecast_errors(source, found, len(horizons))
-    law_error, forecast_error = (x.mask(x < NO_BIAS, 0.0) for x in (law_error, forecast_error))
-    return Tradeoff(efficiency, law_error, forecast_error, notes)
+    steps = whole("steps", steps, 1, MAX_FORECAST_STEPS)
+    point = at_point(model, theta, list(chosen.values()))[0]
+    empty, horizons = pd.Series(dtype=float), pd.RangeIndex(1, steps + 1, name="steps")
+    found = Tradeoff(empty, empty, pd.DataFrame(index=horizons), [], point, Truth(model, truth))
+    for method in chosen.values():
+        found = found.including(method, quick=quick)
+    return found
 
 
 def _forecast_errors(truth: Truth, limit: LeastFalse, steps: int) -> Array:

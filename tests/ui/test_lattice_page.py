@@ -34,7 +34,8 @@ def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
     said, field = answer.inner_text(), plot(page, "field").evaluate(cells)
     hold(page, "beta", 0.45)
     expect(answer).not_to_have_text(said)
-    assert plot(page, "field").evaluate(cells) != field
+    redrawn = f"([p, before]) => ({cells})(p) !== before"
+    page.wait_for_function(redrawn, arg=[plot(page, "field").element_handle(), field])
     page.mouse.up()
     expect(page).to_have_url(re.compile("beta="))
     settle(page)

@@ -14,7 +14,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 import markovlik as mk
 from markovlik.common import Array
-from markovlik.composite.names import MethodLike
 from markovlik.models import BaseModel, HiddenModel, Model
 from markovlik.models.checks import as_chain_model
 from markovlik.plots import composite as plots
@@ -128,10 +127,15 @@ def gain(
         epsilon = departures.epsilon_slider(choice, chain)[0]
         about = "How far ahead the state is forecast, from the present one."
         steps = kit.slider("h · steps ahead", 1, MOST_STEPS, 3, key="h", help=about)
-    truth = choice.departure(chain, theta, epsilon)
+    truth, quick = choice.departure(chain, theta, epsilon), bool(kit.moved())
     with kit.progress("Finding the least-false chains"):
-        methods: list[MethodLike] = [*RIVALS, design.method]
-        found = mk.tradeoff(chain, theta, truth, methods, steps=steps, quick=bool(kit.moved()))
+        settings = chain.code, truth.tolist(), theta.tolist(), steps, quick
+        rivals = kit.remember(
+            "rivals' errors",
+            settings,
+            lambda: mk.tradeoff(chain, theta, truth, RIVALS, steps=steps, quick=quick),
+        )
+        found = rivals.including(design.method, quick=quick)
     kit.say(found.sentence(), "answer")
     live.plot(
         plots.costs_and_gains(found),

@@ -123,8 +123,9 @@ def tradeoff() -> None:
                 on_pick=lambda across, up: kit.go({"alpha": across, "beta": up}),
             )
         with below:
+            field = plots.field(_field(theta, width, seed), block=columns)
             live.plot(
-                plots.field(_field(theta, width, seed), block=columns),
+                style.amend(field, meta={"pause": 250}),
                 key="field",
                 alt=f"A simulated strip of {width} by {LENGTH} sites, with one block outlined.",
             )
