@@ -74,21 +74,22 @@ def at_nodes(chain: HiddenChain, slopes: HiddenChain, *, nodes: int) -> Array:
     samples, d = b.shape[:2]
     arriving = shared.reshape(samples, -1, nodes)
 
-    def steady(kept: Array, source: Array, total: float = 0.0) -> Array:
-        """The measure m that equals what a step keeps of it, plus the source."""
-        step = np.einsum("sxj,sxjl->slj", kept, shared)
-        return np.linalg.solve(np.eye(nodes) - step + total, source.mT).mT
+    def remainder(kept: Array) -> Array:
+        """I minus what a step keeps of a measure. Its solve gives the steady one of a source."""
+        return np.eye(nodes) - np.einsum("sxj,sxjl->slj", kept, shared)
 
-    def square(slope: Array, shift: Array) -> Array:
-        """Of (slope·t + shift)², what does not come from t²; it is to be added to its transpose."""
-        half = p[:, None] * (slope[:, None] * first[:, :, None] + law[:, None] * shift / 2)
-        return half[:, :, None] * shift[:, None]
+    def squares(slope: Array, shift: Array, weight: Array) -> Array:
+        """Σ weight (slope·t + shift)², but for t², as a half to be added to its transpose."""
+        half = weight[:, None] * (slope[:, None] * first[:, :, None] + law[:, None] * shift / 2)
+        return half.reshape(samples, d, -1) @ shift.reshape(samples, d, -1).mT
 
-    law = steady(p, np.ones((samples, 1, nodes)) / nodes, 1 / nodes)
-    first = steady(p * A, ((p * law)[:, None] * b).reshape(samples, d, -1) @ arriving)
-    second = steady(p * A**2, square(A, b).reshape(samples, d * d, -1) @ arriving)
-    carried = (second @ (p * g**2).sum(axis=1)[..., None]).reshape(samples, d, d)
-    return symmetric(carried + square(g, c).sum(axis=(-2, -1)))
+    law = np.linalg.solve(remainder(p) + 1 / nodes, np.full((samples, nodes, 1), 1 / nodes)).mT
+    source = ((p * law)[:, None] * b).reshape(samples, d, -1) @ arriving
+    first = np.linalg.solve(remainder(p * A), source.mT).mT
+    # Of the second moments only one sum is needed, so the transposed equation is solved, once.
+    later = np.linalg.solve(remainder(p * A**2).mT, (p * g**2).sum(axis=1)[..., None])
+    carried = squares(A, b, p * (arriving @ later).reshape(p.shape))
+    return symmetric(carried + squares(g, c, p))
 
 
 class _Grid:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from markovlik.common import Array
 from markovlik.plots.dispatch import figure_of
@@ -181,8 +182,6 @@ def winner_map(
             {"x": [point[0]], "y": [point[1]], "mode": "markers", "marker": dot}
             | {"showlegend": False, "hoverinfo": "skip", "cliponaxis": False}
         )
-    across, up = np.meshgrid(result.epsilons, LENGTHS)
-    numbers = {"ε": across.ravel(), "n": up.ravel().astype(int), "least RMSE": winners.ravel()}
     return figure(
         traces,
         annotations=labels,
@@ -190,8 +189,14 @@ def winner_map(
         yaxis=LOG_N | {"showgrid": False, "range": np.log10(LENGTHS[[0, -1]])},
         legend=ABOVE["legend"] | {"itemclick": False, "itemdoubleclick": False},
         margin=ABOVE["margin"],
-        meta={"numbers": {name: values.tolist() for name, values in numbers.items()}},
     )
+
+
+def winner_table(result: Robustness, parameter: str | None = None) -> pd.DataFrame:
+    """The cells of `winner_map`, one to a row."""
+    winners = result.winners(LENGTHS)[..., position(result.model, parameter)]
+    across, up = np.meshgrid(result.epsilons, LENGTHS.astype(int))
+    return pd.DataFrame({"ε": across.ravel(), "n": up.ravel(), "least RMSE": winners.ravel()})
 
 
 _TIES = {"ML = QL": "#56b4e9", "ML = PL": "#cc79a7", "PL = QL": "#c99700"}

@@ -64,6 +64,7 @@ def winners(result: Robustness, name: str, epsilon: float, n: int, about: str) -
         wrong_model.winner_map(result, name, point=(epsilon, n)),
         key="winners",
         alt=f"A map of the method with the least RMSE, over ε and n. {answer}",
+        table=partial(wrong_model.winner_table, result, name),
         on_pick=pick,
     )
     caveat = (
