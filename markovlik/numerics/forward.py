@@ -113,7 +113,7 @@ class Forward:
             ) -> Array:
                 """α and its derivatives, (1 + d, K, n), after these nodes, with α summing to 1."""
                 out = np.einsum("ain,ijn->ajn", forward, table.take(at, axis=-1))
-                out[1:] += np.einsum("in,aijn->ajn", forward[0], nodes[..., at])
+                out[1:] += np.einsum("in,aijn->ajn", forward[0], nodes.take(at, axis=-1))
                 return out / out[0].sum(axis=0)
 
             forward = np.vstack([before, moving])

@@ -20,8 +20,8 @@ from markovlik.numerics.linalg import chunks
 
 FEW_PAIRS = 64
 """A level with fewer pairs is not searched for repeats, which would cost more than they save."""
-CACHED = 1 << 15
-"""Numbers in one array operation, few enough to stay in the processor's cache."""
+FEWEST_AT_ONCE = 256
+"""Nodes in one array operation. NumPy's loops run along them, and shorter loops are slow."""
 TIMES = "...ikn,...kjn->...ijn"
 
 SplitRule = Callable[[Array, Array, Array], tuple[Array, Array]]
@@ -90,16 +90,14 @@ class ProductTree:
         """Nodes with their children, from the bottom, in parts that stay in the cache."""
         width = math.prod(table.shape[:-1])
         if width != self._staged[0]:  # a climb asks for the same width again and again
-            self._staged = width, self._parts(width, CACHED)
+            budget = max(1 << 15, FEWEST_AT_ONCE * width)
+            parts = [
+                slice(level.start + part.start, level.start + part.stop)
+                for level in self.levels
+                for part in chunks(level.stop - level.start, width, budget)
+            ]
+            self._staged = width, [(part, self.left[part], self.right[part]) for part in parts]
         return self._staged[1]
-
-    def _parts(self, width: int, budget: int) -> list[tuple[slice, Array, Array]]:
-        parts = [
-            slice(level.start + part.start, level.start + part.stop)
-            for level in self.levels
-            for part in chunks(level.stop - level.start, width, budget)
-        ]
-        return [(part, self.left[part], self.right[part]) for part in parts]
 
     def _table(self, factors: Array) -> Array:
         table = np.empty((*factors.shape[:-1], self._count))
@@ -138,20 +136,16 @@ class ProductTree:
 
         That sum over the nodes, with its transpose, is what the products add to the Hessian.
         """
-        d, K = slopes.shape[:2]
-        # Here the parameters lie innermost, so that a product is one call of BLAS for them all.
-        out, cross = np.empty((self._count, K, K, d)), np.zeros((d, d))
-        out[: len(self.used)] = slopes[..., self.used].transpose(3, 1, 2, 0)
-        factors, pulls = (np.ascontiguousarray(x.transpose(2, 0, 1)) for x in (table, gradient))
-        scales = sums.reshape(-1, 1, 1)
-        for nodes, left, right in self._parts(K * K * d, max(CACHED, d * d)):
-            on_left, on_right = out[left], out[right]
-            pulled = pulls[nodes, None].mT @ on_left.swapaxes(1, 2)
-            cross += pulled.reshape(-1, d).T @ on_right.reshape(-1, d)
-            np.matmul((factors[right] / scales[nodes]).mT[:, None], on_left, out=out[nodes])
-            onward = factors[left] / scales[nodes] @ on_right.reshape(-1, K, K * d)
-            out[nodes] += onward.reshape(-1, K, K, d)
-        return out.transpose(3, 1, 2, 0), cross
+        out, d = self._table(slopes), len(slopes)
+        cross = np.zeros((d, d))
+        for nodes, left, right in self._stages(out):
+            on_left, on_right = out.take(left, axis=-1), out.take(right, axis=-1)
+            pulled = np.einsum("aikn,ijn->akjn", on_left, gradient[..., nodes])
+            cross += pulled.reshape(d, -1) @ on_right.reshape(d, -1).T
+            product = np.einsum(TIMES, on_left, table.take(right, axis=-1) / sums[..., nodes])
+            product += np.einsum(TIMES, table.take(left, axis=-1) / sums[..., nodes], on_right)
+            out[..., nodes] = product
+        return out, cross
 
     def best(self, logs: Array) -> Array:
         """The table of `up` for the likeliest path: maxima of sums of logarithms."""
