@@ -36,8 +36,11 @@ def of_time_alone(time: Array, x: Array) -> Array:
     >>> of_time_alone(year, np.column_stack([year**2, firm, firm + year])).tolist()
     [True, False, False]
     """
+    found = np.zeros(x.shape[1], bool)
+    if np.ptp(x[time == time[0]], axis=0).all():  # the first time rules out most columns, quickly
+        return found
     order = np.argsort(time, kind="stable")
-    tied, found = np.diff(time[order]) == 0, np.zeros(x.shape[1], bool)
+    tied = np.diff(time[order]) == 0
     for c, column in enumerate(x.T):
         changes = np.diff(column[order]) != 0
         if not (changes & tied).any():

@@ -91,7 +91,7 @@ def without_codes(numbers: Array, missing: Collection[str] | None) -> Measured:
     codes = sentinels(numbers) if missing is None else parse_numbers(np.array([*missing], object))
     coded = np.isin(numbers, codes)
     found = [f"{x:.12g}" for x in np.unique(numbers[coded])]
-    return Measured(np.where(coded, np.nan, numbers), found)
+    return Measured(np.where(coded, np.nan, numbers) if found else numbers, found)
 
 
 def sentinels(numbers: Array) -> Array:

@@ -93,8 +93,10 @@ class Decoding(Result):
     @cached_property
     def separation(self) -> pd.Series:
         """From 0 to 1, the share of the doubt about each hidden state that the data remove."""
-        explained = [row.var() / (row.mean() * (1 - row.mean())) for row in self.informed]
-        return pd.Series(np.minimum(explained, 1), self.labels, name="separation")
+        mean = self.informed.mean(axis=1)
+        square = np.array([row @ row / len(row) for row in self.informed])
+        explained = (square - mean**2) / (mean * (1 - mean))
+        return pd.Series(np.clip(explained, 0, 1), self.labels, name="separation")
 
     @cached_property
     def firsts(self) -> Array:

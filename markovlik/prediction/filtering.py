@@ -29,7 +29,8 @@ class Filter:
         self.steps = steps = Steps(self.data)
         past = process.past(steps, fill)
         values = *past.history, past.age, *past.setting, steps.following
-        self.kind, example = alike(values, len(steps))
+        kind, example = alike(values, len(steps))
+        self.kind = kind.astype(np.min_scalar_type(-len(example) - steps.k - 1))
         self.past, self._following = past.take(example), steps.following[example]
 
     @property
@@ -93,7 +94,10 @@ class Filter:
         if self.layer.switches is None:
             logs = np.add.reduceat(self._logs(), self.data.starts.astype(np.intp), axis=1)
             return softmax(self._log_start + logs, axis=0)
-        return np.delete(self._forward.posterior(self._matrices), self.data.starts - 1, axis=1)
+        laws = self._forward.posterior(self._matrices)
+        if len(self.data.starts) == 1:  # a long record is spared a copy
+            return laws[:, :-1]
+        return np.delete(laws, self.data.starts - 1, axis=1)
 
     def path(self) -> Array:
         """The regime at each position on the likeliest path as a whole, which is Viterbi's."""

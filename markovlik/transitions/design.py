@@ -62,7 +62,11 @@ class Design:
     def all_columns(self, values: Mapping[str, Array], rows: int) -> Array:
         """The (columns, rows), kept or not, for one value or `rows` values of each variable."""
         values = {name: np.broadcast_to(values[name], rows) for name in self.variables}
-        return np.concatenate([np.ones((1, rows)), *(term.design(values) for term in self.terms)])
+        x, first = np.ones((1 + sum(len(term.labels) for term in self.terms), rows)), 1
+        for term in self.terms:
+            x[first : first + len(term.labels)] = term.design(values)
+            first += len(term.labels)
+        return x
 
     def columns(self, values: Mapping[str, Array], rows: int) -> Array:
         return self.all_columns(values, rows)[self.kept]

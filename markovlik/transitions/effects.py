@@ -91,9 +91,9 @@ class Effects:
         units = self.frame.design.shown
         shown = np.diag(units.diagonal()[self.column])
         intercepts = np.flatnonzero(self.column == 0)
-        shown[intercepts] = (
-            sparse.kron(sparse.eye(len(intercepts)), units[:1]) @ self.ties
-        ).toarray()
+        move, column = np.divmod(np.arange(self.ties.shape[0]), len(units))
+        at_zero = sparse.csr_array((units[0, column], (move, np.arange(len(move)))))
+        shown[intercepts] = (at_zero @ self.ties).toarray()
         return shown
 
     @cached_property

@@ -25,6 +25,8 @@ from markovlik.transitions.logits.blocks import Blocking, Influence, blocking_of
 AT_REST = 1e-4
 """The squared distance to the top, in standard errors, that no reader would notice."""
 MOST_CLIMBS = 4
+_LARGEST_LOGIT = 300.0
+"""Up to this, a sum of odds is far from overflowing."""
 
 
 class _Coefficients(Free):
@@ -237,10 +239,11 @@ def _top(objective: Single, start: Array, progress: Progress) -> Array | None:
 
 def softmax(logits: Array) -> tuple[Array, Array]:
     """The chances, with the reference's first, and the log of the sum that was divided by."""
-    top = logits.max(axis=0, initial=0)
-    p = np.empty((len(logits) + 1, len(top)))
-    np.negative(top, out=p[0])
-    np.subtract(logits, top, out=p[1:])
-    total = np.exp(p, out=p).sum(axis=0)
+    p, top = np.ones((len(logits) + 1, logits.shape[1])), 0.0
+    if (logits > _LARGEST_LOGIT).any():
+        top = logits.max(axis=0, initial=0)
+        logits, p[0] = logits - top, np.exp(-top)
+    np.exp(logits, out=p[1:])
+    total = p.sum(axis=0)
     p /= total
     return p, top + np.log(total)
