@@ -193,14 +193,25 @@ def test_in_a_browser_a_changed_setting_stops_a_long_study(visit):
     page = visit("finite_samples?model=kimura6&n=50000&replicates=1")
     slider(page, "replicates").press("End")
     expect(page.get_by_role("progressbar").first).to_be_visible()
+    page.evaluate("""() => {
+      window.furthest = 0;
+      const look = () => document.querySelectorAll('[role=progressbar]').forEach(
+        bar => furthest = Math.max(furthest, Number(bar.ariaValueNow)));
+      new MutationObserver(look).observe(document.body, {subtree: true, attributes: true});
+      look();
+    }""")
     slider(page, "replicates").press("Home")
-    expect(page.get_by_role("progressbar")).to_have_count(0, timeout=8000)
+    expect(page.get_by_role("progressbar")).to_have_count(0)
     expect(page.get_by_text("Bars: 1 simulated chain.")).to_be_visible()
+    assert page.evaluate("furthest") < 80
+    settle(page)
 
     slider(page, "replicates").press("End")
     expect(page.get_by_role("progressbar").first).to_be_visible()
+    expect(page.locator(".stSpinner")).to_be_visible()
     page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_text("Fitting")).to_be_hidden()
+    expect(page.locator("[data-test-script-state=notRunning]")).to_be_attached()
+    expect(page.locator(".stSpinner")).to_be_hidden()
     notice = page.locator(".stSpinner").evaluate(
         "x => ['content', 'visibility'].map(name => getComputedStyle(x, '::after')[name])"
     )

@@ -10,7 +10,6 @@ from browser import (
     plot,
     save,
     send_file,
-    settings,
     settle,
     words,
 )
@@ -175,7 +174,7 @@ def test_in_a_browser_ticks_reach_the_link_and_files_come_and_go(visit, tmp_path
     ticks = page.locator(".st-key-cause")
     ticks.get_by_text("season", exact=True).click()
     expect(plot(page, "diagram")).to_be_visible()
-    assert settings(page)["cause"] == ""
+    expect(page).to_have_url(re.compile("cause=(&|$)"))
     ticks.get_by_text("trend", exact=True).click()
     expect(page).to_have_url(re.compile("cause=trend"))
     page.get_by_text("Forecast, score, simulate").click()

@@ -55,6 +55,8 @@ def test_a_deep_link_to_a_new_server_then_sliders_clicks_drags_and_zoom(chromium
         expect(slider(page, "beta")).to_have_value("0.16")
 
         contours.locator("[data-title='Zoom in']").click()
+        page.wait_for_url(lambda address: "zoom.contours" in address)
+        settle(page)  # the link's rounded ends are then those on the screen
         zoom = contours.evaluate("p => p.layout.xaxis.range")
         assert zoom[1] - zoom[0] < 0.11
         before = outline.get_attribute("d")

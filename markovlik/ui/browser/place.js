@@ -51,7 +51,8 @@ function restore(place) {
   };
   const [resized, changed] = [new ResizeObserver(apply), new MutationObserver(apply)];
   resized.observe(content);
-  changed.observe(content, { childList: true, subtree: true });
+  // A control that is out of date takes no focus, so the end of that is a change too.
+  changed.observe(content, { childList: true, subtree: true, attributeFilter: ["data-stale"] });
   holding = () => (resized.disconnect(), changed.disconnect());
   focus = place.focus;
 }
