@@ -128,6 +128,7 @@ def test_a_reload_asks_for_the_file_and_then_applies_its_settings(visit, path, k
     merge(page, "pluie, brume -> gris").press("Enter")
     says(page, "2 states: 'gris', 'été'")
     pick(page, key, value)
+    page.wait_for_url(lambda address: f"{key}=" in address)
     before = settings(page)
     page.reload()
     says(page, "needs your own data")

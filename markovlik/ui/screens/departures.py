@@ -107,10 +107,12 @@ def needs_new_curves() -> bool:
     return bool(kit.moved() - {"epsilon", "n"})
 
 
-def epsilon_slider(choice: DepartureChoice, model: Model) -> tuple[float, list[float]]:
+def epsilon_slider(
+    choice: DepartureChoice, model: Model, fewest: int = 8
+) -> tuple[float, list[float]]:
     """ε, and the values that curves are computed at: the slider's own, fewer for a large model.
 
-    While a slider that needs new curves is held, they have about nine points.
+    While a slider that needs new curves is held, they have about `fewest` steps.
     """
     low, high = choice.ends
     rough = (high - low) / np.clip(4e6 / work(model, 20), 4, 40)
@@ -123,7 +125,7 @@ def epsilon_slider(choice: DepartureChoice, model: Model) -> tuple[float, list[f
     )
     epsilon = float(f"{epsilon:.10g}")
     if needs_new_curves():
-        grid = [*grid[:: math.ceil(len(grid) / 8)], grid[-1]]
+        grid = [*grid[:: math.ceil(len(grid) / fewest)], grid[-1]]
     return epsilon, sorted({*grid, epsilon})
 
 
