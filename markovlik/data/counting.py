@@ -49,16 +49,50 @@ def dense(codes: Array, k: int, width: int, edges: Array) -> Array:
     >>> dense(np.array([0, 1, 1, 2], np.uint8), 2, 2, np.array([0, 4]))[0, :2, :2].tolist()
     [[0, 1], [0, 1]]
     """
-    cells = (k + 1) ** width
+    base, blocks = k + 1, len(edges) - 1
+    if width == 3 and base**2 <= 256 and edges[-1] - edges[0] > 4 * blocks * base**4:
+        return _triples_by_twos(codes, k, edges)
+    windows = _windows(codes, k, width, int(edges[0]), int(edges[-1]))
+    return _histograms(windows, base**width, edges).reshape(-1, *(base,) * width)
+
+
+def _histograms(chunks: Iterator[Array], cells: int, edges: Array) -> Array:
+    """How often each number occurs between successive edges. The chunks begin at the first edge."""
     out = np.zeros((len(edges) - 1, cells), np.int64)
     ends, block, at = edges[1:].tolist(), 0, int(edges[0])
-    for index in _windows(codes, k, width, at, ends[-1]):
+    for index in chunks:
         while len(index):  # a chunk may hold many blocks, or part of one
             part, index = index[: ends[block] - at], index[ends[block] - at :]
-            np.add.at(out[block], part, 1)
+            if len(part) > cells:
+                out[block] += np.bincount(part, minlength=cells)
+            else:
+                np.add.at(out[block], part, 1)
             at += len(part)
             block += at == ends[block]
-    return out.reshape(-1, *(k + 1,) * width)
+    return out
+
+
+def _triples_by_twos(codes: Array, k: int, edges: Array) -> Array:
+    """Triples at half the cost: a window of four at every even place holds two of them."""
+    base, halves = k + 1, edges // 2
+    fours = _histograms(_even_fours(codes, k, 2 * halves[0], 2 * halves[-1]), base**4, halves)
+    fours = fours.reshape(-1, base, base, base, base)
+    triples = np.einsum("nabcd->nabc", fours) + np.einsum("nabcd->nbcd", fours)
+    # The triple just before an odd edge was counted with the block after that edge.
+    odd = np.flatnonzero(edges % 2)
+    places = edges[odd] + np.array([[-1], [0], [1]])
+    strays = np.zeros((len(edges), base, base, base), np.int64)
+    strays[odd, *np.where(places < len(codes), codes.take(places, mode="clip"), k)] = 1
+    return triples + np.diff(strays, axis=0)
+
+
+def _even_fours(codes: Array, k: int, start: int, stop: int) -> Iterator[Array]:
+    """The number of each window of four that begins at start, start + 2, … before stop."""
+    for at in range(start, stop, CHUNK):
+        part = _padded(codes, k, at, min(CHUNK, stop - at) + 2)
+        both = np.ascontiguousarray(part, np.uint8).view("<u2")  # the earlier code is the low byte
+        twos = (both & 255) * (k + 1) + (both >> 8)
+        yield twos[:-1] * (k + 1) ** 2 + twos[1:]
 
 
 def distinct(
@@ -149,6 +183,15 @@ def spaced(
     return sparse.csr_array((counts, (block, cell)), shape=(len(edges) - 1, cells))
 
 
+def spans(begins: Array, lengths: Array) -> Array:
+    """The positions in ranges of these beginnings and lengths, end to end.
+
+    >>> spans(np.array([5, 1]), np.array([2, 3])).tolist()
+    [5, 6, 1, 2, 3]
+    """
+    return np.repeat(begins - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
 def add_up(keys: Array, counts: Array) -> tuple[Array, Array]:
     """Sum the counts of equal neighbours in sorted `keys`."""
     first = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
@@ -184,21 +227,34 @@ def stretches(codes: Array, k: int) -> Array:
 
 def _pairs_so_far(codes: Array, k: int, step: int) -> tuple[Array, Array]:
     grid = np.append(np.arange(0, len(codes), step), len(codes))
-    seen = (codes[at : at + step + 1] < k for at in grid[:-1].tolist())
-    return grid, np.cumsum([0, *(np.count_nonzero(ok[1:] & ok[:-1]) for ok in seen)])
+    pairs = [_pairs(codes[at : at + step + 1], k) for at in grid[:-1].tolist()]
+    return grid, np.cumsum([0, *pairs])
+
+
+def _pairs(codes: Array, k: int) -> int:
+    if codes.max() < k:
+        return len(codes) - 1
+    seen = codes < k
+    return int(np.count_nonzero(seen[1:] & seen[:-1]))
+
+
+def _padded(codes: Array, k: int, start: int, length: int) -> Array:
+    """So many codes from `start` on. Past the end all is a break."""
+    part = codes[start : start + length]
+    if len(part) == length:
+        return part
+    return np.append(part, np.full(length - len(part), k, codes.dtype))
 
 
 def _windows(
     codes: Array, k: int, width: int, start: int, stop: int, cut: bool = False
 ) -> Iterator[Array]:
-    """The number of each window that begins from start to stop. Past the end all is a break."""
+    """The number of each window that begins from start to stop."""
     top = (k + 1) ** width - 1
     kind = np.min_scalar_type(top) if top < 2**32 else _wide_type(top)
     for at in range(start, stop, CHUNK):
         n = min(CHUNK, stop - at)
-        part = codes[at : at + n + width - 1]
-        if len(part) < n + width - 1:
-            part = np.append(part, np.full(width, k, codes.dtype))
+        part = _padded(codes, k, at, n + width - 1)
         digit, index = part[:n], part[:n].astype(kind)
         for lag in range(1, width):
             following = part[lag : lag + n]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from markovlik.data.counting import spans
 from markovlik.data.dataset import Data
 from markovlik.data.sequences import Sequences, sequences_of
 from markovlik.data.store import Store
@@ -61,7 +62,7 @@ def _ended(data: Sequences, until: list[str], end: str | None) -> tuple[Sequence
     closed = ~reached & (stop > begin) & (end is not None)
     lengths = stop - begin + closed + 1
     starts = lengths.cumsum() - lengths
-    positions = np.repeat(begin - starts, lengths) + np.arange(lengths.sum())
+    positions = spans(begin, lengths)
     added = (starts + lengths - 2)[closed]
     positions[added] -= 1  # the last step has the time and the columns of the state before it
     positions[starts + lengths - 1] = -1

@@ -147,12 +147,9 @@ class Sequences(Data):
         given = self.record_names
         names = records + 1 if given is None else np.asarray(given, object)[records]
         if self.times is None and not self.columns and lengths.mean() > LONG_RECORD:
-            spans = zip(begin.tolist(), lengths.tolist(), strict=True)
-            return self._part(
-                np.concatenate([codes[at : at + n] for at, n in spans]), starts, names
-            )
-        positions = np.repeat(begin - starts, lengths) + np.arange(lengths.sum())
-        return self.at(positions, starts, names)
+            parts = [codes[at : at + n] for at, n in np.column_stack([begin, lengths]).tolist()]
+            return self._part(np.concatenate(parts), starts, names)
+        return self.at(counting.spans(begin, lengths), starts, names)
 
     def at(self, positions: Array, starts: Array, names: Sequence[Any] | Array | None) -> Self:
         """New records from these positions of `codes`, with their times and columns; -1 is a break.

@@ -116,7 +116,7 @@ class Store(Tallies):
         return counting.dense(self.codes, self.k, 3, self.edges)
 
     def few_by_block(self, width: int) -> Array:
-        table = self.triples_by_block.sum(axis=tuple(range(width + 1, 4)))
+        table = np.einsum(self.triples_by_block, range(4), range(width + 1))
         return table[(slice(None), *[slice(self.k)] * width)]
 
     def counts(self, width: int) -> Array:

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from markovlik.common import Array, Progress, silent, stages
+from markovlik.engine.barrier import NoBarrier, barrier_at
 from markovlik.engine.objective import Objective
 from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse
 
-FINAL_BARRIER = 1e-12
 MOST_STEPS, USUAL_STEPS = 150, 10
 LARGE = 100
 """Parameters, from which work on the Hessian outweighs all else and is worth sparing."""
@@ -42,73 +42,74 @@ def maximise(
     return Optimum(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _climb(problem: Objective, theta: Array, barrier: float, progress: Progress) -> Optimum:
+def _climb(problem: Objective, theta: Array, mu: float, progress: Progress) -> Optimum:
     region, tolerance = problem.region, problem.tolerance
-    value, slack = problem.value(theta), region.slack(theta)
+    value, barrier = problem.value(theta), barrier_at(region, theta, mu)
     result = Optimum(theta.copy(), value.copy(), np.zeros(len(theta), bool))
-    index, mu = np.arange(len(theta)), np.full(slack.shape, barrier)
-    dual = mu / slack
+    index = np.arange(len(theta))
     ridge = np.diag(np.where(region.bounded, 1e-9 / region.width**2, region.damping * tolerance))
     for taken in range(MOST_STEPS):
         progress(taken / (taken + USUAL_STEPS / 2))
-        gradient, hessian = problem.lagrangian(theta, dual)
-        normals = region.normals(theta)
-        curvature = region.gram(normals, dual / slack) - hessian + ridge
+        gradient, hessian = problem.lagrangian(theta, barrier.dual)
+        curvature = barrier.curvature(theta) - hessian + ridge
         solve, saddle = _solver(curvature)
         if region.least_information and saddle.any():  # a flat ridge bends a little either way
             bend = np.linalg.eigvalsh(curvature[saddle])[:, 0] * problem.take(saddle).n
             saddle[saddle] = bend < -region.least_information
 
-        # Ease the barrier as far as the distance to the present optimum allows.
-        ascent = gradient + apply(normals, mu / slack)
-        distance = np.sum(ascent * solve(ascent), axis=-1, keepdims=True)
-        drift = np.abs(dual * slack - mu) / np.maximum(1, dual)
-        distance += drift.max(axis=-1, keepdims=True, initial=0)
-        final = FINAL_BARRIER * np.maximum(1, dual)  # keeps each slack above rounding error
-        mu = np.maximum(final, np.clip(0.02 * distance, 1e-3 * mu, mu))
-        ascent = gradient + apply(normals, mu / slack)
+        ascent = barrier.eased_ascent(gradient, solve)
         step = solve(ascent)
         if (far := np.abs(step).max(axis=-1) > region.stride).any():
             step[far] = _damped(curvature[far], ascent[far], region.stride)
-        gain = np.sum(ascent * step, axis=-1)
-        change = apply(normals.mT, step)
-        target = (mu - dual * change) / slack
-        settled = (mu == final).all(axis=-1) & (
-            gain < tolerance + 1e-6 * final.max(axis=-1, initial=0)
-        )
-        settled &= (np.abs(change) < 0.1 * slack).all(axis=-1)
+        gain = (ascent * step).sum(axis=-1)
+        longest, settled = barrier.along(step, gain, tolerance)
         if settled.all() and np.abs(step).max() < problem.negligible:
             result.converged[index] = ~saddle
             break
 
-        length = 0.995 / (-change / slack).max(axis=-1, initial=0.995)
-        length = np.minimum(length, problem.reach(theta, step))
-        merit = value + (mu * np.log(slack)).sum(axis=-1) - 1e-14 * (1 + np.abs(value))
-        waiting = np.flatnonzero(np.isfinite(gain))
-        for _ in range(30):
-            if not len(waiting):
-                break
-            trial = theta[waiting] + length[waiting, None] * step[waiting]
-            height, room = problem.take(waiting).value(trial), region.slack(trial)
-            rise = height + (mu[waiting] * np.log(room)).sum(axis=-1) - merit[waiting]
-            good = rise >= 1e-4 * (length * gain)[waiting]
-            moved, waiting = waiting[good], waiting[~good]
-            theta[moved], value[moved], slack[moved] = trial[good], height[good], room[good]
-            length[waiting] *= 0.3
-        dual = np.clip(np.maximum(target, 0.005 * dual), 1e-8 * mu / slack, 1e8 * mu / slack)
-
+        length = np.minimum(longest, problem.reach(theta, step))
+        stuck = _advance(problem, barrier, theta, value, step, length, gain)
+        barrier.arrive()
         result.theta[index], result.value[index] = theta, value
         result.converged[index] = settled & ~saddle
         going = ~settled & np.isfinite(gain) & ~problem.lost(theta)
-        going[waiting] = False
+        going[stuck] = False
         if not going.any():
             break
         if not going.all():
-            problem = problem.take(going)
-            index, theta, value, slack, dual, mu = (
-                part[going] for part in (index, theta, value, slack, dual, mu)
-            )
+            problem, index = problem.take(going), index[going]
+            theta, value = theta[going], value[going]
+            barrier.keep(going)
     return result
+
+
+def _advance(
+    problem: Objective,
+    barrier: NoBarrier,
+    theta: Array,
+    value: Array,
+    step: Array,
+    length: Array,
+    gain: Array,
+) -> Array:
+    """Move each θ and value in place, by the longest share of its step that gains enough.
+
+    Returns the samples in which no share does.
+    """
+    merit = value + barrier.height() - 1e-14 * (1 + np.abs(value))
+    waiting = np.flatnonzero(np.isfinite(gain))
+    for _ in range(30):
+        if not len(waiting):
+            break
+        trial = theta[waiting] + length[waiting, None] * step[waiting]
+        height = problem.take(waiting).value(trial)
+        rise = height + barrier.trial_height(waiting, trial) - merit[waiting]
+        good = rise >= 1e-4 * (length * gain)[waiting]
+        moved, waiting = waiting[good], waiting[~good]
+        theta[moved], value[moved] = trial[good], height[good]
+        barrier.accept(moved, good)
+        length[waiting] *= 0.3
+    return waiting
 
 
 def _damped(curvature: Array, ascent: Array, stride: float) -> Array:

@@ -192,13 +192,14 @@ def encode(
 
 
 def _narrow(numbers: Array) -> tuple[Array, range] | None:
-    """Numbers less their least, if that leaves them small. Each chunk is fetched only once."""
-    codes, ends = np.empty(len(numbers), np.uint8), []
+    """Numbers less their least, if that leaves them small. Bytes are fetched only once."""
+    codes, bits = np.empty(len(numbers), np.uint8), 0
     for at in range(0, len(numbers), counting.CHUNK):
         part = numbers[at : at + counting.CHUNK]
-        ends += [int(part.min()), int(part.max())]
         codes[at : at + counting.CHUNK] = part  # wraps around, which the subtraction undoes
-    span = range(min(ends), max(ends) + 1)
+        bits |= int(np.bitwise_or.reduce(part))
+    exact = codes if 0 <= bits <= 255 else numbers
+    span = range(int(exact.min()), int(exact.max()) + 1)
     if span.stop - span.start > MAX_STATES:
         return None
     if span.stop - span.start > 255:

@@ -49,24 +49,25 @@ class Intervals:
         if long.any():
             for runs in VisitRuns.of(self.visits, self.opening[long[self._row]]):
                 yield from runs.shares(theta, by_subject)
-        scores = np.zeros((len(jumps), len(model.terms)))
+        column, move = model.terms[:, 0], model.terms[:, 1]
+        scores = np.zeros((len(model.terms), len(jumps)))
         value, half = 0.0, np.zeros((len(model.terms),) * 2)
         for rows, count in self._chunks(np.flatnonzero(~long), jumps):
             which = self._which[rows]
             new = _changes(which)
             logs, slopes, bend = self._entries(rows, rates[which[new]], new, jumps[rows], count)
-            scores[rows] = slopes[:, model.terms[:, 1]] * self._z[:, model.terms[:, 0]][which]
+            scores[:, rows] = slopes[move] * self._z.T[column].take(which, axis=1)
             value += float(self._repeats[rows] @ logs)
             if not by_subject:
                 half += model.by_terms(self._z[which[new]], bend())
-        weighted = scores.T * self._repeats
-        hessian = model.ties.T @ (half + half.T - weighted @ scores) @ model.ties
+        weighted = scores * self._repeats
+        hessian = model.ties.T @ (half + half.T - weighted @ scores.T) @ model.ties
         each = None
         if by_subject:
             each = (
                 self.opening,
                 self.visits.panel.time[self.opening],
-                (scores @ model.ties)[self._row],
+                (scores.T @ model.ties)[self._row],
             )
         yield Share(value, weighted.sum(axis=1) @ model.ties, hessian, each)
 
@@ -93,7 +94,7 @@ class Intervals:
     def _entries(
         self, rows: Array, rates: Array, new: Array, jumps: Array, count: int
     ) -> tuple[Array, Array, Callable[[], Array]]:
-        """Each row's log L and its slopes in the log rates, and each generator's curvature of L.
+        """Each row's log L, its slopes (log rates, rows), and each generator's curvature of L.
 
         `new` marks each generator's first row. The curvature is relative to L, over all repeats.
         It takes most of the time, and so waits to be called for.
@@ -109,10 +110,10 @@ class Intervals:
         cells = which[heads], start[heads], slice(None), end[heads]
         if len(rows) >= SHARED * len(rates):
             tables = powers.with_derivatives().swapaxes(3, 4)[cells]
-            stacked = np.empty((len(rows), 1 + rates.shape[1]))
+            stacked = np.empty((1 + rates.shape[1], len(rows)))
             for table, (low, high) in zip(tables, pairwise([*heads, len(rows)]), strict=True):
-                np.matmul(weights[:, low:high].T, table, out=stacked[low:high])
-            L, dL = stacked[:, 0], stacked[:, 1:]
+                np.matmul(table.T, weights[:, low:high], out=stacked[:, low:high])
+            L, dL = stacked[0], stacked[1:]
         else:
             L, dL = _one_by_one(powers, which, start, end, weights)
 
@@ -121,7 +122,7 @@ class Intervals:
             Y[cells] = np.add.reduceat(weights * (self._repeats[rows] / L), heads, axis=1).T
             return powers.curvature(Y)
 
-        return np.log(L) - jumps, dL / L[:, None], curvature
+        return np.log(L) - jumps, dL / L, curvature
 
 
 class Stays:
@@ -167,7 +168,7 @@ def _one_by_one(
         after[i] += np.einsum("abn,bn->an", R, after[i + 1])
     both = powers.table[which, start, :-1].mT @ np.ascontiguousarray(after[1:].transpose(2, 0, 1))
     slopes = both.reshape(n, -1) @ powers.E.reshape(m, -1).T * powers.shares[which]
-    return after[0, start, each], slopes
+    return after[0, start, each], slopes.T
 
 
 def _changes(values: Array) -> Array:

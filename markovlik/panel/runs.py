@@ -15,12 +15,12 @@ from functools import cached_property
 import numpy as np
 
 from markovlik.common import Array
+from markovlik.data.counting import spans
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_PIECE_CELLS, MAX_UNCERTAIN_CELLS
 from markovlik.numerics.forward import Forward
 from markovlik.panel.parts import CELLS, Share, Visits, row_codes
 from markovlik.panel.transition import Transition, totals
-from markovlik.prediction.timeline import spans
 
 SHARING = 10
 """How many times larger a group is where its runs share the steps of a season or a trend."""

@@ -12,12 +12,13 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.data import Data, Sequences
+from markovlik.data.counting import spans
 from markovlik.numerics import chain
 from markovlik.numerics.linalg import chunks
 from markovlik.prediction.forecasting import with_codes
 from markovlik.prediction.process import NEVER, FirstOrder, Layer, Process
 from markovlik.prediction.steps import Past, Steps
-from markovlik.prediction.timeline import spans, with_whole_gaps
+from markovlik.prediction.timeline import with_whole_gaps
 
 SHORTEST_STRETCH = 100
 

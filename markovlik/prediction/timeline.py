@@ -12,7 +12,7 @@ import numpy as np
 
 from markovlik.common import Array
 from markovlik.data import AnyData, Sequences
-from markovlik.data.counting import rank
+from markovlik.data.counting import rank, spans
 from markovlik.errors import LimitError
 from markovlik.limits import MAX_HIDDEN_SYMBOLS
 from markovlik.prediction.steps import Steps
@@ -65,15 +65,6 @@ class Timeline:
         choices = switches, start[..., None, :], np.eye(start.shape[-1])
         moves = np.stack(np.broadcast_arrays(*choices), axis=-1)
         return moves.take(move, axis=-1) * chances.take(emission, axis=-1)[..., None, :, :]
-
-
-def spans(begins: Array, lengths: Array) -> Array:
-    """The whole numbers from each beginning on, for its length.
-
-    >>> spans(np.array([3, 9]), np.array([2, 3])).tolist()
-    [3, 4, 9, 10, 11]
-    """
-    return np.repeat(begins - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def with_whole_gaps(data: AnyData) -> AnyData:

@@ -1,7 +1,7 @@
 """Counting, checked against plain Python loops, and the objects that can stand for data."""
 
 from collections import Counter
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,22 @@ def test_no_window_is_lost_between_chunks(monkeypatch, k):
     assert (data.counts(3) == by_loop([record], data.states, 3)).all()
     assert data.runs[1].tolist() == [500]
     assert (data.prefix(30).counts(2) == by_loop([record[:30]], data.states, 2)).all()
+
+
+@pytest.mark.parametrize("k", [1, 2, 4])
+@pytest.mark.parametrize(
+    "edges", [(0, 20_001), (0, 7, 7, 8, 9, 12_000, 20_000), (5, 9_999, 19_990)]
+)
+def test_triples_counted_two_at_a_time_fall_in_the_blocks_of_their_first_symbols(
+    monkeypatch, k, edges
+):
+    monkeypatch.setattr(counting, "CHUNK", 1_024)
+    codes = np.random.default_rng(k).integers(k + 1, size=20_001, dtype=np.uint8)
+    padded, expected = [*codes.tolist(), k, k], np.zeros((len(edges) - 1, *(k + 1,) * 3), int)
+    for block, (start, stop) in enumerate(pairwise(edges)):
+        for at in range(start, stop):
+            expected[block, *padded[at : at + 3]] += 1
+    assert counting.dense(codes, k, 3, np.array(edges)).tolist() == expected.tolist()
 
 
 def test_blocks_are_records_from_three_up_unless_one_or_two_hold_nearly_all():

@@ -17,10 +17,10 @@ import numpy as np
 from scipy import sparse
 
 from markovlik.common import Array
-from markovlik.data.counting import rank
+from markovlik.data.counting import rank, spans
 from markovlik.numerics.linalg import divide, symmetric
 from markovlik.prediction.steps import alike
-from markovlik.prediction.timeline import Timeline, spans
+from markovlik.prediction.timeline import Timeline
 from markovlik.transitions.effects import Effects
 from markovlik.transitions.frame import ModelFrame
 

@@ -24,7 +24,7 @@ from markovlik.data.store import MOST_CLUSTERS
 from markovlik.engine.objective import Blocks
 from markovlik.numerics.forward import STRETCH, Forward
 from markovlik.numerics.linalg import symmetric
-from markovlik.prediction.timeline import BEGIN, SWITCH, Timeline, spans
+from markovlik.prediction.timeline import BEGIN, SWITCH, Timeline
 from markovlik.transitions.latent.emissions import totals
 
 WORKING_NUMBERS = 1 << 24
@@ -115,7 +115,7 @@ class Mixture(Recursion):
 
     @classmethod
     def of(cls, records: Records) -> "Mixture":
-        emissions = records.emissions[spans(records.begins, records.lengths)]
+        emissions = records.emissions[counting.spans(records.begins, records.lengths)]
         parts = np.ones(len(emissions), np.int32), emissions, np.append(0, records.lengths.cumsum())
         table = sparse.csr_array(parts, shape=(len(records.begins), records.nothing + 1))
         table.sum_duplicates()
