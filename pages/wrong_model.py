@@ -30,8 +30,7 @@ def chains(view: str) -> list[str]:
         asked = experiments.draws(orders) if view == "simulate" else None
         with size:
             choice = departures.describe(kind, model, theta)
-            fewest = 6 if view == "winners" else 8  # there each value also costs variances
-            epsilon, grid = departures.epsilon_slider(choice, model, fewest)
+            epsilon, grid = departures.epsilon_slider(choice, model, variances=view == "winners")
     with tools:
         name = experiments.parameter(model)
     lines = [*experiments.opening(model, theta), f"departure = {choice.code}"]

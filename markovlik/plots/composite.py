@@ -23,7 +23,7 @@ def lag_bars(method: Method, longest: int = 1, height: int = 190) -> Figure:
     lags = range(max([longest, *method.lags]) + 1)
     weights = [method.lags.get(lag, 0.0) for lag in lags]
     drawn = _bars(["π", *map(str, lags[1:])], weights, "lag", "weight", COLOURS[method.name])
-    return style.amend(drawn, height=height, margin={"t": 8}, meta={"pause": 200})
+    return style.amend(drawn, height=height, margin={"t": 8})
 
 
 @figure_of.register
@@ -75,6 +75,7 @@ def costs_and_gains(found: Tradeoff) -> Figure:
 
 def _bars(names: Sequence[str], values: ArrayLike, across: str, up: str, colour: str) -> Figure:
     bars = {"type": "bar", "x": list(map(text, names)), "y": values, "name": up}
+    bars["meta"] = style.PLAIN
     return figure(
         [bars | {"marker": {"color": colour}, "hovertemplate": "%{x}: %{y:.4g}<extra></extra>"}],
         xaxis={"type": "category", "title": {"text": across}, "showgrid": False},

@@ -45,7 +45,7 @@ def field(
         key += f"   The first {rows} rows and {columns} columns"
     bare = {"showgrid": False, "showline": False, "constrain": "domain"}
     return style.figure(
-        [cells | {"name": "cells"}],
+        [cells | {"name": "cells", "meta": style.PLAIN}],
         shapes=shapes,
         annotations=style.panels([key])["annotations"],
         xaxis=bare | {"range": [0.5, columns + 0.5], "constraintoward": "left"},

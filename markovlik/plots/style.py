@@ -65,6 +65,8 @@ _PALE_ML = "#86bce3"
 """Opaque, since a see-through line is dim on a dark page."""
 
 DOTTED = {"color": GREY, "width": 1.5, "dash": "dot"}
+PLAIN = {"plain": True}
+"""The `meta` of bars in one colour, or cells in two, which the dashboard can sketch in a drag."""
 ABOVE: Spec = {"legend": {"y": 1, "yref": "container", "yanchor": "top"}, "margin": {"t": 60}}
 """A layout with the legend above the panels' titles."""
 ROW_GAP = 0.38

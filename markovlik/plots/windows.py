@@ -75,6 +75,5 @@ def strip(true: Array, recorded: Array, states: Sequence[str]) -> Figure:
         yaxis=rows | {"range": [-1, 1.5], "showgrid": False, "showline": False},
         showlegend=False,
         height=104,
-        meta={"pause": 250},
         margin={"t": 4, "b": 24},
     )

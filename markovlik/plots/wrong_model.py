@@ -133,11 +133,22 @@ def error_curves(
 
 
 def rmse_curves(
-    result: Robustness, parameter: str | None = None, *, epsilon: float, n: int
+    result: Robustness,
+    parameter: str | None = None,
+    *,
+    epsilon: float,
+    n: int,
+    moving: bool = False,
 ) -> Figure:
-    """A parameter's large-sample RMSE against n at one ε, and against ε at one n."""
+    """A parameter's large-sample RMSE against n at one ε, and against ε at one n.
+
+    While those two are `moving`, the titles leave out their values.
+    """
     i, at = position(result.model, parameter), result.nearest(epsilon)
     of = f"RMSE of <b>{text(result.model.symbols[i])}</b>"
+    where = [f"at ε = {result.epsilons[at]:g}", f"at n = {n:,}"]
+    if moving:
+        where = ["at this ε", "at this n"]
     logarithmic = {"type": "log", "dtick": "D2", "tickformat": "~g"}
     return figure(
         _curves(result, LENGTHS, result.rmse(LENGTHS)[:, :, at, i], 0)
@@ -147,9 +158,8 @@ def rmse_curves(
         xaxis2=EPSILON,
         yaxis=logarithmic,
         yaxis2=logarithmic,
-        meta={"pause": 800},
         height=320,
-        **panels([f"{of} at ε = {result.epsilons[at]:g}", f"{of} at n = {n:,}"]),
+        **panels([f"{of} {x}" for x in where]),
         **ABOVE,
     )
 

@@ -8,7 +8,7 @@ figures are only collected. The release is an ordinary rerun, and so always has 
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
@@ -64,6 +64,12 @@ def moved() -> set[str]:
     return set(frame["moved"]) if frame else set()
 
 
+def on_screen(figure: str) -> bool:
+    """Whether this is a frame, and its visitor can see the figure with this key."""
+    frame = visits.current().frame
+    return frame is not None and figure in frame["seen"]
+
+
 def offer(key: str, label: str, rungs: list[object] | None, on_change: Any) -> None:
     """Note a slider that is being drawn: it is followed if it lies in a followed part."""
     followed = visits.current().followed
@@ -80,8 +86,11 @@ def headline(words: str, kind: str) -> None:
         frame.setdefault("headline", {"words": words, "kind": kind})
 
 
-def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
-    """The `figures` by name, and the `headline`, with these sliders at these values."""
+def draw(visit: Visit, values: dict[str, list[float]], seen: Sequence[str] = ()) -> dict[str, Any]:
+    """The `figures` by name, and the `headline`, with these sliders at these values.
+
+    `seen` names the figures that are on the screen.
+    """
     sliders = {key: visit.followed[key] for key in values}
     asked = {
         key: slider.rungs[int(values[key][0])] if slider.rungs else values[key]
@@ -91,6 +100,7 @@ def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
         "keys": list(values),
         "query": urlencode(visit.address),
         "moved": [key for key in values if as_text(asked[key]) != visit.showing(key)],
+        "seen": seen,
         "figures": {},
     }
     own = {name: getattr(visit, name).copy() for name in ("kept", "shown")}
@@ -111,7 +121,10 @@ def draw(visit: Visit, values: dict[str, list[float]]) -> dict[str, Any]:
 
 
 def _values(visit: Visit, asked: dict[str, Any]) -> dict[str, list[float]]:
-    """A point names its sliders by key. A slider is known by the class and label that it has."""
+    """A point names its sliders by key. A slider is known by the class that Streamlit gives it.
+
+    Keys that differ only in signs or Greek letters get the same class, so its label must match too.
+    """
     values = asked.get("point") or {
         key: asked["values"]
         for key, slider in list(visit.followed.items())
@@ -131,12 +144,12 @@ async def _frame(request: Request) -> Response:
     try:
         asked = json.loads(await request.body())
         visit = visits.BY_TOKEN[asked["token"]]
-        values = _values(visit, asked)
+        values, seen = _values(visit, asked), list(map(str, asked.get("seen", ())))
     except (ValueError, LookupError, TypeError, AttributeError):
         return Response(status_code=400)
     if not values:  # this slider waits for its release
         return Response(status_code=204)
-    return JSONResponse(await run_in_threadpool(draw, visit, values))
+    return JSONResponse(await run_in_threadpool(draw, visit, values, seen))
 
 
 ROUTE = Route(f"/{{base:path}}{assets.FOLDER}/frame", _frame, methods=["POST"])

@@ -30,7 +30,7 @@ from markovlik.ui.controls import (
     text,
     toggle,
 )
-from markovlik.ui.frames import follow, held, moved
+from markovlik.ui.frames import follow, held, moved, on_screen
 from markovlik.ui.visits import go, query, url
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "literal",
     "moved",
     "number",
+    "on_screen",
     "popover",
     "preset",
     "progress",

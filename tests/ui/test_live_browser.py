@@ -72,6 +72,12 @@ def test_contours_follow_a_drag_and_the_release_wins(visit):
         ("kimura", "gamma", 0.4, "contours"),
         ("kimura?measure=ratio&range.alpha=0,0.5", "gamma", 0.4, "contours"),
         ("noisy", "theta-error", 0.15, "windows"),
+        ("noisy", "theta-error", 0.6, "strip"),
+        ("lattice", "beta", 0.2, "field"),
+        ("kimura", "range-alpha", 0.1, "contours"),
+        ("kimura", "gamma", 0.4, "curves"),
+        ("composite", "w2", 0.2, "lags"),
+        ("wrong_model?view=winners", "alpha", 0.2, "rmse"),
     ],
 )
 def test_a_held_slider_s_sketch_looks_like_the_figure_that_its_release_draws(
@@ -81,7 +87,7 @@ def test_a_held_slider_s_sketch_looks_like_the_figure_that_its_release_draws(
         image = Image.open(BytesIO(page.screenshot(clip=plot(page, name).bounding_box())))
         return np.asarray(image.convert("RGB"), float)
 
-    page = visit(view)
+    page = visit(view, height=1300)
     sketches = page.locator(f'.live[data-name="{name}"] canvas')
     before = picture()
     hold(page, key, share)

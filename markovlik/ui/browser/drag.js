@@ -27,7 +27,8 @@ export class Drag {
     const wanted = JSON.stringify(request);
     if (this.busy || wanted === this.asked) return;
     [this.busy, this.asked] = [true, wanted];
-    const body = JSON.stringify({ token: visit.token, ...request });
+    const seen = [...plots.values()].filter((plot) => plot.onScreen() || this.drawn.has(plot));
+    const body = JSON.stringify({ token: visit.token, seen: seen.map(({ name }) => name), ...request });
     const reply = await fetch(new URL("frame", import.meta.url), { method: "POST", body }).catch(
       () => null,
     );

@@ -10,6 +10,7 @@ export function unpack(values) {
 }
 
 export const axisKey = (id) => `${id[0]}axis${id.slice(1)}`;
+export const axisOf = (trace, along) => trace[`${along}axis`] ?? along;
 
 // Between an axis's values and pixels, which run from `from` to `to`. Its range is in `linear`.
 function scale({ range: [low, high], type }, from, to) {
@@ -25,7 +26,7 @@ function scale({ range: [low, high], type }, from, to) {
 // The panel of the axes "x2" and "y2", say, in a box of pixels. `ranges` overrule the layout's.
 export function panel(layout, ids, { x, y, width, height }, ranges = {}) {
   const axis = (id) => {
-    const own = ranges[id] ? { range: ranges[id] } : layout[axisKey(id)];
+    const own = ranges[id] ? { type: layout[axisKey(id)].type, range: ranges[id] } : layout[axisKey(id)];
     return own.matches ? axis(own.matches) : own;
   };
   const [across, up] = ids.map(axis);

@@ -1,10 +1,9 @@
 // Keeps one Plotly plot mounted and redraws it in place. See live.py.
 
 import { clicks } from "./clicks.js";
-import { extents, frameOfCurves, paintCurves, rescaled } from "./curves.js";
 import { Drag, onRelease, plots, visit } from "./drag.js";
 import { axisKey, crossings, labels, panel, readoutBox, unpack, valueAt, within } from "./panels.js";
-import { paintSurface } from "./surfaces.js";
+import { Sketch } from "./sketch.js";
 
 const NARROW = 520; // below this width in pixels, panels are stacked
 const POINTER = { width: 24, height: 24, path: "M5 2l15 11-7 1 4 7-3 1.5-4-7-5 5z" };
@@ -97,7 +96,8 @@ class Live {
     this.root = add(parent, "div", { className: "live" });
     this.root.dataset.name = name;
     this.plot = add(this.root, "div", { role: "img" });
-    this.sketches = add(this.root, "div", { className: "live-sketches", ariaHidden: true });
+    const sketches = add(this.root, "div", { className: "live-sketches", ariaHidden: true });
+    this.sketch = new Sketch(sketches, this.plot, (ids) => this.area(ids));
     this.levels = add(this.root, "div", { className: "live-levels", ariaHidden: true });
     this.marks = add(this.root, "div", { ariaHidden: true });
     const buttons = add(this.root, "div", { className: "live-tools" });
@@ -137,16 +137,17 @@ class Live {
     clicks.drawn(this.name, data.asked);
   }
 
-  // Show a frame. A figure that is off the screen waits for the release, and a lesser one leaves
-  // time for the others by pausing `layout.meta.pause` milliseconds before each redraw.
-  preview(figure) {
-    if (visit.drag && figure === this.figure) return;
+  onScreen() {
     const { top, bottom } = this.root.getBoundingClientRect();
-    if (visit.drag && (top > innerHeight || bottom < 0)) return;
+    return top <= innerHeight && bottom >= 0;
+  }
+
+  // Show a frame. A figure that is off the screen waits for the release.
+  preview(figure) {
+    if (visit.drag && (figure === this.figure || !this.onScreen())) return;
     this.figure = figure;
     if (!visit.drag) this.held = null;
-    if (!visit.drag || !this.meta?.pause) return this.draw();
-    this.waiting ??= setTimeout(() => ((this.waiting = null), this.draw()), this.meta.pause);
+    this.draw();
   }
 
   draw() {
@@ -167,19 +168,16 @@ class Live {
     if (picks || matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
     this.plot.classList.toggle("live-picks", picks);
     this.meta = meta;
-    this.lift(data, layout);
+    const traces = this.lift(data, layout);
 
     const [state, first] = [JSON.stringify([data, layout]), !this.drawn];
-    const traces = data.map(numbers);
-    const onlySurfaces = this.surfaces.length === data.length;
-    const outline = onlySurfaces ? JSON.stringify([data.length, layout]) : frameOfCurves(traces, layout);
-    const alike = visit.drag && outline && outline === this.outline && state !== this.drawn;
-    const sketched = alike && (onlySurfaces ? this.sketchSurfaces() : this.sketchCurves(traces, layout));
+    const figure = [traces, layout, this.surfaces.length === data.length];
+    const sketched = visit.drag && state !== this.drawn && this.sketch.paint(...figure);
     if (sketched) this.root.dataset.draws = Number(this.root.dataset.draws) + 1;
-    else this.showSketch("", 0);
+    else this.sketch.clear();
     if (!sketched && state !== this.drawn) {
-      [this.drawn, this.outline] = [state, outline];
-      this.extents = outline && !onlySurfaces && extents(this.visible(traces), layout);
+      this.drawn = state;
+      this.sketch.drawnInFull(...figure);
       Plotly.react(this.plot, data, layout, (this.config ??= this.configure(picks)));
       this.root.dataset.draws = Number(this.root.dataset.draws ?? 0) + 1;
     }
@@ -189,38 +187,6 @@ class Live {
       this.plot.style.minHeight = "";
     }
     this.overlay();
-  }
-
-  // While a slider is held and only the surfaces or curves change, they are painted over Plotly's
-  // axes. Each of these two says whether it could.
-  sketchSurfaces() {
-    const canvases = this.showSketch("surfaces", this.surfaces.length);
-    this.surfaces.forEach((trace, i) => paintSurface(canvases[i], trace, this.area([trace.xaxis, trace.yaxis])));
-    return true;
-  }
-
-  sketchCurves(traces, layout) {
-    const shown = this.visible(traces);
-    const ranges = rescaled(layout, extents(shown, layout), this.extents);
-    if (!ranges) return false;
-    const [canvas] = this.showSketch("curves", 1, ranges);
-    paintCurves(canvas, shown, layout, ranges, (ids) => this.area(ids));
-    return true;
-  }
-
-  // Make so many canvases, and have style.css hide those of Plotly's parts that they stand in for.
-  showSketch(kind, count, ranges = {}) {
-    while (this.sketches.children.length > count) this.sketches.lastChild.remove();
-    while (this.sketches.children.length < count) add(this.sketches, "canvas");
-    const hidden = [kind, ...new Set(Object.keys(ranges).map((id) => id[0]))].join(" ");
-    if (hidden !== this.plot.dataset.sketched) this.plot.dataset.sketched = hidden;
-    this.ranges = ranges;
-    return this.sketches.children;
-  }
-
-  // The traces that a click in the legend has not hidden.
-  visible(traces) {
-    return traces.filter((_, i) => this.plot.data?.[i]?.visible !== "legendonly");
   }
 
   // The zoom is a setting, so it is given to Plotly, which would else keep one of its own.
@@ -248,8 +214,11 @@ class Live {
 
   // Plotly would trace every contour again to move a shape, and it spends half of a redraw on
   // placing labels. So on screen the points, a slider's mark and the contours' labels are HTML.
+  // Returns the traces with their arrays unpacked.
   lift(data, layout) {
     const readouts = (layout.annotations ?? []).filter(isPoint);
+    const isSurface = (trace) => this.meta.levels && trace.contours;
+    data.filter(isSurface).forEach(unlabel);
     const traces = data.map(numbers);
     this.points = (layout.shapes ?? []).filter(isPoint).map((dot, i) => ({
       ids: [dot.xref, dot.yref],
@@ -262,15 +231,15 @@ class Live {
     for (const kind of ["shapes", "annotations"]) {
       layout[kind] &&= layout[kind].filter((item) => !isPoint(item) && !isMark(item));
     }
-    this.surfaces = traces.filter((trace) => this.meta.levels && trace.contours);
-    data.filter((trace) => this.meta.levels && trace.contours).forEach(unlabel);
+    this.surfaces = traces.filter(isSurface);
+    return traces;
   }
 
   // Plotly has no public way to ask where a panel is. This is the rectangle that takes its drags.
   area(ids) {
     const box = this.plot.querySelector(`.nsewdrag[data-subplot=${ids.join("")}]`);
     const sides = ["x", "y", "width", "height"].map((s) => [s, Number(box.getAttribute(s))]);
-    return panel(this.plot.layout, ids, Object.fromEntries(sides), this.ranges);
+    return panel(this.plot.layout, ids, Object.fromEntries(sides), this.sketch.ranges);
   }
 
   overlay() {

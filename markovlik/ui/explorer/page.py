@@ -81,6 +81,8 @@ def explore(
                 if isinstance(subject.model, HiddenModel):
                     hidden.strip(subject.model, view)
             if kit.held():
+                if here and plot == "contours" and kit.on_screen("curves"):
+                    curves_of(view, here)
                 return
             show_details(view, here)
             if extra:
@@ -207,7 +209,7 @@ def _answer(view: View) -> tuple[Comparison | None, WindowCurves | None]:
 
 
 def _contours(view: View, here: Comparison | None) -> None:
-    surface = surface_of(view, view.plane())
+    surface = surface_of(view, view.plane(kit.moved()))
     x, y = view.x, view.y
     reasons = surface.reasons(view.estimated)
 

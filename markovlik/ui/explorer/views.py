@@ -5,7 +5,7 @@ A `Subject` is a model with its dials, and a `View` is one setting of everything
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Any
@@ -180,8 +180,11 @@ class View:
         orders: dict[str, Any] = {"ql_order": self.ql_order, "pl_order": self.pl_order}
         return compare_methods(self.subject.model, self.theta, **orders)
 
-    def plane(self) -> "Job":
-        """The grid of the contours: as fine as can be recomputed while a slider moves."""
+    def plane(self, moved: Set[str] = frozenset()) -> "Job":
+        """The grid of the contours: as fine as can be recomputed while a slider moves.
+
+        A family of models costs more, so its grid is coarser while `moved` sliders change it.
+        """
         d, k = len(self.theta), len(self.subject.model.states)
         work, fewest = 40 + d * k * k * (1 if self.y.key == "pl_order" else self.pl_order), 15
         if hidden := isinstance(self.subject.model, HiddenModel):
@@ -190,8 +193,11 @@ class View:
         across, up = (51, min(count, 25)) if self.y.family or self.y.whole else (count, count)
         if hidden:
             up += 1  # keeps the grid off the line α = β, where PL fails, so no wide band is blank
+        if self.y.family:
+            changing = moved - {self.x.key, self.y.key, "order"}
+            across, up = (15, 6) if changing and self.y.whole else (across, 16)
         axes = {self.x: self.x.ticks(self.x_range, across)}
-        return self._job(axes | {self.y: self.y.ticks(self.y_range, 16 if self.y.family else up)})
+        return self._job(axes | {self.y: self.y.ticks(self.y_range, up)})
 
     def line(self) -> "Job":
         """The grid of the curves."""

@@ -108,11 +108,12 @@ def needs_new_curves() -> bool:
 
 
 def epsilon_slider(
-    choice: DepartureChoice, model: Model, fewest: int = 8
+    choice: DepartureChoice, model: Model, *, variances: bool = False
 ) -> tuple[float, list[float]]:
     """ε, and the values that curves are computed at: the slider's own, fewer for a large model.
 
-    While a slider that needs new curves is held, they have about `fewest` steps.
+    While a slider that needs new curves is held, they have about eight steps, or six where each
+    also costs `variances`.
     """
     low, high = choice.ends
     rough = (high - low) / np.clip(4e6 / work(model, 20), 4, 40)
@@ -125,7 +126,7 @@ def epsilon_slider(
     )
     epsilon = float(f"{epsilon:.10g}")
     if needs_new_curves():
-        grid = [*grid[:: math.ceil(len(grid) / fewest)], grid[-1]]
+        grid = [*grid[:: math.ceil(len(grid) / (6 if variances else 8))], grid[-1]]
     return epsilon, sorted({*grid, epsilon})
 
 

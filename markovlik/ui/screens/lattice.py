@@ -23,7 +23,7 @@ from markovlik.ui.downloads import downloads
 STEPS = {"alpha": (-0.5, 0.5, 0.01), "beta": (-0.4, 0.8, 0.01)}
 ALPHAS = np.array([0, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5])
 """Closer near 0, where an ordered strip changes its colour."""
-AXES = {"alpha": np.union1d(-ALPHAS, ALPHAS), "beta": np.linspace(*STEPS["beta"][:2], 25)}
+BETAS = np.linspace(*STEPS["beta"][:2], 25)
 WIDTH, LENGTH = 6, 64
 ENDIVE = "Footrot in a field of endives, from Besag (1978), as R's agridat gives it."
 GRIDS = upload.Reader(
@@ -39,11 +39,17 @@ EXAMPLES = {
 
 
 @cache
-def _plane(width: int, columns: int) -> Array:
-    """Efficiencies by α, β and parameter. Swapping the colours gives the negative α."""
-    points = np.stack(np.meshgrid(ALPHAS, AXES["beta"], indexing="ij"), -1)
-    half = lattice.efficiency(points, width, columns)
-    return np.concatenate([half[:0:-1], half])
+def _plane(width: int, columns: int, every: int = 1) -> tuple[dict[str, Array], Array]:
+    """The axes, at `every` so many values, and the efficiencies by α, β and parameter.
+
+    Swapping the colours gives the negative α.
+    """
+    alphas, betas = ALPHAS[::every], BETAS[::every]
+    half = lattice.efficiency(
+        np.stack(np.meshgrid(alphas, betas, indexing="ij"), -1), width, columns
+    )
+    axes = {"alpha": np.union1d(-alphas, alphas), "beta": betas}
+    return axes, np.concatenate([half[:0:-1], half])
 
 
 @lru_cache(maxsize=256)
@@ -51,8 +57,8 @@ def _field(theta: tuple[float, float], width: int, seed: int) -> Array:
     return lattice.simulate(theta, (width, LENGTH), rng=seed)
 
 
-def _plane_table(values: Array) -> pd.DataFrame:
-    index = pd.MultiIndex.from_product(list(AXES.values()), names=list(AXES))
+def _plane_table(axes: dict[str, Array], values: Array) -> pd.DataFrame:
+    index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
     return pd.DataFrame(values.reshape(-1, 2), index, [f"PL efficiency, {x}" for x in PARAMETERS])
 
 
@@ -101,7 +107,8 @@ def tradeoff() -> None:
             said = f"{result.sentence(columns, name)} {result.advice(name)}"
             kit.say(said, "answer")
         drawn = min(width, MAX_PAGE_CONTOUR_WIDTH)
-        values, narrower = _plane(drawn, columns), f" at width {drawn}" if drawn < width else ""
+        axes, values = _plane(drawn, columns, 3 if kit.moved() & {"width", "columns"} else 1)
+        narrower = f" at width {drawn}" if drawn < width else ""
         here = lattice.efficiency([theta], drawn, columns)[0, i]
         with left:
             live.plot(
@@ -115,17 +122,17 @@ def tradeoff() -> None:
             meta = {"keys": list(STEPS), "steps": list(STEPS.values())}
             live.plot(
                 style.amend(
-                    contour_panels(AXES, shown, point=theta, height=340, scope=narrower), meta=meta
+                    contour_panels(axes, shown, point=theta, height=340, scope=narrower), meta=meta
                 ),
                 key="contours",
                 alt=f"Contours of PL's efficiency over α and β{narrower}. {said}",
-                table=lambda: _plane_table(values),
+                table=lambda: _plane_table(axes, values),
                 on_pick=lambda across, up: kit.go({"alpha": across, "beta": up}),
             )
         with below:
             field = plots.field(_field(theta, width, seed), block=columns)
             live.plot(
-                style.amend(field, meta={"pause": 250}),
+                field,
                 key="field",
                 alt=f"A simulated strip of {width} by {LENGTH} sites, with one block outlined.",
             )

@@ -74,8 +74,9 @@ def winners(result: Robustness, name: str, epsilon: float, n: int, about: str) -
         "point under Simulate."
     )
     kit.show(Section("", notes=[caveat, *result.notes]))
+    moving = bool(kit.moved() & {"epsilon", "n"})
     live.plot(
-        wrong_model.rmse_curves(result, name, epsilon=epsilon, n=n),
+        wrong_model.rmse_curves(result, name, epsilon=epsilon, n=n, moving=moving),
         key="rmse",
         alt=f"The RMSE of {joined(result.limits)} against n and against ε. {answer}",
     )
