@@ -165,13 +165,13 @@ def shares_over_time(fit: object) -> SharesOverTime:
 def _periods(steps: Steps) -> tuple[Array, Array, pd.Index, bool]:
     """Each step's period, the steps of a record in one, their labels, and whether they cycle."""
     longest, times = int(steps.place.max()) + 1, steps.data.times
-    waves = longest <= _MOST_WAVES and len(steps.at) >= 2 * longest
+    waves = longest <= _MOST_WAVES and len(steps) >= 2 * longest
     years = [cycle for cycle in cycles_of(steps) if cycle.name == "season"]
     if not waves and times is not None and times.step and years:
         months, period = rank(phases(steps, years[0]._replace(step=YEAR / 12)))
         index = pd.Index([calendar.month_abbr[month + 1] for month in months], name="month")
         return period, np.array([max(round(YEAR / len(months) / times.step), 1)]), index, True
-    count = longest if waves else int(np.clip(len(steps.at) // _FEWEST_STEPS, 2, _MOST_PERIODS))
+    count = longest if waves else int(np.clip(len(steps) // _FEWEST_STEPS, 2, _MOST_PERIODS))
     length = -(-longest // count)
     period = steps.place // length
     middles = np.minimum(np.arange(period.max() + 1) * length + length // 2, longest - 1)

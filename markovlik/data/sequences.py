@@ -104,11 +104,6 @@ class Sequences(Data):
     def words(self, width: int, progress: Progress = silent) -> Words:
         return count_words(self.codes, len(self.states), width, progress=progress)
 
-    def step_positions(self) -> Array:
-        """Where in `codes` each step begins: every symbol that another one follows."""
-        seen = self.codes < len(self.states)
-        return np.flatnonzero(seen[:-1] & seen[1:])
-
     def block_counts(self, width: int) -> sparse.csr_array:
         """Window counts by block, (blocks, k ** width), for robust errors.
 

@@ -22,6 +22,8 @@ FEW_PAIRS = 64
 """A level with fewer pairs is not searched for repeats, which would cost more than they save."""
 FEWEST_AT_ONCE = 256
 """Nodes in one array operation. NumPy's loops run along them, and shorter loops are slow."""
+MOST_AT_ONCE = 1 << 14
+"""Nodes in one step of a descent. More would only fill the memory and miss the cache."""
 TIMES = "...ikn,...kjn->...ijn"
 
 SplitRule = Callable[[Array, Array, Array], tuple[Array, Array]]
@@ -47,8 +49,8 @@ class ProductTree:
         pieces = self._reduce(nodes[steps], lengths, pairs, sharing=len(used) < len(steps))
         self.first_join = self._count
         (self.root,) = self._reduce(pieces, np.array([len(pieces)]), pairs, sharing=False)
-        self.left, self.right = np.concatenate(pairs, axis=1)
-        self.repeats = np.zeros(self._count)
+        self.left, self.right = np.concatenate(pairs, axis=1, dtype=np.int32)
+        self.repeats = np.zeros(self._count, np.int32)
         """How often each node stands in the product."""
         self.repeats[self.root] = 1
         for level in reversed(self.levels):
@@ -81,7 +83,7 @@ class ProductTree:
     @cached_property
     def spans(self) -> Array:
         """The number of steps under each node."""
-        spans = np.ones(self._count, np.intp)
+        spans = np.ones(self._count, np.int32)
         for level in self.levels:
             spans[level] = spans[self.left[level]] + spans[self.right[level]]
         return spans
@@ -160,13 +162,17 @@ class ProductTree:
     ) -> Iterator[tuple[Array, Array, Array]]:
         """Carry something from the root to each step or piece: its node, place and load."""
         floor = self.first_join if to_pieces else len(self.used)
-        nodes, places, carried = np.array([self.root]), np.zeros(1, np.intp), carried[..., None]
-        while True:
+        waiting = [(np.array([self.root]), np.zeros(1, np.intp), carried[..., None])]
+        while waiting:
+            nodes, places, carried = waiting.pop()
             if (done := nodes < floor).any():
                 yield nodes[done], places[done], carried.compress(done, axis=-1)
                 if done.all():
-                    return
+                    continue
                 nodes, places, carried = (a.compress(~done, -1) for a in (nodes, places, carried))
             left, right = self.left[nodes], self.right[nodes]
-            carried = np.concatenate(split(carried, left, right), axis=-1)
-            nodes, places = np.append(left, right), np.append(places, places + self.spans[left])
+            on_left, on_right = split(carried, left, right)
+            halves = [(left, places, on_left), (right, places + self.spans[left], on_right)]
+            if len(nodes) < MOST_AT_ONCE:
+                halves = [tuple(np.concatenate(x, axis=-1) for x in zip(*halves, strict=True))]
+            waiting += halves

@@ -44,13 +44,17 @@ class Decoding(Result):
     @cached_property
     def path(self) -> pd.Series:
         """The regime at each position on the likeliest path as a whole, which is Viterbi's."""
+        return pd.Series(self._regimes, self._positions, name="regime")
+
+    @cached_property
+    def _regimes(self) -> Array:
         self._require("regime")
-        return pd.Series(self._run.path().astype(np.int8) + 1, self._positions, name="regime")
+        return self._run.path().astype(np.int8) + 1
 
     @cached_property
     def segments(self) -> pd.DataFrame:
         """The stretches of `path` in one regime. `chance` is that regime's mean posterior there."""
-        path = self.path.to_numpy()
+        path = self._regimes
         begins = np.append(True, path[1:] != path[:-1])
         begins[self.firsts[self.firsts < len(path)]] = True
         first = np.flatnonzero(begins)

@@ -102,7 +102,7 @@ def score(process: Process, pairs: Array | None, data: Data) -> Score:
     if not scored.any():
         raise DataError("No step of these data has a value for every term, so none can be scored.")
     trials = None if pairs is None else process.trials(run.past, pairs)[run.kind]
-    moves = steps.state, steps.codes[steps.at + 1]
+    moves = steps.state, steps.following
     found = _by_record(data, data.names, steps.record, moves, scored, run.observed(), trials)
     decoding = None if process.layer is None else Decoding(run)
     return replace(found, left_out=int(np.count_nonzero(~scored)), decoding=decoding)

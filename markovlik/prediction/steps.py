@@ -43,7 +43,7 @@ class Past(NamedTuple):
 class Steps:
     """Each symbol after the first of its run, in the order of the data.
 
-    `at` is the position in `data.codes` of the `state` that each step leaves.
+    `leaves` marks the position in `data.codes` of the `state` that each step leaves.
 
     >>> from markovlik.io import as_data
     >>> steps = Steps(as_data("aabbba"))
@@ -54,19 +54,24 @@ class Steps:
     def __init__(self, data: Data) -> None:
         refusal = "A table of counts has no single steps. Give the sequences themselves."
         self.data = sequences_of(data, refusal)
-        self.at = self.data.step_positions()
         self.codes, self.k = self.data.codes, len(data.states)
-        self.state, self.following = self.codes[self.at], self.codes[1:][self.at]
+        seen = self.codes < self.k
+        self.leaves = seen[:-1] & seen[1:]
+        self.state, self.following = self.codes[:-1][self.leaves], self.codes[1:][self.leaves]
 
     def __len__(self) -> int:
-        return len(self.at)
+        return len(self.state)
+
+    @property
+    def at(self) -> Array:
+        """The positions that `leaves` marks. They take eight bytes a step, so are not kept."""
+        return np.flatnonzero(self.leaves)
 
     def first(self, count: int) -> "Steps":
         """Only so many, from the beginning."""
         some = Steps(self.data)
-        some.at, some.state, some.following = (
-            x[:count] for x in (self.at, self.state, self.following)
-        )
+        some.state, some.following = self.state[:count], self.following[:count]
+        some.leaves[some.at[len(some) :]] = False
         return some
 
     @cached_property
@@ -98,7 +103,7 @@ class Steps:
         """As in `Past`. It holds the present state, however few `symbols` are asked for."""
         rows = [self.state]
         for lag in range(1, symbols):
-            earlier = self.codes[np.maximum(self.at - lag, -1)]  # the last code is a break
+            earlier = np.roll(self.codes, lag)[:-1][self.leaves]  # the last code is a break
             rows.append(np.where(rows[-1] == self.k, rows[-1], earlier))
         return np.array(rows)
 

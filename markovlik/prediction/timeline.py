@@ -43,7 +43,7 @@ class Timeline:
         self.opens, self.opened = runs[is_first], record[is_first]
 
         self.emissions = np.full(len(codes), self.nothing, np.min_scalar_type(self.nothing))
-        self.emissions[1:][steps.at] = np.where(kind < 0, self.nothing, kind)
+        self.emissions[1:][steps.leaves] = np.where(kind < 0, self.nothing, kind)
         firsts = self.opens if own_opening else runs
         self.emissions[firsts] = kinds + codes[firsts].astype(np.intp)
 

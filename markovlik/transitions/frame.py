@@ -55,7 +55,7 @@ class ModelFrame:
         self.weight: Array | None = None
         if self.steps is None:
             terms, products = self._of_groups(), list[tuple[str, ...]]()
-            self.history = np.zeros((0, len(self.at)), np.intp)
+            self.history = np.zeros((0, len(self.source)), np.intp)
         else:
             terms, products = self._of_sequences(self.steps, hidden)
         self.left_out.columns.update({term.name: [] for term in terms if not term.labels})
@@ -66,8 +66,12 @@ class ModelFrame:
         self._make_rows(whole)
 
     @property
+    def at(self) -> Array:
+        return self._group if self.steps is None else self.steps.at[self.used]
+
+    @property
     def n_fitted(self) -> int:
-        return len(self.at) if self.weight is None else int(self.weight.sum())
+        return len(self.source) if self.weight is None else int(self.weight.sum())
 
     @cached_property
     def pairs(self) -> Array:
@@ -150,9 +154,9 @@ class ModelFrame:
                 "the sequences themselves."
             )
         pairs = np.array([x.with_states(data.states).counts(2) for x in data.groups.values()])
-        self.at, self.source, self.following = np.nonzero(pairs)
+        self._group, self.source, self.following = np.nonzero(pairs)
         self.weight, self.left_out = pairs[pairs > 0], LeftOut({}, {})
-        return [variables.counted_groups(data, asked.covariates[0], self.at).take(slice(None))]
+        return [variables.counted_groups(data, asked.covariates[0], self._group).take(slice(None))]
 
     def _of_sequences(self, steps: Steps, hidden: bool) -> tuple[list[Term], list[tuple[str, ...]]]:
         data, asked = self.data, self.specification
@@ -184,7 +188,7 @@ class ModelFrame:
                 )
         if not complete.all():
             self.used = np.flatnonzero(complete)
-        self.at, self.following = steps.at[self.used], steps.following[self.used]
+        self.following = steps.following[self.used]
         self.source = steps.state[self.used] if asked.order else np.zeros_like(self.following)
         self.history = history[1 : asked.order if hidden else 1, self.used]
         return [term.take(self.used) for term in terms], products
@@ -197,7 +201,7 @@ class ModelFrame:
             )
         values = {name: term.values for name, term in whole.variables.items()}
         places = (term.place(term.values) for term in whole.variables.values())
-        row, example = alike([self.source, *self.history, *places], len(self.at))
+        row, example = alike([self.source, *self.history, *places], len(self.source))
         if (cells := width * len(example)) > MAX_DESIGN_CELLS:
             raise LimitError(
                 f"The distinct steps times the columns of the design matrix make {cells:,} "
@@ -205,7 +209,7 @@ class ModelFrame:
                 "numbers, or fit part of the data."
             )
         order = np.argsort(self.source[example], kind="stable")
-        place = np.empty(len(order), np.intp)
+        place = np.empty(len(order), np.min_scalar_type(len(order)))
         place[order] = np.arange(len(order))
         self.row, self.example = place[row], example[order]
         self.counts = np.bincount(self.row, self.weight).astype(float)

@@ -53,7 +53,7 @@ class Emissions:
         if self.own_opening:
             context = np.append(context, len(first))
 
-        keys, own = rank(frame.row * k + frame.following)
+        keys, own = rank(frame.row * np.intp(k) + frame.following)
         kind = np.full(len(frame.steps), -1, np.int32)
         kind[frame.used] = own
         self.timeline = Timeline(frame.steps, kind, len(keys), self.own_opening)

@@ -59,7 +59,7 @@ class Influence:
         equal records, and about Welch's for a difference of two means.
         """
         weights = self.span.inverse @ x
-        parts = chunks(x.shape[1], self.x.shape[1], 1 << 22)
+        parts = chunks(x.shape[1], self.x.shape[1], 1 << 20)
         shares = np.hstack([self._members @ (self.x.T @ weights[:, j]) ** 2 for j in parts])
         shares = divide(shares, shares.sum(axis=0))
         found = divide((1 - self.leverage) @ shares, (shares**2).sum(axis=0))
@@ -87,5 +87,5 @@ def blocking_of(
             found = None
     if found is None and data.clustered:
         edges = counting.stretches(data.codes, len(data.states))
-        return between(edges, stretch_trust(len(frame.at)), False)
+        return between(edges, stretch_trust(len(frame.source)), False)
     return found

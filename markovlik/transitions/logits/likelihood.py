@@ -211,7 +211,7 @@ def logits_of(effects: Effects) -> list[Logit]:
         targets, x = effects.target[effects.source == a], np.ascontiguousarray(frame.x[:, rows])
         place = np.zeros(frame.k, frame.following.dtype)
         place[targets] = np.arange(len(targets))
-        move, row = place[frame.following[steps]], frame.row[steps] - rows.start
+        move, row = place[frame.following[steps]], frame.row[steps] - np.intp(rows.start)
         weight = 1 if frame.weight is None else frame.weight[steps]
         moved = [x @ np.bincount(row, weight * (move == j)) for j in range(1, len(targets))]
         sums = np.reshape(moved, (-1, len(x)))
