@@ -62,7 +62,7 @@ class Columns(Mapping[str, pd.Series]):
         if name not in self:
             others = listed(self.names, 20) or "none"
             raise DataError(f"There is no column '{name}'. The other columns are: {others}.")
-        values = self.parse(name).array.take(self.rows, allow_fill=True)
+        values = self.parse(name).array.take(self.rows, allow_fill=bool((self.rows < 0).any()))
         return pd.Series(values, name=name, copy=False)
 
     def __contains__(self, name: object) -> bool:

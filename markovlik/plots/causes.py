@@ -11,7 +11,8 @@ from markovlik.analysis.visible import SharesOverTime, SpellLengths, shares_over
 from markovlik.common import Array
 from markovlik.engine.nested import LEVEL
 from markovlik.errors import LimitError, NoEstimateError
-from markovlik.explain.result import Choice, Explanation
+from markovlik.explain.choice import Choice
+from markovlik.explain.result import Explanation
 from markovlik.plots import chain, covariates, hidden
 from markovlik.plots.dispatch import figure_of
 from markovlik.plots.intervals import estimates

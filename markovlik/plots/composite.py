@@ -74,7 +74,7 @@ def costs_and_gains(found: Tradeoff) -> Figure:
 
 
 def _bars(names: Sequence[str], values: ArrayLike, across: str, up: str, colour: str) -> Figure:
-    bars = {"type": "bar", "x": list(map(text, names)), "y": values, "name": up}
+    bars: style.Spec = {"type": "bar", "x": list(map(text, names)), "y": values, "name": up}
     bars["meta"] = style.PLAIN
     return figure(
         [bars | {"marker": {"color": colour}, "hovertemplate": "%{x}: %{y:.4g}<extra></extra>"}],

@@ -113,11 +113,14 @@ def dependent(gram: Array) -> dict[int, list[int]]:
 
 
 class Span:
-    """The rows x of a design that some steps can speak of, from their sums of products G."""
+    """The rows x of a design that some steps can speak of, from their sums of products G.
 
-    def __init__(self, gram: Array) -> None:
+    Where G is what is left of a larger matrix, `size` is that one's, which sets the rounding error.
+    """
+
+    def __init__(self, gram: Array, size: float = 1.0) -> None:
         values, vectors = np.linalg.eigh(gram)
-        inside = values > DEPENDENT * max(values[-1], 1)
+        inside = values > DEPENDENT * values.max(initial=size)
         self.rank, self._outside = int(inside.sum()), vectors[:, ~inside]
         self.inverse = vectors[:, inside] / values[inside] @ vectors[:, inside].T
 

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from markovlik.common import Array
-from markovlik.transitions.design import DEPENDENT, Span
+from markovlik.transitions.design import Span
 from markovlik.transitions.frame import ModelFrame
 from markovlik.transitions.terms import Duration
 
@@ -77,6 +77,8 @@ class Effects:
         Those run by move, references aside, and then by column.
         """
         free = np.flatnonzero(self.reference != np.arange(len(self.source)))
+        if not self.tied and self.index[free].size == len(self):
+            return sparse.eye_array(len(self), format="csr")
 
         def chosen(index: Array) -> sparse.csr_array:
             rows = np.flatnonzero(index >= 0)
@@ -121,8 +123,7 @@ class Effects:
             own, rest = np.flatnonzero(self.column == 0), np.flatnonzero(self.column)
             cross, effects = self._gram[own][:, rest], self._gram[rest][:, rest].toarray()
             left = effects - cross.T @ (cross / self._gram.diagonal()[own, None])
-            values = np.linalg.eigvalsh(left)
-            return len(own) + int(np.sum(values > DEPENDENT * self._gram.diagonal().max(initial=1)))
+            return len(own) + Span(left, self._gram.diagonal().max(initial=1)).rank
         return sum((self.n_moves[a] - 1) * span.rank for a, span in self.spans.items())
 
     @cached_property

@@ -75,9 +75,8 @@ class Logit(Single):
         p, squares = self.sums[:, 0] / self.terms, gram(self.x, self.counts)
         gradient = self.sums - np.outer(p, squares[0])
         step = (np.diag(1 / p) + 1 / (1 - p.sum())) @ gradient @ Span(squares).inverse
-        return (
-            self.plain + step / max(np.abs(step).max(), 1)
-        ).ravel()  # a long step is seldom good
+        step /= max(np.abs(step).max(), 1)  # a long step is seldom good
+        return (self.plain + step).ravel()
 
     def chances(self, theta: Array, x: Array) -> Array:
         """Of shape (targets, the rows of x)."""

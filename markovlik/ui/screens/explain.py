@@ -6,7 +6,8 @@ import streamlit as st
 
 from markovlik.data import Data
 from markovlik.explain.causes import LAYERS, PAST, TERMS, Cause, Recipe
-from markovlik.explain.result import Choice, Explanation
+from markovlik.explain.choice import Choice
+from markovlik.explain.result import Explanation
 from markovlik.explain.search import explain
 from markovlik.explain.trials import STARTS
 from markovlik.limits import (

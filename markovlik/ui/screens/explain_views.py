@@ -6,7 +6,9 @@ from dataclasses import replace
 from markovlik.chains.dynamics.result import fitted_chain
 from markovlik.chains.result import Fit
 from markovlik.data import Data
-from markovlik.explain.result import Choice, Explanation
+from markovlik.explain.choice import Choice
+from markovlik.explain.result import Explanation
+from markovlik.explain.wording import columns_section, ranking_section
 from markovlik.plots import causes
 from markovlik.ui import kit, live
 from markovlik.ui.downloads import Shown
@@ -50,7 +52,7 @@ def forecast(choice: Choice, loaded: Loaded[Data]) -> Shown:
 
 
 def columns(found: Explanation) -> Shown:
-    kit.show(replace(found.columns_section(), heading=""))
+    kit.show(replace(columns_section(found), heading=""))
     kit.say("Tick a column to see its effect, its test, and whether that model holds.", "note")
     return Shown(code=["print(found.columns)"])
 
@@ -58,5 +60,5 @@ def columns(found: Explanation) -> Shown:
 def ranking(found: Explanation) -> Shown:
     alt, figure = "How far each model's BIC is from the best.", causes.ranking(found)
     live.plot(figure, key="ranking", alt=alt, table=found.table)
-    kit.show(replace(found.ranking_section(), heading=""))
+    kit.show(replace(ranking_section(found), heading=""))
     return Shown(figures={alt: figure}, code=["print(found.table)"])
