@@ -162,7 +162,9 @@ class ProductTree:
     ) -> Iterator[tuple[Array, Array, Array]]:
         """Carry something from the root to each step or piece: its node, place and load."""
         floor = self.first_join if to_pieces else len(self.used)
-        waiting = [(np.array([self.root]), np.zeros(1, np.intp), carried[..., None])]
+        waiting: list[tuple[Array, ...]] = [
+            (np.array([self.root]), np.zeros(1, np.intp), carried[..., None])
+        ]
         while waiting:
             nodes, places, carried = waiting.pop()
             if (done := nodes < floor).any():
@@ -172,7 +174,10 @@ class ProductTree:
                 nodes, places, carried = (a.compress(~done, -1) for a in (nodes, places, carried))
             left, right = self.left[nodes], self.right[nodes]
             on_left, on_right = split(carried, left, right)
-            halves = [(left, places, on_left), (right, places + self.spans[left], on_right)]
+            halves: list[tuple[Array, ...]] = [
+                (left, places, on_left),
+                (right, places + self.spans[left], on_right),
+            ]
             if len(nodes) < MOST_AT_ONCE:
                 halves = [tuple(np.concatenate(x, axis=-1) for x in zip(*halves, strict=True))]
             waiting += halves

@@ -36,9 +36,9 @@ class Intervals:
         k = len(model.states)
         cell = (which * k + panel.state[opening]) * k + panel.state[opening + 1]
         lengths = row_codes(t)
-        _, one, self._row, self._repeats = np.unique(
-            cell * (lengths.max() + 1) + lengths, True, True, True
-        )
+        keys = cell * (lengths.max() + 1) + lengths
+        _, one, self._row = np.unique(keys, return_index=True, return_inverse=True)
+        self._repeats = np.bincount(self._row).astype(float)
         self._cell, self._t, self._which = cell[one], t[one], which[one]
 
     def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
@@ -111,7 +111,9 @@ class Intervals:
         if len(rows) >= SHARED * len(rates):
             tables = powers.with_derivatives().swapaxes(3, 4)[cells]
             stacked = np.empty((1 + rates.shape[1], len(rows)))
-            for table, (low, high) in zip(tables, pairwise([*heads, len(rows)]), strict=True):
+            for table, (low, high) in zip(
+                tables, pairwise([*heads.tolist(), len(rows)]), strict=True
+            ):
                 np.matmul(table.T, weights[:, low:high], out=stacked[:, low:high])
             L, dL = stacked[0], stacked[1:]
         else:

@@ -81,16 +81,17 @@ class Powers:
     def with_derivatives(self) -> Array:
         """(generators, k, count, 1 + m, k): each power, followed by its derivatives."""
         G, k, count, _ = self.table.shape
-        stacked = np.empty((G, k, count, 1 + len(self.E), k))
-        stacked[:, :, :2, 0], stacked[:, :, 0, 1:] = self.table[:, :, :2], 0
-        stacked[:, :, 1, 1:] = self.shares[:, None, :, None] * self.E.transpose(1, 0, 2)
+        m = len(self.E)
+        # The derivative of Rʰ⁺ⁿ is Rʰ ∂Rⁿ + ∂Rʰ Rⁿ. Each product is one of wide matrices.
+        slopes = np.zeros((G, m, k, count * k))
+        slopes[..., k : 2 * k] = self.shares[:, :, None, None] * self.E
         for h, n in doublings(count):
-            new = stacked[:, :, h + 1 : h + n + 1]
-            first = stacked[:, :, 1 : n + 1].reshape(G, k, -1)
-            np.matmul(self.table[:, :, h], first, out=new.reshape(G, k, -1))
-            moved = stacked[:, :, h, 1:].reshape(G, -1, k) @ self._wide[:, :, k : (n + 1) * k]
-            new[:, :, :, 1:] += moved.reshape(G, k, -1, n, k).swapaxes(2, 3)
-        return stacked
+            first, new = slice(k, (n + 1) * k), slice((h + 1) * k, (h + n + 1) * k)
+            moved = slopes[..., h * k : (h + 1) * k].reshape(G, -1, k) @ self._wide[:, :, first]
+            onward = self.table[:, None, :, h] @ slopes[..., first]
+            np.add(moved.reshape(onward.shape), onward, out=slopes[..., new])
+        stacked = np.concatenate([self._wide[:, None], slopes], axis=1)
+        return stacked.reshape(G, 1 + m, k, count, k).transpose(0, 2, 3, 1, 4)
 
     def curvature(self, Y: Array) -> Array:
         """(generators, m, m): an S such that S + Sᵀ is the Hessian of Σ Y · table. Overwrites Y.
