@@ -54,6 +54,8 @@ def times_of(steps: Steps) -> Array:
 def cycles_of(steps: Steps) -> list[Cycle]:
     """Those that the times allow: it takes two cycles to tell one from a trend, and 3 steps in it.
 
+    A period that is only guessed takes four cycles, since fewer can mimic a curved trend.
+
     >>> import markovlik as mk
     >>> [cycle.name for cycle in cycles_of(Steps(mk.examples.seattle()))]
     ['season', 'weekly cycle']
@@ -64,16 +66,18 @@ def cycles_of(steps: Steps) -> list[Cycle]:
     gaps = np.diff(times.values)
     step = times.step or (float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else np.inf)
     periods = {"season": YEAR, "weekly cycle": 7.0, "daily cycle": 1.0}
+    guessed: list[float] = []
     if not times.dates:
         counts = [_CODON] if _is_dna(steps.data) else _USUAL_PERIODS
-        own = [times.period] if times.period else [count * step for count in counts]
+        guessed = [] if times.period else [count * step for count in counts]
+        own = [times.period] if times.period else [*guessed]
         own += [YEAR] if times.unit == "days" else []
         periods = {f"cycle of {period:.4g}": float(period) for period in own}
     span = np.ptp(times.values) + 2 * step
     return [
         Cycle(name, period, step)
         for name, period in periods.items()
-        if span >= 1.99 * period and 3 * step <= period * 1.01
+        if span >= (3.99 if period in guessed else 1.99) * period and 3 * step <= period * 1.01
     ]
 
 

@@ -65,6 +65,7 @@ class Sandwich:
         region = self.objective.region
         self.free = region.tangent(self.theta, maxima.active)
         moments = self.objective.moments(self.theta)
+        is_observed = moments is None and at_peak
         if moments is None:
             J = self.information if at_peak else _absolute(self.information)
             moments = Moments(J, J, J)
@@ -72,7 +73,7 @@ class Sandwich:
         self._size = diagonal(_projected(moments.scale, self.free))
         if region.least_information:
             self._size = np.full(self._size.shape, region.least_information / FLAT)
-        self.bread, flat = _invert(self.J, self.free, self._size)
+        self.bread, flat = self.observed if is_observed else _invert(self.J, self.free, self._size)
         self.covariance, flats = self.bread, [flat]
         if not self.is_likelihood:
             self.covariance = self.bread @ self.K @ self.bread

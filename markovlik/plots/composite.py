@@ -53,8 +53,8 @@ def costs_and_gains(found: Tradeoff) -> Figure:
     for method, efficiency in found.efficiency.items():
         name, errors = str(method), found.forecast_error[method]
         look = {"name": text(name), "legendgroup": name, "showlegend": False}
-        size, opacity = (17, 0.55) if name == "ML" else (10, 1)  # ML shows where another is on it
-        marker = {"color": COLOURS[name], "symbol": MARKERS[name], "size": size, "opacity": opacity}
+        size = 17 if name == "ML" else 10  # ML shows where another is on it
+        marker = {"color": COLOURS[name], "symbol": MARKERS[name], "size": size}
         for panel, error in enumerate((found.law_error[method], errors.iloc[-1])):
             point = {"x": [efficiency], "y": [error], "mode": "markers", "marker": marker}
             traces.append(point | look | {"cliponaxis": False} | on(panel))

@@ -130,18 +130,24 @@ def _making_room(moved: str, defaults: Mapping[str, float], step: float) -> Call
     return make_room
 
 
+def _order_label(letter: str, method: str, model: BaseModel | None) -> str:
+    """The order goes without its letter where a parameter has that one."""
+    taken = model is not None and letter in model.symbols
+    return f"Order of {method}" if taken else f"{letter} · order of {method}"
+
+
 def ql_slider(model: BaseModel | None = None) -> int:
     about = "QL multiplies the joint laws of all windows of m neighbours."
     least, most = order_ranges(model)[0]
     if least > 2:
         about += f" It starts at {least}, since adjacent pairs cannot identify this model."
-    return kit.slider("m · order of QL", least, most, least, key="order", help=about)
+    return kit.slider(_order_label("m", "QL", model), least, most, least, key="order", help=about)
 
 
 def pl_slider(most: int = MAX_PAGE_PL_ORDER, model: BaseModel | None = None) -> int:
     about = "PL predicts each block of b symbols from its two neighbours."
     most = min(most, order_ranges(model)[1][1])
-    return kit.slider("b · order of PL", 1, most, 1, key="pl_order", help=about)
+    return kit.slider(_order_label("b", "PL", model), 1, most, 1, key="pl_order", help=about)
 
 
 def order_sliders(

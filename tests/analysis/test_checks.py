@@ -15,10 +15,12 @@ from markovlik.analysis.checks import (
     check_groups,
     check_independence,
 )
+from markovlik.analysis.divisions import cycles_of
 from markovlik.errors import MarkovlikError, NoEstimateError
 from markovlik.io import as_data, counts
 from markovlik.numerics import chain
 from markovlik.order.contingency import Tables
+from markovlik.prediction.steps import Steps
 
 RARE = np.array([[94, 4, 1, 1], [10, 85, 4, 1], [20, 5, 70, 5], [30, 5, 5, 60]]) / 100
 
@@ -163,3 +165,11 @@ def test_a_test_that_cannot_be_made_carries_its_reason():
 def test_bad_blocks_are_refused(blocks):
     with pytest.raises(MarkovlikError, match="blocks"):
         check_chain("ABBA" * 20, blocks=blocks)
+
+
+@pytest.mark.parametrize(
+    ("length", "periods"), [(16, []), (28, [7]), (60, [7, 12]), (96, [7, 12, 24])]
+)
+def test_a_guessed_period_must_fit_four_times_into_the_records(length, periods):
+    data = as_data(np.random.default_rng(1).integers(2, size=(5, length)))
+    assert [cycle.period for cycle in cycles_of(Steps(data))] == periods

@@ -1,5 +1,7 @@
 // The geometry of a figure's panels: scales, values between grid points, and places for labels.
 
+const LEAST_SPACING = 8; // of contours, in pixels: where they are closer, a label would cover several
+
 // An array as plots/style.py packs it, as numbers: in rows if it has two dimensions.
 export function unpack(values) {
   if (!values?.bdata) return values;
@@ -80,7 +82,8 @@ export function crossings({ x, y, z, contours: { start, end, size } }, area) {
       const [here, right, above] = [z[j][i], z[j][i + 1], z[j + 1][i]].map((v) => v ?? NaN);
       const [wide, tall] = [across[i + 1] - across[i], up[j + 1] - up[j]];
       const angle = Math.atan(-((right - here) / wide) / ((above - here) / tall));
-      if (Number.isNaN(angle + (z[j + 1][i + 1] ?? NaN))) continue;
+      const spacing = size / Math.hypot((right - here) / wide, (above - here) / tall);
+      if (Number.isNaN(angle + (z[j + 1][i + 1] ?? NaN)) || spacing < LEAST_SPACING) continue;
       for (const [there, dx, dy] of [[right, wide, 0], [above, 0, tall]]) {
         const first = Math.max(Math.ceil((Math.min(here, there) - start) / size), 0);
         for (let k = first; k < lines.length && start + k * size < Math.max(here, there); k++) {
