@@ -31,7 +31,8 @@ from markovlik.panel.terms import CLOCKS, names, titles, typical_size
 from markovlik.panel.transition import basis
 from markovlik.text import listed
 from markovlik.transitions.design import Design
-from markovlik.transitions.terms import Category, Season, Term, Trend
+from markovlik.transitions.seasons import Season
+from markovlik.transitions.terms import Category, Term, Trend
 
 INSTANT = 23.0
 """The log of 10¹⁰ moves per mean gap. A faster rate is held at this, which visits cannot tell."""

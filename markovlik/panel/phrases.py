@@ -10,7 +10,7 @@ import numpy as np
 
 from markovlik.data.visits import UNITS, Panel
 from markovlik.panel.model import RateModel
-from markovlik.transitions.terms import Season
+from markovlik.transitions.seasons import Season
 
 
 def units(panel: Panel) -> str:

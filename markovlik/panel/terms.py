@@ -18,8 +18,9 @@ from markovlik.data.visits import UNITS, Panel
 from markovlik.errors import DataError
 from markovlik.text import listed
 from markovlik.transitions.design import Design
+from markovlik.transitions.seasons import Season
 from markovlik.transitions.specification import Specification, interactions
-from markovlik.transitions.terms import Category, Interaction, Season, Term, Trend
+from markovlik.transitions.terms import Category, Interaction, Term, Trend
 from markovlik.transitions.variables import term_of, values_as
 
 CLOCKS = Season, Trend

@@ -22,7 +22,8 @@ from markovlik.plots.style import (
     text,
 )
 from markovlik.transitions.result import TransitionFit
-from markovlik.transitions.terms import Category, Season, Term
+from markovlik.transitions.seasons import Season
+from markovlik.transitions.terms import Category, Term
 
 MOST_PANELS, MOST_MOVES, STRONGEST = 6, 4, 3
 POINTS = 73

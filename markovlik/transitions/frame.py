@@ -16,8 +16,9 @@ from markovlik.prediction.steps import Steps, alike
 from markovlik.text import listed, several
 from markovlik.transitions import variables
 from markovlik.transitions.design import Design, gram
+from markovlik.transitions.seasons import Season
 from markovlik.transitions.specification import Specification, interactions
-from markovlik.transitions.terms import Duration, Earlier, Season, Term, Trend
+from markovlik.transitions.terms import Duration, Earlier, Term, Trend
 
 
 class LeftOut(NamedTuple):

@@ -14,7 +14,8 @@ from markovlik.prediction.steps import Past
 from markovlik.text import listed
 from markovlik.transitions import variables
 from markovlik.transitions.frame import ModelFrame
-from markovlik.transitions.terms import Category, Duration, Earlier, Season, Term, Trend
+from markovlik.transitions.seasons import Season
+from markovlik.transitions.terms import Category, Duration, Earlier, Term, Trend
 
 
 class WithTerms(Process):

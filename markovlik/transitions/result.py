@@ -23,9 +23,10 @@ from markovlik.transitions.contexts.solution import ContextSolution
 from markovlik.transitions.latent.solution import LatentSolution
 from markovlik.transitions.layer import HiddenStates
 from markovlik.transitions.logits.solution import LogitSolution
+from markovlik.transitions.seasons import Season
 from markovlik.transitions.solution import Solution
 from markovlik.transitions.term_effects import TermEffects
-from markovlik.transitions.terms import Category, Duration, Season
+from markovlik.transitions.terms import Category, Duration
 
 
 class TransitionFit(SequenceFit, LikelihoodFit):

@@ -17,8 +17,9 @@ from markovlik.errors import ModelError
 from markovlik.summary import Section, Table
 from markovlik.text import listed
 from markovlik.transitions.effects import move_name
+from markovlik.transitions.seasons import Season
 from markovlik.transitions.solution import Chances, Null, Solution
-from markovlik.transitions.terms import Category, Duration, Interaction, Season, Term, Trend
+from markovlik.transitions.terms import Category, Duration, Interaction, Term, Trend
 
 _MOST_PAIRS = 400
 """Up to this many entries, a matrix has rows for moves that were never seen."""

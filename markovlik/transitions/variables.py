@@ -10,7 +10,8 @@ from markovlik.data import Data
 from markovlik.data.columns import YEAR, Times
 from markovlik.errors import DataError, ModelError
 from markovlik.text import listed, several
-from markovlik.transitions.terms import Category, Season, Term, Trend, by_month
+from markovlik.transitions.seasons import Season, by_month
+from markovlik.transitions.terms import Category, Term, Trend
 
 
 def column_term(data: Data, name: str, at: Array, categorical: bool) -> Term:

@@ -76,6 +76,12 @@ def plot(
             _numbers(name, Section("", table=table() if callable(table) else table))
 
 
+def wait(key: str) -> None:
+    """In a frame, leave this figure as it is, but pale until the slider's release."""
+    if (frame := visits.current().frame) is not None:
+        frame["figures"][key] = None
+
+
 def _zoom(name: str, figure: Figure) -> str:
     """The zoomed axes, written as x~0.1~0.4,y~0~1."""
     visit, key = visits.current(), f"zoom.{name}"

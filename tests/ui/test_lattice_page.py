@@ -30,7 +30,8 @@ def test_a_grid_is_fitted_and_a_bad_one_leaves_it():
 
 def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
     page = visit("lattice")
-    answer, cells = page.locator(".answer").first, "p => JSON.stringify(p.data[0].z)"
+    answer = page.locator(".answer").first
+    cells = "p => JSON.stringify(JSON.parse(p.parentElement.live.figure).data[0].z)"
     said, field = answer.inner_text(), plot(page, "field").evaluate(cells)
     hold(page, "beta", 0.45)
     expect(answer).not_to_have_text(said)
@@ -46,6 +47,17 @@ def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
     expect(answer).to_have_text(said)
     page.reload()
     expect(answer).to_have_text(said)
+
+
+def test_a_wide_strip_s_costs_wait_pale_for_the_release(visit):
+    page = visit("lattice?width=9")
+    answer, costs = page.locator(".answer"), page.locator('.live[data-name="cost"]')
+    hold(page, "beta", 0.5)
+    expect(answer).to_contain_text("Let go of the slider")
+    expect(costs).to_have_class(re.compile("live-stale"))
+    page.mouse.up()
+    expect(answer).to_contain_text(mk.lattice.tradeoff([0, 0.2], 9).sentence(2))
+    expect(costs).not_to_have_class(re.compile("live-stale"))
 
 
 def test_a_wide_strip_has_its_own_curve_and_says_that_the_contours_do_not():

@@ -45,7 +45,7 @@ export class Drag {
     document.body.classList.toggle("mk-held", visit.drag === this);
     for (const [name, figure] of Object.entries(figures)) {
       if (plots.has(name)) this.drawn.add(plots.get(name));
-      plots.get(name)?.preview(figure);
+      if (figure) plots.get(name)?.preview(figure);
     }
     for (const plot of this.drawn) plot.root.classList.toggle("live-stale", !figures[plot.name]);
     if (!headline) return;

@@ -5,6 +5,7 @@ from functools import cache, lru_cache, partial
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from markovlik import examples, lattice
 from markovlik.common import Array
@@ -25,6 +26,8 @@ ALPHAS = np.array([0, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3
 """Closer near 0, where an ordered strip changes its colour."""
 BETAS = np.linspace(*STEPS["beta"][:2], 25)
 WIDTH, LENGTH = 6, 64
+WIDEST_FOLLOWED = 8
+"""A wider strip takes from half a second up, so its costs wait for the release of a slider."""
 ENDIVE = "Footrot in a field of endives, from Besag (1978), as R's agridat gives it."
 GRIDS = upload.Reader(
     lattice.read_grid, "grid", lambda grid: grid.description, lambda x: (x.detected, x.choices)
@@ -69,6 +72,30 @@ def block_slider(most: int, key: str) -> int:
     return kit.slider("b · columns in a block", 0, most, 2, key=key, help=about)
 
 
+def _costs(
+    theta: tuple[float, float],
+    width: int,
+    columns: int,
+    name: str,
+    answer: DeltaGenerator,
+    picture: DeltaGenerator,
+) -> str:
+    """Say and draw what blocks keep and cost on this strip. Returns what was said."""
+    with answer:
+        job = partial(lattice.tradeoff, theta, width)
+        result = kit.compute("Working out the strip", "strip", (theta, width), job)
+        said = f"{result.sentence(columns, name)} {result.advice(name)}"
+        kit.say(said, "answer")
+    with picture:
+        live.plot(
+            plots.efficiency_against_cost(result, name, chosen=columns),
+            key="cost",
+            alt=f"Efficiency against cost, from Besag's PL through blocks to ML. {said}",
+            table=lambda: result.table,
+        )
+    return said
+
+
 def tradeoff() -> None:
     side, stage = st.container(key="explorer").columns([1, 3.1], gap="medium")
     sliders = side.container(gap="xxsmall", key="sliders")
@@ -101,22 +128,16 @@ def tradeoff() -> None:
             )
             columns = block_slider(longest_block(MAX_STRIP_WIDTH), "columns")
         theta, i = (alpha, beta), PARAMETERS.index(name)
-        with answer:
-            job = partial(lattice.tradeoff, theta, width)
-            result = kit.compute("Working out the strip", "strip", (theta, width), job)
-            said = f"{result.sentence(columns, name)} {result.advice(name)}"
+        if width > WIDEST_FOLLOWED and kit.moved() - {"columns"}:
+            said = f"Let go of the slider to work out a strip of width {width}."
             kit.say(said, "answer")
+            live.wait("cost")
+        else:
+            said = _costs(theta, width, columns, name, answer, left)
         drawn = min(width, MAX_PAGE_CONTOUR_WIDTH)
         axes, values = _plane(drawn, columns, 3 if kit.moved() & {"width", "columns"} else 1)
         narrower = f" at width {drawn}" if drawn < width else ""
         here = lattice.efficiency([theta], drawn, columns)[0, i]
-        with left:
-            live.plot(
-                plots.efficiency_against_cost(result, name, chosen=columns),
-                key="cost",
-                alt=f"Efficiency against cost, from Besag's PL through blocks to ML. {said}",
-                table=lambda: result.table,
-            )
         with right:
             shown = {("PL", name): (values[..., i], here)}
             meta = {"keys": list(STEPS), "steps": list(STEPS.values())}

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from markovlik.transitions.terms import Category, Season, Term
+from markovlik.transitions.seasons import Season
+from markovlik.transitions.terms import Category, Term
 from markovlik.ui import kit
 
 

@@ -20,7 +20,8 @@ from markovlik.prediction.verbs import SequenceFit
 from markovlik.summary import Section
 from markovlik.text import call
 from markovlik.transitions.process import WithTerms
-from markovlik.transitions.terms import Season, Trend
+from markovlik.transitions.seasons import Season
+from markovlik.transitions.terms import Trend
 from markovlik.ui import kit, live, save
 from markovlik.ui.downloads import Shown
 from markovlik.ui.screens.decoding import SHOWN_ROWS, decoded
