@@ -29,6 +29,7 @@ DRAGS = [
     ("composite?view=gain", "w2", "The same along a weight"),
     ("lattice", "beta", "Efficiency against the cost of a lattice's blocks"),
     ("random_walk", "range-p", "The walk's contours, along the range of an axis"),
+    ("noisy", "range-alpha", "Contours through noise, along the range of an axis"),
 ]
 SWEEP = """async ([key, seconds]) => {
   let around = document.querySelector(`.st-key-${key}`);

@@ -31,7 +31,7 @@ def test_a_grid_is_fitted_and_a_bad_one_leaves_it():
 def test_in_a_browser_the_field_and_the_headline_follow_a_held_slider(visit):
     page = visit("lattice")
     answer = page.locator(".answer").first
-    cells = "p => JSON.stringify(JSON.parse(p.parentElement.live.figure).data[0].z)"
+    cells = "p => JSON.stringify(JSON.parse(p.parentElement.parentElement.live.figure).data[0].z)"
     said, field = answer.inner_text(), plot(page, "field").evaluate(cells)
     hold(page, "beta", 0.45)
     expect(answer).not_to_have_text(said)

@@ -3,6 +3,11 @@
 export const visit = { token: "", drag: null };
 export const plots = new Map(); // by name
 
+export function onScreen(plot) {
+  const { top, bottom } = plot.root.getBoundingClientRect();
+  return top <= innerHeight && bottom >= 0;
+}
+
 // Each frame is asked for once the last has arrived, so a busy server is asked for fewer.
 export class Drag {
   // `source` is the held element, and `read` gives the request for where it is now.
@@ -27,7 +32,7 @@ export class Drag {
     const wanted = JSON.stringify(request);
     if (this.busy || wanted === this.asked) return;
     [this.busy, this.asked] = [true, wanted];
-    const seen = [...plots.values()].filter((plot) => plot.onScreen() || this.drawn.has(plot));
+    const seen = [...plots.values()].filter((plot) => onScreen(plot) || this.drawn.has(plot));
     const body = JSON.stringify({ token: visit.token, seen: seen.map(({ name }) => name), ...request });
     const reply = await fetch(new URL("frame", import.meta.url), { method: "POST", body }).catch(
       () => null,

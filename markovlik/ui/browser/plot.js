@@ -1,7 +1,7 @@
 // Keeps one Plotly plot mounted and redraws it in place. See live.py.
 
 import { clicks } from "./clicks.js";
-import { Drag, onRelease, plots, visit } from "./drag.js";
+import { Drag, onRelease, onScreen, plots, visit } from "./drag.js";
 import { axisKey, crossings, labels, panel, readoutBox, unpack, valueAt, within } from "./panels.js";
 import { Sketch } from "./sketch.js";
 
@@ -137,14 +137,9 @@ class Live {
     clicks.drawn(this.name, data.asked);
   }
 
-  onScreen() {
-    const { top, bottom } = this.root.getBoundingClientRect();
-    return top <= innerHeight && bottom >= 0;
-  }
-
   // Show a frame. A figure that is off the screen waits for the release.
   preview(figure) {
-    if (visit.drag && (figure === this.figure || !this.onScreen())) return;
+    if (visit.drag && (figure === this.figure || !onScreen(this))) return;
     this.figure = figure;
     if (!visit.drag) this.held = null;
     this.draw();
