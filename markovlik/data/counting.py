@@ -90,8 +90,9 @@ def _even_fours(codes: Array, k: int, start: int, stop: int) -> Iterator[Array]:
     """The number of each window of four that begins at start, start + 2, … before stop."""
     for at in range(start, stop, CHUNK):
         part = _padded(codes, k, at, min(CHUNK, stop - at) + 2)
-        both = np.ascontiguousarray(part, np.uint8).view("<u2")  # the earlier code is the low byte
-        twos = (both & 255) * (k + 1) + (both >> 8)
+        # Two codes a, b are read as a + 256 b. The product's high byte is then (k + 1) a + b.
+        both = np.ascontiguousarray(part, np.uint8).view("<u2")
+        twos = both * (256 * (k + 1) + 1) >> 8
         yield twos[:-1] * (k + 1) ** 2 + twos[1:]
 
 

@@ -212,6 +212,11 @@ def assemble(codes: Array, states: list[str], lengths: Array, **fields: Any) -> 
     """From records end to end, in which `len(states)` marks a missing value."""
     k, ends = len(states), np.cumsum(lengths, dtype=np.int64)
     codes = codes.astype(counting.code_type(k), copy=False)
-    fields.setdefault("n_missing", int(np.count_nonzero(codes == k)))
-    codes = np.append(codes, codes.dtype.type(k)) if len(ends) == 1 else np.insert(codes, ends, k)
+    complete = codes.max(initial=0) < k
+    fields.setdefault("n_missing", 0 if complete else int(np.count_nonzero(codes == k)))
+    if len(ends) and (lengths == lengths[0]).all():  # as rows, they are copied far quicker
+        breaks = np.full((len(ends), 1), k, codes.dtype)
+        codes = np.hstack([codes.reshape(len(ends), lengths[0]), breaks]).ravel()
+    else:
+        codes = np.insert(codes, ends, k)
     return Sequences(states, Store(k, codes, ends - lengths + np.arange(len(ends))), **fields)

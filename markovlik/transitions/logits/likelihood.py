@@ -207,7 +207,7 @@ def logits_of(effects: Effects) -> list[Logit]:
     by_source = np.argsort(frame.source, kind="stable")
     ends = np.cumsum(np.bincount(frame.source)[list(frame.rows_of)])
     for (a, rows), steps in zip(frame.rows_of.items(), np.split(by_source, ends[:-1]), strict=True):
-        targets, x = effects.target[effects.source == a], np.ascontiguousarray(frame.x[:, rows])
+        targets, x = effects.target[effects.source == a], frame.x[:, rows]
         place = np.zeros(frame.k, frame.following.dtype)
         place[targets] = np.arange(len(targets))
         move, row = place[frame.following[steps]], frame.row[steps] - np.intp(rows.start)
