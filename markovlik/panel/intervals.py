@@ -111,9 +111,8 @@ class Intervals:
         if len(rows) >= SHARED * len(rates):
             tables = powers.with_derivatives().swapaxes(3, 4)[cells]
             stacked = np.empty((1 + rates.shape[1], len(rows)))
-            for table, (low, high) in zip(
-                tables, pairwise([*heads.tolist(), len(rows)]), strict=True
-            ):
+            ends = pairwise([*heads.tolist(), len(rows)])
+            for table, (low, high) in zip(tables, ends, strict=True):
                 np.matmul(table.T, weights[:, low:high], out=stacked[:, low:high])
             L, dL = stacked[0], stacked[1:]
         else:
