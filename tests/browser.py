@@ -117,7 +117,7 @@ def open_page(chromium, url, width=1280, height=720, **options):
     page.set_default_timeout(PATIENCE)
     page.requests, page.failures = [], []
     page.on("request", lambda request: page.requests.append(request.url))
-    page.on("pageerror", lambda error: page.failures.append(str(error)))
+    page.on("pageerror", lambda error: page.failures.append(error.stack or error.message))
     if url:
         page.goto(url)
         page.wait_for_selector("h1")
@@ -203,12 +203,13 @@ def visit(chromium, server):
 
     yield visit
     # Streamlit catches an error in a component's script, and shows it in the component's place.
-    broken = [x for page in pages for x in page.locator(".stBidiComponent .stAlertContainer").all()]
+    faults = []
     for page in pages:
+        faults += page.locator(".stBidiComponent .stAlertContainer").all_inner_texts()
         page.context.close()
-    assert not broken
-    assert not [failure for page in pages for failure in page.failures]
-    assert not [url for page in pages for url in page.requests if leaves(url, server)]
+        faults += page.failures
+        faults += [f"A request for {url}" for url in page.requests if leaves(url, server)]
+    assert not faults, "\n".join(faults)
 
 
 def leaves(request, server):

@@ -29,13 +29,18 @@ def component(module: str, function: str) -> Any:
     """A Streamlit component that calls a function of a module in browser/.
 
     Streamlit sends a component's script with each of its updates, so this one only imports.
-    The route is chosen once for a tab, since the modules share their state.
+    The route is chosen once for a tab, since the modules share their state. The function may return
+    a clean-up, for when the component has left the page. Streamlit also asks for one when an update
+    overtakes another, which must not take the figure away.
     """
     script = f"""
 const from = (folder, name) => import(new URL(`${{folder}}/${{name}}.js`, location));
 const [own, spare] = ["{FOLDER}", "{_spare_folder()}"];
 window.markovlikFolder ??= from(own, "address").then(() => own, () => spare);
-export default async (x) => (await from(await markovlikFolder, "{module}")).{function}(x);"""
+export default async (component) => {{
+  const cleanUp = await (await from(await markovlikFolder, "{module}")).{function}(component);
+  return () => component.parentElement.isConnected || cleanUp?.();
+}};"""
     return st.components.v2.component(function, js=script, isolate_styles=False)
 
 

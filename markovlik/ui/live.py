@@ -43,7 +43,7 @@ def plot(
 
     A zoom is the setting `zoom.KEY`. It lasts until the title or given range of an axis changes.
     """
-    name, visit = re.sub(r"[\W_]+", "_", key), visits.current()
+    name, visit = _name(key), visits.current()
     if visit.frame is not None:
         visit.frame["figures"][name] = to_json(figure)
         return
@@ -79,7 +79,12 @@ def plot(
 def wait(key: str) -> None:
     """In a frame, leave this figure as it is, but pale until the slider's release."""
     if (frame := visits.current().frame) is not None:
-        frame["figures"][key] = None
+        frame["figures"][_name(key)] = None
+
+
+def _name(key: str) -> str:
+    """A key as the browser, the URL and saved files have it."""
+    return re.sub(r"[\W_]+", "_", key)
 
 
 def _zoom(name: str, figure: Figure) -> str:

@@ -1,7 +1,7 @@
 // The ranges and ticks that Plotly would give a sketch's axes. See sketch.js.
 
 import { crossing, stroke } from "./curves.js";
-import { axisKey, axisOf, unpack } from "./panels.js";
+import { axisKey, axisOf, rulesOn, spacing, unpack } from "./panels.js";
 
 const MARGIN = 0.05 / 0.9; // of the data's span: what Plotly leaves above and below a line
 const TICK_ROOM = { x: 80, y: 40 }; // in pixels, as Plotly has it
@@ -12,9 +12,8 @@ export function extents(traces, layout) {
   const extent = (id) => {
     const [along, own] = [id[0], traces.filter((trace) => axisOf(trace, id[0]) === id)];
     const values = own.flatMap((trace) => [...trace[along], ...(trace.type === "bar" ? [0] : [])]);
-    const rules = (layout.shapes ?? []).filter((shape) => shape[`${along}ref`] === id);
-    const all = [...values, ...rules.map((rule) => rule[`${along}0`])].filter(Number.isFinite);
-    const linear = layout[axisKey(id)]?.type === "log" ? all.map(Math.log10) : all;
+    const all = [...values, ...rulesOn(layout, id).map((rule) => rule[`${along}0`])];
+    const linear = all.filter(Number.isFinite).map(spacing(layout[axisKey(id)]).linear);
     const known = Float64Array.from(linear.filter(Number.isFinite)).sort();
     return [known[0], known.at(-1)];
   };
@@ -47,7 +46,7 @@ export function rescaled(traces, layout, before) {
 const counting = (first, last) => Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 function ticks({ type, tickvals }, [low, high], count) {
-  const linear = type === "log" ? Math.log10 : (value) => value;
+  const { linear } = spacing({ type });
   const inside = (value) => low - 1e-9 <= linear(value) && linear(value) <= high + 1e-9;
   if (tickvals) return Array.from(unpack(tickvals)).filter(inside);
   if (type === "log") {

@@ -34,11 +34,10 @@ export class Drag {
     [this.busy, this.asked] = [true, wanted];
     const seen = [...plots.values()].filter((plot) => onScreen(plot) || this.drawn.has(plot));
     const body = JSON.stringify({ token: visit.token, seen: seen.map(({ name }) => name), ...request });
-    const reply = await fetch(new URL("frame", import.meta.url), { method: "POST", body }).catch(
-      () => null,
-    );
-    if (reply?.status !== 200) return; // it stays busy: this drag is answered on its release
-    const frame = await reply.json();
+    const frame = await fetch(new URL("frame", import.meta.url), { method: "POST", body })
+      .then((reply) => reply.status === 200 && reply.json())
+      .catch(() => null);
+    if (!frame) return; // it stays busy: this drag is answered on its release
     this.busy = false;
     if (visit.drag === this || this.undoing) this.ask();
     const last = this.undoing && wanted === this.asked && frame.query === location.search.slice(1);

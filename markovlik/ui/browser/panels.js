@@ -14,9 +14,16 @@ export function unpack(values) {
 export const axisKey = (id) => `${id[0]}axis${id.slice(1)}`;
 export const axisOf = (trace, along) => trace[`${along}axis`] ?? along;
 
-// Between an axis's values and pixels, which run from `from` to `to`. Its range is in `linear`.
-function scale({ range: [low, high], type }, from, to) {
-  const [linear, back] = type === "log" ? [Math.log10, (x) => 10 ** x] : [(x) => x, (x) => x];
+// The lines that cross a panel at a value of this axis.
+export const rulesOn = (layout, id) => (layout.shapes ?? []).filter((shape) => shape[`${id[0]}ref`] === id);
+
+// To the measure in which an axis is evenly spaced, and back. Plotly gives its range in that one.
+export const spacing = (axis) =>
+  axis?.type === "log" ? { linear: Math.log10, back: (x) => 10 ** x } : { linear: (x) => x, back: (x) => x };
+
+// Between an axis's values and pixels, which run from `from` to `to`.
+function scale(axis, from, to) {
+  const [{ linear, back }, [low, high]] = [spacing(axis), axis.range];
   const unit = (to - from) / (high - low);
   return {
     linear,
@@ -82,8 +89,8 @@ export function crossings({ x, y, z, contours: { start, end, size } }, area) {
       const [here, right, above] = [z[j][i], z[j][i + 1], z[j + 1][i]].map((v) => v ?? NaN);
       const [wide, tall] = [across[i + 1] - across[i], up[j + 1] - up[j]];
       const angle = Math.atan(-((right - here) / wide) / ((above - here) / tall));
-      const spacing = size / Math.hypot((right - here) / wide, (above - here) / tall);
-      if (Number.isNaN(angle + (z[j + 1][i + 1] ?? NaN)) || spacing < LEAST_SPACING) continue;
+      const apart = size / Math.hypot((right - here) / wide, (above - here) / tall);
+      if (Number.isNaN(angle + (z[j + 1][i + 1] ?? NaN)) || apart < LEAST_SPACING) continue;
       for (const [there, dx, dy] of [[right, wide, 0], [above, 0, tall]]) {
         const first = Math.max(Math.ceil((Math.min(here, there) - start) / size), 0);
         for (let k = first; k < lines.length && start + k * size < Math.max(here, there); k++) {

@@ -254,6 +254,7 @@ class Live {
   }
 
   place() {
+    if (!this.root.isConnected) return; // it has left the page while its point is held
     const readouts = {};
     this.marks.replaceChildren();
     for (const { xref, yref, x0 } of this.rules) {

@@ -6,7 +6,7 @@
 
 import { extents, paintTicks, rescaled } from "./axes.js";
 import { crossing, isPlain, paintTrace, stroke } from "./curves.js";
-import { axisKey, axisOf } from "./panels.js";
+import { axisKey, axisOf, rulesOn } from "./panels.js";
 import { paintSurface } from "./surfaces.js";
 
 // A line across a panel, as plots/style.py's `rule` makes it.
@@ -30,9 +30,7 @@ function outline(traces, layout, surfaces) {
 function paintLines(pen, area, id, layout) {
   const [along, axis] = [id[0], layout[axisKey(id)]];
   if (axis?.zeroline) stroke(pen, crossing(area, along, 0), { color: axis.zerolinecolor, width: 1 });
-  for (const rule of (layout.shapes ?? []).filter((shape) => shape[`${along}ref`] === id)) {
-    stroke(pen, crossing(area, along, rule[`${along}0`]), rule.line);
-  }
+  for (const rule of rulesOn(layout, id)) stroke(pen, crossing(area, along, rule[`${along}0`]), rule.line);
 }
 
 function paintBox(pen, area, { x0, x1, y0, y1, line }) {
