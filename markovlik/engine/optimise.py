@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from markovlik.common import Array, Progress, silent, stages
-from markovlik.engine.barrier import NoBarrier, barrier_at
+from markovlik.engine.barrier import Barrier, barrier_at
 from markovlik.engine.objective import Objective
 from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse
 
@@ -51,25 +51,26 @@ def _climb(problem: Objective, theta: Array, mu: float, progress: Progress) -> O
     for taken in range(MOST_STEPS):
         progress(taken / (taken + USUAL_STEPS / 2))
         gradient, hessian = problem.lagrangian(theta, barrier.dual)
-        curvature = barrier.curvature(theta) - hessian + ridge
+        normals = region.normals(theta)
+        curvature = barrier.curvature(normals) - hessian + ridge
         solve, saddle = _solver(curvature)
         if region.least_information and saddle.any():  # a flat ridge bends a little either way
             bend = np.linalg.eigvalsh(curvature[saddle])[:, 0] * problem.take(saddle).n
             saddle[saddle] = bend < -region.least_information
 
-        ascent = barrier.eased_ascent(gradient, solve)
+        ascent = barrier.eased_ascent(normals, gradient, solve)
         step = solve(ascent)
         if (far := np.abs(step).max(axis=-1) > region.stride).any():
             step[far] = _damped(curvature[far], ascent[far], region.stride)
-        gain = (ascent * step).sum(axis=-1)
-        longest, settled = barrier.along(step, gain, tolerance)
+        gain, change = (ascent * step).sum(axis=-1), apply(normals.mT, step)
+        longest, settled = barrier.along(change, gain, tolerance)
         if settled.all() and np.abs(step).max() < problem.negligible:
             result.converged[index] = ~saddle
             break
 
         length = np.minimum(longest, problem.reach(theta, step))
-        stuck = _advance(problem, barrier, theta, value, step, length, gain)
-        barrier.arrive()
+        slack, stuck = _advance(problem, barrier, theta, value, step, length, gain)
+        barrier.move(change, slack)
         result.theta[index], result.value[index] = theta, value
         result.converged[index] = settled & ~saddle
         going = ~settled & np.isfinite(gain) & ~problem.lost(theta)
@@ -85,31 +86,31 @@ def _climb(problem: Objective, theta: Array, mu: float, progress: Progress) -> O
 
 def _advance(
     problem: Objective,
-    barrier: NoBarrier,
+    barrier: Barrier,
     theta: Array,
     value: Array,
     step: Array,
     length: Array,
     gain: Array,
-) -> Array:
+) -> tuple[Array, Array]:
     """Move each θ and value in place, by the longest share of its step that gains enough.
 
-    Returns the samples in which no share does.
+    Returns the new slack, and the samples in which no share does.
     """
-    merit = value + barrier.height() - 1e-14 * (1 + np.abs(value))
+    slack = barrier.slack.copy()
+    merit = value + barrier.height(slack) - 1e-14 * (1 + np.abs(value))
     waiting = np.flatnonzero(np.isfinite(gain))
     for _ in range(30):
         if not len(waiting):
             break
         trial = theta[waiting] + length[waiting, None] * step[waiting]
-        height = problem.take(waiting).value(trial)
-        rise = height + barrier.trial_height(waiting, trial) - merit[waiting]
+        height, left = problem.take(waiting).value(trial), problem.region.slack(trial)
+        rise = height + barrier.height(left, waiting) - merit[waiting]
         good = rise >= 1e-4 * (length * gain)[waiting]
         moved, waiting = waiting[good], waiting[~good]
-        theta[moved], value[moved] = trial[good], height[good]
-        barrier.accept(moved, good)
+        theta[moved], value[moved], slack[moved] = trial[good], height[good], left[good]
         length[waiting] *= 0.3
-    return waiting
+    return slack, waiting
 
 
 def _damped(curvature: Array, ascent: Array, stride: float) -> Array:

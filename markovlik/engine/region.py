@@ -119,6 +119,9 @@ class Free(Region):
     def __init__(self, d: int) -> None:
         super().__init__(-np.inf, np.inf, np.zeros(d))
 
+    def slack(self, theta: Array) -> Array:
+        return theta[:, :0]
+
     def inward(self, theta: Array, share: Array | float) -> Array:
         return theta.copy()
 

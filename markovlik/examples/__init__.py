@@ -8,7 +8,7 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.data.dataset import Data
-from markovlik.io.objects import counts
+from markovlik.io.count_tables import counts
 from markovlik.io.reading import read
 
 

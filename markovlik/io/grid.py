@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,40 +47,53 @@ def split_text(name: str, text: str, delimiter: str) -> tuple[Array, Array, Arra
             "of it, or write the sequence as letters, as in FASTA."
         )
     check_cells(name, text.count(delimiter) + count)
+    batches = list(_batches(name, text, delimiter))
+    widths = np.concatenate([batch.widths for batch in batches])
+    lines = np.concatenate([batch.lines for batch in batches])
+    shape = len(widths), int(widths.max())
+    check_cells(name, shape[0] * shape[1])
+    grid, at = np.full(shape, "", object), 0
+    for batch in batches:
+        rows = grid[at : at + len(batch.widths)]
+        rows[np.arange(shape[1]) < batch.widths[:, None]] = batch.cells
+        at += len(rows)
+    return grid, lines, widths
+
+
+class _Batch(NamedTuple):
+    """Some rows: their cells end to end, and each one's width and first line."""
+
+    cells: Array
+    widths: Array
+    lines: Array
+
+
+def _batches(name: str, text: str, delimiter: str) -> Iterator[_Batch]:
     lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    parts, widths, firsts = [], [], []
-    try:
-        while True:
-            cells: list[str] = []
-            sizes: list[int] = []
-            ends = [reader.line_num]
+    while True:
+        cells: list[str] = []
+        sizes: list[int] = []
+        ends = [reader.line_num]
+        try:
             for row in islice(reader, 5_000):
                 if reader.line_num > ends[-1] + 1:
                     _check_quotes(name, row, ends[-1] + 1, delimiter, sizes[-1] if sizes else 2)
                 cells += row
                 sizes.append(len(row))
                 ends.append(reader.line_num)
-            if not sizes:
-                break
-            widths.append(np.array(sizes, np.int32))
-            firsts.append(np.array(ends[:-1], np.int32) + 1)
-            codes, distinct = pd.factorize(np.fromiter(cells, object, len(cells)))
-            parts.append(np.fromiter(map(str.strip, distinct), object, len(distinct))[codes])
-    except csv.Error as error:
-        raise DataError(
-            f"{name} has a cell of over {csv.field_size_limit():,} characters at line "
-            f"{ends[-1] + 1:,}. Look there for a quotation mark that is never closed."
-        ) from error
-    shape = sum(map(len, widths)), max(int(batch.max()) for batch in widths)
-    check_cells(name, shape[0] * shape[1])
-    grid, at = np.full(shape, "", object), 0
-    for batch in widths:
-        grid[at : at + len(batch)][np.arange(shape[1]) < batch[:, None]] = parts.pop(0)
-        at += len(batch)
-    return grid, np.concatenate(firsts), np.concatenate(widths)
+        except csv.Error as error:
+            raise DataError(
+                f"{name} has a cell of over {csv.field_size_limit():,} characters at line "
+                f"{ends[-1] + 1:,}. Look there for a quotation mark that is never closed."
+            ) from error
+        if not sizes:
+            return
+        codes, distinct = pd.factorize(np.fromiter(cells, object, len(cells)))
+        stripped = np.fromiter(map(str.strip, distinct), object, len(distinct))
+        yield _Batch(stripped[codes], np.array(sizes, np.int32), np.array(ends[:-1], np.int32) + 1)
 
 
 def _check_quotes(name: str, row: list[str], line: int, delimiter: str, width: int) -> None:

@@ -1,10 +1,9 @@
-"""Python objects as `Data`: strings, lists, arrays and Series of labels, and tables of counts."""
+"""Python objects as `Data`: strings, lists, arrays and Series of labels."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -13,15 +12,13 @@ import pandas as pd
 
 from markovlik.common import Array
 from markovlik.data import counting
-from markovlik.data.dataset import CountTable, Data
-from markovlik.data.labels import as_text, check_states, declared, label, natural
+from markovlik.data.dataset import Data
+from markovlik.data.labels import as_text, check_states, label, natural
 from markovlik.data.sequences import assemble
-from markovlik.data.store import Tallies
 from markovlik.errors import DataError
 from markovlik.io.classes import Binning, classify, refuse_measurements
 from markovlik.io.values import parse_numbers, plain_numbers
 from markovlik.limits import MAX_STATES
-from markovlik.text import listed
 
 FILE_NAME = re.compile(
     r".+\.([a-z][a-z0-9]{1,6}|CSV|TSV|TXT|DAT|XLSX?|FA|FASTA|FASTQ|FNA|GBK?|GZ)|[~.]*[/\\]\w+[/\\].+"
@@ -127,9 +124,14 @@ def _joined(arrays: list[Array]) -> Array:
     parts = []
     for at in range(0, len(arrays), _BATCH):
         part = np.concatenate(arrays[at : at + _BATCH], dtype=arrays[0].dtype, casting="no")
-        small = part.dtype.kind in "iu" and 0 <= np.bitwise_or.reduce(part) <= 255
+        small = part.dtype.kind in "iu" and _fit_bytes(part)
         parts.append(part.astype(np.uint8) if small else part)
     return np.concatenate(parts)
+
+
+def _fit_bytes(numbers: Array) -> bool:
+    """Whether all lie from 0 to 255. It takes one pass, where the least and greatest take two."""
+    return bool(0 <= np.bitwise_or.reduce(numbers) <= 255)
 
 
 def _symbols(text: str | os.PathLike[str]) -> str:
@@ -193,12 +195,12 @@ def encode(
 
 def _narrow(numbers: Array) -> tuple[Array, range] | None:
     """Numbers less their least, if that leaves them small. Bytes are fetched only once."""
-    codes, bits = np.empty(len(numbers), np.uint8), 0
+    codes, small = np.empty(len(numbers), np.uint8), True
     for at in range(0, len(numbers), counting.CHUNK):
         part = numbers[at : at + counting.CHUNK]
         codes[at : at + counting.CHUNK] = part  # wraps around, which the subtraction undoes
-        bits |= int(np.bitwise_or.reduce(part))
-    exact = codes if 0 <= bits <= 255 else numbers
+        small &= _fit_bytes(part)
+    exact = codes if small else numbers
     span = range(int(exact.min()), int(exact.max()) + 1)
     if span.stop - span.start > MAX_STATES:
         return None
@@ -223,107 +225,3 @@ def _factorize(values: Array) -> tuple[Array, Sequence[object]]:
     example = np.zeros(codes.max(initial=-1) + 1, np.int64)
     example[codes] = np.arange(len(codes))
     return codes, values[example].tolist()
-
-
-def counts(pairs: Any, triples: Any = None, states: Iterable[object] | None = None) -> Data:
-    """Published counts as data.
-
-    Parameters
-    ----------
-    pairs : (k, k) array or DataFrame
-        Counts of steps from the row's state to the column's. A DataFrame is aligned by label.
-    triples : (k, k, k) array, optional
-        Counts of runs of three, which PL needs, with the states in the order of the rows.
-    states : list, optional
-        The labels in order; by default a DataFrame's own, or else 0 to k - 1.
-
-    Examples
-    --------
-    >>> counts([[1104, 7534], [7534, 3827]], states=["vowel", "consonant"]).n_pairs
-    19999
-    """
-    order = None if states is None else declared(states)
-    names = order
-    if isinstance(pairs, pd.DataFrame) and not all(
-        isinstance(axis, pd.RangeIndex) and axis.start == 0 for axis in pairs.axes
-    ):
-        rows, columns = declared(pairs.index), declared(pairs.columns)
-        if not set(rows) & set(columns) and isinstance(pairs.index, pd.RangeIndex):
-            rows = columns[: len(rows)] if len(rows) == len(columns) else rows
-        if not set(rows) & set(columns):
-            raise DataError(
-                f"The rows are labelled {listed(rows)} and the columns {listed(columns)}. "
-                "Both must name the same states."
-            )
-        names = list(dict.fromkeys(rows + columns))
-        pairs = pairs.set_axis(rows).set_axis(columns, axis=1)
-        pairs = pairs.reindex(index=names, columns=names, fill_value=0)
-        order = order or (None if rows == columns else natural(names))
-    tables = {2: _checked(pairs, "pairs", 2, names)}
-    k = len(tables[2])
-    names = names or [str(i) for i in range(k)]
-    # The table does not say how many runs there were; for a single run this is out by 1 at most.
-    tables[1] = np.maximum(tables[2].sum(axis=0), tables[2].sum(axis=1))
-    notes = []
-    if triples is not None:
-        tables[3] = _checked(triples, "triples", 3, names)
-        if (np.maximum(tables[3].sum(axis=0), tables[3].sum(axis=2)) > tables[2]).any():
-            notes.append(
-                "Some pairs occur more often in the triples than in the table of pairs, so the "
-                "two cannot come from the same sequences. Check the order of the triples' axes."
-            )
-    data = CountTable(names, Tallies(k, tables=tables), layout="counts", notes=notes)
-    data = data.with_states(order) if order else data
-    return replace(data, ordered=states is not None or data.states != natural(data.states))
-
-
-def row_total(table: Array) -> int | None:
-    """1, 100 or 1,000 if each row that is not all zero adds up to that, but for rounding.
-
-    Each entry may be off by half a unit of the last decimal place that the table uses, and a
-    row by 3% at most.
-
-    >>> [row_total(np.array(x)) for x in ([[0.33, 0.66], [0, 1]], [[0.31, 0.66], [0, 1]])]
-    [1, None]
-    """
-    places = next((n for n in range(8) if np.allclose(table, table.round(n), 0, 1e-11)), 8)
-    sums, slack = table.sum(axis=-1), table.shape[-1] * 0.5 * 10.0**-places
-    if not (sums.any() and (table >= 0).all()):
-        return None
-    for total in (1, 100, 1000):
-        allowed = min(max(slack, total / 1e3), 0.03 * total) + 1e-9
-        if (np.abs(sums[sums > 0] - total) <= allowed).all():
-            return total
-    return None
-
-
-def _checked(given: Any, what: str, width: int, states: list[str] | None) -> Array:
-    try:
-        table = np.asarray(given, float)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"The {what} must be numbers, in rows of equal length.") from error
-    k = len(states) if states else len(np.atleast_1d(table))
-    check_states(k, "The table")
-    if table.shape != (k,) * width:
-        raise DataError(
-            f"For {k} states the {what} must have shape {(k,) * width}, not {table.shape}."
-        )
-    fine = (table >= 0) & (table < 2**53 / max(table.size, 1))
-    if fine.all() and (np.abs(table - table.round()) > 1e-9).any() and (total := row_total(table)):
-        raise DataError(
-            f"Each row of the {what} adds up to {total}, so these are probabilities, not counts. "
-            "They do not say how much was observed: give the counts behind them, or explore the "
-            "chain with mk.fitted_chain."
-        )
-    fine[fine] = np.abs(table[fine] - table[fine].round()) <= 1e-9
-    if not fine.all():
-        cell = np.argwhere(~fine)[0]
-        path = " → ".join(states[i] if states else str(i) for i in cell)
-        value = "blank" if np.isnan(table[*cell]) else f"{table[*cell]:g}"
-        raise DataError(
-            f"The count of {path} is {value}. Counts are whole numbers, 0 or more, "
-            "with no point between the thousands."
-        )
-    if not table.any():
-        raise DataError(f"The table of {what} is empty or all zero, so there is nothing to fit.")
-    return table.round().astype(np.int64)

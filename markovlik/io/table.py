@@ -273,17 +273,17 @@ class TextTable:
 
     def numbers(self, name: str, missing: Collection[str] = MISSING) -> Array:
         """A column as floats, with NaN where it is missing. Any other text is an error."""
-        codes, cells = pd.factorize(self.column(name))
-        absent = np.array([not cell or cell in missing for cell in cells], bool)
+        cells = self.column(name)
+        absent = pd.Index(cells, object).isin(["", *missing])
         numbers = np.full(len(cells), np.nan)
         numbers[~absent] = self.parse(cells[~absent], f"{self.name}, column '{name}'")
         if (bad := ~absent & ~np.isfinite(numbers)).any():
-            row = int(bad[codes].argmax())
+            row = int(bad.argmax())
             raise DataError(
-                f"{self.where(row, name)}: {listed([cells[codes[row]]])} is not a finite number. "
+                f"{self.where(row, name)}: {listed([cells[row]])} is not a finite number. "
                 "Correct it or leave the cell empty."
             )
-        return numbers[codes]
+        return numbers
 
     def parse(self, cells: Array, where: str) -> Array:
         """Cells as floats, NaN where they are not. Commas are decimal marks or group thousands."""

@@ -60,7 +60,12 @@ def parse_numbers(cells: Array, delimiter: str = ",", where: str = "") -> Array:
     try:
         return cells.astype(float)
     except (TypeError, ValueError):
-        texts = [x if SPELLED.fullmatch(x) else "" for x in map(_bare, map(str, cells))]
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        return _spelled_numbers(list(map(str, distinct)), delimiter, where)[codes]
+
+
+def _spelled_numbers(cells: list[str], delimiter: str, where: str) -> Array:
+    texts = [x if SPELLED.fullmatch(x) else "" for x in map(_bare, cells)]
     commas = [x for x in texts if "," in x]
     grouped = all(re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d\d\d?)*,\d{3}(\.\d*)?", x) for x in commas)
     points = any("." in x and not re.fullmatch(GROUPED % r"\." + r"(,\d*)?", x) for x in texts)

@@ -57,8 +57,8 @@ PALETTE = [ACCENT, "#cc79a7", "#c99700", "#56b4e9", GREY, "#a5673f", "#7f9c2c", 
 """For series that are not methods."""
 SERIES = [PALETTE[i] for i in (0, 2, 3, 1, 6, 5, 7, 4)]
 """The same, in an order in which the first few differ most."""
-SCALE = [[0, "#7d6bcb"], [0.25, "#b280c9"], [0.5, "#e59ab6"], [0.75, "#fbc5a6"], [1, "#fdf3d6"]]
-"""For surfaces: lighter all the way, and nowhere too dark for black labels."""
+SCALE = [[0, "#8f7dd8"], [0.25, "#b98ad0"], [0.5, "#e59ab6"], [0.75, "#fbc5a6"], [1, "#fdf3d6"]]
+"""For surfaces: lighter all the way. The labels' contrast is at least 4.5 everywhere."""
 PATTERNS = ["solid", "dash", "dot", "dashdot"]
 """Dashes for the `SERIES`, so that colour is not the only cue."""
 _PALE_ML = "#86bce3"

@@ -77,7 +77,10 @@ class Process:
 
     def past(self, steps: Steps, fill: Mapping[str, object] | None = None) -> Past:
         age = steps.age if self.uses_age else np.zeros(len(steps), np.uint8)
-        return Past(steps.history(self.order), age, self.setting(steps.data, steps.at, fill))
+        setting = np.zeros((0, len(steps)))
+        if self.has_setting or fill:
+            setting = self.setting(steps.data, steps.at, fill)
+        return Past(steps.history(self.order), age, setting)
 
     def onward(self, past: Past) -> Array:
         """`chances`, in which a state that the fit cannot speak of keeps what reaches it."""

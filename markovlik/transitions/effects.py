@@ -77,15 +77,12 @@ class Effects:
         Those run by move, references aside, and then by column.
         """
         free = np.flatnonzero(self.reference != np.arange(len(self.source)))
-        if not self.tied and self.index[free].size == len(self):
-            return sparse.eye_array(len(self), format="csr")
-
-        def chosen(index: Array) -> sparse.csr_array:
-            rows = np.flatnonzero(index >= 0)
-            entries = np.ones(len(rows)), (rows, index[rows])
-            return sparse.csr_array(entries, (len(index), len(self)))
-
-        return chosen(self.index[free].ravel()) - chosen(self.index[self.reference[free]].ravel())
+        own, reference = self.index[free].ravel(), self.index[self.reference[free]].ravel()
+        # A row has +1 for the move's own parameter and −1 for its reference's, unless they are one.
+        parameters = np.column_stack([own, reference])
+        rows, sides = np.nonzero((parameters >= 0) & (own != reference)[:, None])
+        entries = np.where(sides, -1.0, 1.0), (rows, parameters[rows, sides])
+        return sparse.csr_array(entries, (len(own), len(self)))
 
     @cached_property
     def shown(self) -> Array:

@@ -161,11 +161,7 @@ class ModelFrame:
 
     def _of_sequences(self, steps: Steps, hidden: bool) -> tuple[list[Term], list[tuple[str, ...]]]:
         data, asked = self.data, self.specification
-        terms, products = asked.outside_terms(
-            partial(variables.has_column, data),
-            lambda name, codes: variables.column_term(data, name, steps.at, codes),
-            partial(variables.clock, data, steps.at),
-        )
+        terms, products = _outside_terms(asked, data, steps.at)
         gaps = {x.name: lacks for x in terms if (lacks := ~np.isfinite(x.values)).any()}
         missing = {name: int(lacks.sum()) for name, lacks in gaps.items()}
         if asked.fill:
@@ -224,6 +220,16 @@ class ModelFrame:
         self.left_out.columns.update(dependent)
         self.x = x[stay[self.design.kept]] if dependent else x
         self.grams = {a: each[np.ix_(stay, stay)] for a, each in grams.items()}
+
+
+def _outside_terms(
+    asked: Specification, data: Data, at: Array
+) -> tuple[list[Term], list[tuple[str, ...]]]:
+    return asked.outside_terms(
+        partial(variables.has_column, data),
+        lambda name, codes: variables.column_term(data, name, at, codes),
+        partial(variables.clock, data, at),
+    )
 
 
 def _filled(term: Term, lacking: Array) -> Term:

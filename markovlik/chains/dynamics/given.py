@@ -9,7 +9,7 @@ import pandas as pd
 from markovlik.chains.dynamics.longrun import LongRun
 from markovlik.errors import DataError, MarkovlikError
 from markovlik.io import ProbabilitiesError, read
-from markovlik.io.objects import row_total
+from markovlik.io.count_tables import row_total
 
 
 def from_matrix(given: Any, reading: dict[str, Any]) -> tuple[LongRun, list[str]]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from markovlik.errors import DataError
-from markovlik.io.objects import row_total
+from markovlik.io.count_tables import row_total
 from markovlik.io.options import Options
 from markovlik.io.questions import Answer, ChoiceError, ProbabilitiesError, answer
 from markovlik.io.states import merges_from

@@ -11,12 +11,12 @@ from markovlik.common import Array
 from markovlik.data.dataset import Data
 from markovlik.data.labels import check_states, natural
 from markovlik.errors import DataError
+from markovlik.io.count_tables import counts
 from markovlik.io.guess import layouts, traits
 from markovlik.io.guess.headers import TOTAL, is_called, marks, numeric, words
 from markovlik.io.layouts.published import RESCALE, refuse_probabilities
 from markovlik.io.layouts.sequences import encode_cells, group_codes, unused
 from markovlik.io.layouts.weights import ask_weight
-from markovlik.io.objects import counts
 from markovlik.io.options import Options
 from markovlik.io.questions import ChoiceError
 from markovlik.io.table import TextTable

@@ -16,8 +16,9 @@ from markovlik.theory.comparison import Comparison
 from markovlik.theory.surface import Surface
 from markovlik.ui import kit, live
 from markovlik.ui.explorer import hidden
+from markovlik.ui.explorer.jobs import Job
 from markovlik.ui.explorer.paths import path_controls
-from markovlik.ui.explorer.views import Job, View
+from markovlik.ui.explorer.views import View
 
 QUICK_STATES = 40
 NOTHING = "No point in these ranges has an efficiency. Change the sliders or the ranges."

@@ -7,14 +7,14 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from markovlik import models
-from markovlik.common import Array, Progress, silent
+from markovlik.common import Array
 from markovlik.limits import (
     MAX_PAGE_METHOD_ORDER,
     MAX_PAGE_PL_ORDER,
@@ -26,7 +26,8 @@ from markovlik.models.base import symbol
 from markovlik.plots import efficiency, style
 from markovlik.plots.style import Figure
 from markovlik.theory.comparison import Comparison, compare_methods
-from markovlik.theory.surface import ORDERS, Surface, surfaces_by_order
+from markovlik.theory.surface import ORDERS, Surface
+from markovlik.ui.explorer.jobs import Job
 
 PLAIN_KEY = r"(alpha|beta|gamma|delta|rho|p)\d*"
 
@@ -180,7 +181,7 @@ class View:
         orders: dict[str, Any] = {"ql_order": self.ql_order, "pl_order": self.pl_order}
         return compare_methods(self.subject.model, self.theta, **orders)
 
-    def plane(self, moved: Set[str] = frozenset()) -> "Job":
+    def plane(self, moved: Set[str] = frozenset()) -> Job:
         """The grid of the contours: as fine as can be recomputed while a slider moves.
 
         A family of models costs more, so its grid is coarser while `moved` sliders change it.
@@ -199,7 +200,7 @@ class View:
         axes = {self.x: self.x.ticks(self.x_range, across)}
         return self._job(axes | {self.y: self.y.ticks(self.y_range, up)})
 
-    def line(self) -> "Job":
+    def line(self) -> Job:
         """The grid of the curves."""
         count = 101 if len(self.subject.model.states) <= 25 else 51
         axes = {self.x: self.x.ticks(self.x_range, count)}
@@ -234,7 +235,7 @@ class View:
         fixed = [f"{dial.label} = {dial.value:g}" for dial in self._fixed(surface)]
         return style.text("; ".join([f"Model: {self.subject.model.name}", *fixed]))
 
-    def _job(self, axes: dict[Dial, Array]) -> "Job":
+    def _job(self, axes: dict[Dial, Array]) -> Job:
         """What lies on an axis is blanked, so that moving along it asks for the same job."""
         model, names = self.subject.model, [dial.name for dial in axes]
         pairs = zip(model.parameters, self.theta, strict=True)
@@ -248,61 +249,6 @@ class View:
             family or model,
             model.name,
         )
-
-
-@dataclass(frozen=True)
-class Job:
-    """A call of `efficiency_surface`. Equal jobs give equal surfaces, so a job is a cache key."""
-
-    code: str
-    theta: tuple[float, ...]
-    axes: tuple[tuple[str, tuple[float, ...]], ...]
-    ql_order: int
-    pl_order: int
-    model: BaseModel | Callable[..., Model] = field(compare=False)
-    kind: str = field(compare=False)
-
-    def run(self, progress: Progress = silent) -> Surface:
-        return self.by_order(progress)(self.ql_order)
-
-    def by_order(self, progress: Progress = silent) -> Callable[[int], Surface]:
-        """The surface at any order of QL, which remembers the last few."""
-        made = surfaces_by_order(
-            self.model, self.theta, dict(self.axes), pl_order=self.pl_order, progress=progress
-        )
-        return lru_cache(maxsize=4)(made)
-
-    @property
-    def at_any_order(self) -> "Job":
-        """The key under which `by_order` is cached."""
-        return replace(self, ql_order=2)
-
-    def shared(self, progress: Progress = silent) -> Surface:
-        """The surface from a cache that all visitors share."""
-        shelf = _shelves(len(self.axes), self.kind)(self.at_any_order)
-        if not shelf:
-            shelf[:] = [self.by_order(progress)]
-        return shelf[0](self.ql_order)
-
-    def python(self, name: str) -> list[str]:
-        """The same call as lines that follow a definition of `theta`."""
-
-        def written(ticks: tuple[float, ...]) -> str:
-            if len(ticks) > 8 and isinstance(ticks[0], float):
-                return f"np.linspace({ticks[0]!r}, {ticks[-1]!r}, {len(ticks)})"
-            return str(list(ticks))
-
-        axes = ", ".join(f"{axis!r}: {written(ticks)}" for axis, ticks in self.axes)
-        model = self.code if callable(self.model) else "model"
-        orders = f"ql_order={self.ql_order}, pl_order={self.pl_order}"
-        call = f"mk.efficiency_surface({model}, theta, axes, {orders})"
-        return [f"axes = {{{axes}}}", f"{name} = {call}"]
-
-
-@cache
-def _shelves(axes: int, kind: str) -> Callable[[Job], list[Callable[[int], Surface]]]:
-    """Each kind of job has its own cache, or the cheap and many would push out the costly."""
-    return lru_cache(maxsize=MAX_PAGE_WALK_STATES)(lambda job: [])
 
 
 def two_state() -> Subject:
