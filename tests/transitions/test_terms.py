@@ -363,3 +363,25 @@ def test_duration_with_no_state_that_both_stays_and_leaves_changes_nothing():
     fit = mk.fit_covariates(records, trend=True, duration=True)
     assert fit.bic == pytest.approx(mk.fit_covariates(records, trend=True).bic, abs=1e-3)
     assert "cannot test 'duration'" in fit.answer and fit.to_text()
+
+
+def test_first_steps_go_to_the_lower_order_even_if_a_column_stands_in_for_the_state_before():
+    """Only first steps reach c, and after them `was` is the state before."""
+    rng, rows = np.random.default_rng(3), []
+    for who in range(60):
+        path = ["a", "c"] if who < 5 else ["a", *rng.choice(["a", "b"], 8)]
+        rows += [(who, t, x, path[max(t - 1, 0)]) for t, x in enumerate(path)]
+    table = pd.DataFrame(rows, columns=["id", "t", "state", "was"])
+    data = mk.read(table, subject="id", time="t", state="state")
+    fit = mk.fit_covariates(data, ["was"], order=2)
+
+    steps = table.assign(to=table.groupby("id")["state"].shift(-1)).dropna()
+
+    def logs(some):
+        alike = some.groupby(["was", "state", "to"])["t"].transform("size")
+        return np.log(alike / some.groupby(["was", "state"])["t"].transform("size"))
+
+    expected = logs(steps)[steps["t"] == 0].sum() + logs(steps[steps["t"] > 0]).sum()
+    assert fit.terms == ["was"]
+    assert fit.loglik == pytest.approx(expected, abs=1e-4)
+    assert fit.score(data).loglik == pytest.approx(expected, abs=1e-4)

@@ -49,7 +49,10 @@ class LogitProcess(WithTerms):
 
     def chances(self, past: Past) -> Array:
         x, found = self.columns(past), np.full((len(past.age), len(self.states)), np.nan)
-        source = np.where(np.isnan(x[0]), -1, past.state if self.order else 0)
+        unknown = np.isnan(x[0])
+        if self._shorter is not None:  # the earlier states may have been left out of the design
+            unknown |= past.history[self.order - 1] == len(self.states)
+        source = np.where(unknown, -1, past.state if self.order else 0)
         for a in self._rows.keys() & np.unique(source).tolist():
             targets, coefficients = self._rows[a]
             steps = np.flatnonzero(source == a)
