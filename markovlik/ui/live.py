@@ -7,6 +7,7 @@ reports no clicks on a contour. browser/plot.js redraws a plot that stays mounte
 import html
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,12 +49,16 @@ def plot(
         visit.frame["figures"][name] = to_json(figure)
         return
 
+    def sent(event: str) -> Any:
+        """None from a figure that the server had taken off the page by then."""
+        return st.session_state.get(f"plot_{name}", {}).get(event)
+
     def picked() -> None:
-        if on_pick and (point := st.session_state[f"plot_{name}"].get("pick")):
+        if on_pick and (point := sent("pick")):
             on_pick(*point)
 
     def zoomed() -> None:
-        if zoom := st.session_state[f"plot_{name}"].get("zoom"):
+        if zoom := sent("zoom"):
             visits.write({f"zoom.{name}": zoom["ranges"] or None})
 
     def fold() -> None:

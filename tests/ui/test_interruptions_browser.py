@@ -1,10 +1,48 @@
-"""A figure outlasts what interrupts it: a later rerun, Back in mid-drag, or a broken reply."""
+"""A page outlasts what interrupts it: a later rerun, Back in mid-drag, a late or broken reply."""
 
 import re
 
 import pytest
-from browser import hold, pixel, plot, settle, slider
+from browser import PATIENCE, hold, pixel, plot, settle, slider
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+
+
+class Line:
+    """A page's connection, on which the server's messages can be held back."""
+
+    def __init__(self, page):
+        self.page, self.held = page, None
+        page.route_web_socket("**/stream", self.connect)
+        page.reload()
+        page.wait_for_selector("h1")
+        settle(page)
+
+    def connect(self, browser):
+        self.browser = browser
+        browser.connect_to_server().on_message(self.arrive)
+
+    def arrive(self, message):
+        if self.held is None:
+            self.browser.send(message)
+        else:
+            self.held.append(message)
+
+    def unanswered(self, action):
+        """Act, and wait until the server has finished a run of which the page knows nothing."""
+        self.held = self.held or []
+        first = len(self.held)
+        action()
+        for _ in range(PATIENCE // 50):
+            if any(ForwardMsg.FromString(x).HasField("script_finished") for x in self.held[first:]):
+                return
+            self.page.wait_for_timeout(50)
+        raise TimeoutError("no run finished")
+
+    def release(self):
+        while self.held:
+            self.browser.send(self.held.pop(0))
+        self.held = None
 
 
 @pytest.mark.parametrize(
@@ -54,3 +92,19 @@ def test_a_frame_that_is_cut_short_leaves_the_answer_to_the_release(visit):
     page.mouse.up()
     expect(page.locator(".answer")).not_to_have_text(before)
     assert not page.failures
+
+
+@pytest.mark.parametrize("late", ["zoom", "slider"])
+def test_using_what_the_server_has_already_taken_off_the_page_is_no_error(visit, late):
+    page = visit("two_state?more=chain")
+    line = Line(page)
+    uses = {
+        "zoom": plot(page, "stationary_law").locator("[data-title='Zoom in']").click,
+        "slider": lambda: slider(page, "steps").press("ArrowRight"),
+    }
+    line.unanswered(page.get_by_text("Ellipses").click)
+    line.unanswered(uses[late])
+    line.release()
+    settle(page)
+    assert page.locator(".stException").count() == 0
+    expect(plot(page, "regions")).to_be_visible()
