@@ -19,6 +19,8 @@ from markovlik.engine.objective import Objective
 from markovlik.numerics.linalg import apply, chunks, diagonal, positive_inverse
 
 MOST_STEPS, USUAL_STEPS = 150, 10
+CRAWL = 1e-5
+"""A step cut to this share, with nothing left to gain, has met a kink or rounding error."""
 LARGE = 100
 """Parameters, from which work on the Hessian outweighs all else and is worth sparing."""
 
@@ -73,8 +75,7 @@ def _climb(problem: Objective, theta: Array, mu: float, progress: Progress) -> O
         barrier.move(change, slack)
         result.theta[index], result.value[index] = theta, value
         result.converged[index] = settled & ~saddle
-        going = ~settled & np.isfinite(gain) & ~problem.lost(theta)
-        going[stuck] = False
+        going = ~settled & ~stuck & ~problem.lost(theta)
         if not going.any():
             break
         if not going.all():
@@ -95,11 +96,12 @@ def _advance(
 ) -> tuple[Array, Array]:
     """Move each θ and value in place, by the longest share of its step that gains enough.
 
-    Returns the new slack, and the samples in which no share does.
+    Returns the new slack, and where no share does.
     """
     slack = barrier.slack.copy()
     merit = value + barrier.height(slack) - 1e-14 * (1 + np.abs(value))
-    waiting = np.flatnonzero(np.isfinite(gain))
+    waiting, stuck = np.flatnonzero(np.isfinite(gain)), np.ones(len(gain), bool)
+    shortest = np.minimum(CRAWL * length, problem.tolerance / gain)
     for _ in range(30):
         if not len(waiting):
             break
@@ -109,8 +111,10 @@ def _advance(
         good = rise >= 1e-4 * (length * gain)[waiting]
         moved, waiting = waiting[good], waiting[~good]
         theta[moved], value[moved], slack[moved] = trial[good], height[good], left[good]
+        stuck[moved] = False
         length[waiting] *= 0.3
-    return slack, waiting
+        waiting = waiting[length[waiting] >= shortest[waiting]]
+    return slack, stuck
 
 
 def _damped(curvature: Array, ascent: Array, stride: float) -> Array:

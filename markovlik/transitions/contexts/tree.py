@@ -4,8 +4,9 @@ A context that is not split has a row of probabilities. One that is split has ch
 longer, and those that it does not keep share one row, such as "*A". A history that is too short
 for the tree, or new to it, takes the pooled law of the longest context that it reaches.
 
-Merging keeps the tree with the best BIC. From the leaves up, the children of a context are ranked
+Merging seeks the tree with the best BIC. From the leaves up, the children of a context are ranked
 by how much better they do than under their parent's law, and the best number of them is kept.
+Other subsets are not tried, so where children tie, their order decides.
 """
 
 from collections.abc import Iterable
