@@ -179,7 +179,7 @@ class Transition:
 
 def totals(group: Array, rows: Array, groups: int) -> Array:
     """The sum of the rows in each group."""
-    width = rows[0].size
+    width = math.prod(rows.shape[1:])
     places = (group[:, None] * width + np.arange(width)).ravel()
     return np.bincount(places, rows.ravel(), groups * width).reshape(groups, *rows.shape[1:])
 

@@ -10,7 +10,7 @@ from panels import MODEL, cohort_fit, read, simulated
 from support import DATA
 
 from markovlik.errors import DataError, ModelError
-from markovlik.panel import example, fit_panel, simulate_panel
+from markovlik.panel import example, fit_panel, read_panel, simulate_panel
 
 MOVES = {"allowed": ["1-2", "1-4", "2-1", "2-3", "3-2", "3-4"]}
 ERRORS = {"misclassified": ["2-1", "2-3"], "exact": [4]}
@@ -153,3 +153,12 @@ def test_what_the_visits_do_not_determine_is_not_forecast():
     )
     assert laws.iloc[0].isna().all()
     assert laws.iloc[1, 1] == pytest.approx(fit.panel.counts[0, 1] / 300, abs=1e-4)
+
+
+def test_survival_times_alone_leave_no_visit_to_check():
+    lives = [2.0, 0.5, 1.5]
+    rows = [row for i, t in enumerate(lives) for row in [(i, 0, "alive"), (i, t, "dead")]]
+    panel = read_panel(pd.DataFrame(rows, columns=["subject", "time", "state"]))
+    fit = fit_panel(panel, exact=["dead"], exact_times=False)
+    assert fit.generator.loc["alive", "dead"] == pytest.approx(len(lives) / sum(lives))
+    assert fit.check().grade == "unchecked"
