@@ -166,3 +166,21 @@ def test_a_diagram_lists_every_move_and_keeps_labels_literal(k):
 def test_a_familys_axis_must_come_last():
     with pytest.raises(mk.MarkovlikError, match="keyword last"):
         mk.efficiency_surface(mk.models.reflecting_walk, [0.3], {"k": [6, 15], "p": [0.5]})
+
+
+def test_contour_labels_can_be_read_on_every_band():
+    def luminance(rgb):  # as WCAG 2 defines it
+        c = np.array(rgb, float) / 255
+        linear = np.where(c <= 0.04045, c / 12.92, ((c + 0.055) / 1.055) ** 2.4)
+        return linear @ [0.2126, 0.7152, 0.0722]
+
+    ticks = np.linspace(0.001, 0.2, 15)
+    surface = mk.efficiency_surface(
+        mk.models.kimura4(), [0.03, 0.04, 0.12, 0.14], {"alpha": ticks, "beta": ticks}
+    )
+    traces = [x for x in efficiency.contours(surface, ["alpha"])["data"] if "contours" in x]
+    assert traces
+    for trace in traces:
+        ink = luminance(list(bytes.fromhex(trace["contours"]["labelfont"]["color"][1:])))
+        bands = [luminance(colour[4:-1].split(",")) for _, colour in trace["colorscale"]]
+        assert (min(bands) + 0.05) / (ink + 0.05) >= 4.5
