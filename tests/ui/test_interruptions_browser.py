@@ -108,3 +108,20 @@ def test_using_what_the_server_has_already_taken_off_the_page_is_no_error(visit,
     settle(page)
     assert page.locator(".stException").count() == 0
     expect(plot(page, "regions")).to_be_visible()
+
+
+def test_back_undoes_a_preset_that_was_clicked_before_the_components_loaded(visit):
+    page, waiting = visit("noisy?theta.error=0.4"), []
+    answer = page.locator(".answer")
+    page.route("**/BidiComponent.*.js", lambda route: waiting.append(route))
+    page.reload(wait_until="commit")
+    expect(answer).to_contain_text("No window")
+    page.get_by_role("button", name="Almost no noise").click()
+    expect(answer).to_contain_text("The smallest window")
+    (script,) = waiting
+    script.continue_()
+    expect(page).to_have_url(re.compile("theta.error=0.001$"))
+    settle(page)
+    page.go_back()
+    assert page.url.endswith("theta.error=0.4")
+    expect(answer).to_contain_text("No window")

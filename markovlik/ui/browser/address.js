@@ -51,7 +51,8 @@ export async function write({ data }) {
   const stale = data.messages <= last?.messages || data.arrival !== arrival;
   if (stale || data.page !== pageAt(location.pathname)) return;
   if (data.query !== location.search.slice(1)) {
-    const step = data.page === last?.page && data.steps !== last.steps;
+    // A quick visitor can take a step before the first message is written.
+    const step = last ? data.page === last.page && data.steps !== last.steps : data.steps > 0;
     const address = location.pathname + (data.query && `?${data.query}`);
     history[step ? "pushState" : "replaceState"](null, "", address);
   }
