@@ -27,8 +27,11 @@ class WithTerms(Process):
         self._fills = frame.specification.fill
         terms = list(frame.design.variables.values())
         self.outside = [term for term in terms if not isinstance(term, Earlier | Duration)]
-        self.has_setting = bool(self.outside)
         self.uses_age = any(isinstance(term, Duration) for term in terms)
+
+    @property
+    def has_setting(self) -> bool:  # type: ignore[override]
+        return bool(self.outside)
 
     def setting(self, data: Data, at: Array, fill: Mapping[str, object] | None = None) -> Array:
         columns = [term.name for term in self.outside if not isinstance(term, Season | Trend)]

@@ -385,3 +385,13 @@ def test_first_steps_go_to_the_lower_order_even_if_a_column_stands_in_for_the_st
     assert fit.terms == ["was"]
     assert fit.loglik == pytest.approx(expected, abs=1e-4)
     assert fit.score(data).loglik == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_column_that_varies_only_in_first_steps_still_reaches_their_chances():
+    table = trial(subjects=60, visits=8, states="ab")
+    table["dose"] = table["dose"].where(table["time"] == 0, 0.0)
+    data = mk.read(table, subject="id", time="time", state="state")
+    fit, lower = (mk.fit_covariates(data, ["dose"], order=order) for order in (2, 1))
+    assert "dose" not in fit.terms
+    assert fit.score(data).loglik == pytest.approx(fit.loglik)
+    assert fit.predict(data).to_numpy()[::7] == pytest.approx(lower.predict(data).to_numpy()[::7])
