@@ -6,11 +6,12 @@ control that was touched and the hashes of the large messages kept from the last
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import requests
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -25,6 +26,7 @@ PATIENCE = 300
 DRAWING = 1 / 30
 """Seconds that a quick browser takes to draw a frame."""
 _AGE = 2
+_ADDRESS = re.compile('mk-notice-address" data-json="([^"]*)"')
 _CONTROLS = ("slider", "selectbox", "button_group", "number_input", "checkbox", "file_uploader")
 _FINISHED = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY)
 
@@ -166,8 +168,8 @@ class Visitor:
     def _note(self, element: Any, fragment: str) -> None:
         kind = element.WhichOneof("type")
         part = getattr(element, kind)
-        if kind == "bidi_component" and part.component_name == "write":
-            data = json.loads(part.json)
+        if kind == "html" and (notice := _ADDRESS.search(part.body)):
+            data = json.loads(unquote(notice[1]))
             self.settings, self._token = dict(parse_qsl(data["query"])), data["token"]
         elif kind == "bidi_component" and part.component_name == "plot":
             data = json.loads(part.json)

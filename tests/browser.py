@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
 from support import ROOT
@@ -37,7 +37,7 @@ def app_test(page, **settings):
                 visit.settings, visit.shown = dict(self.query_params), dict.fromkeys(visit.shown)
                 visit.instead = {}
             super()._run(*given, **options)
-            told = max(components(self, "write"), key=lambda data: data["messages"])
+            told = max(notices(self, "address"), key=lambda data: data["messages"])
             self.address = dict(parse_qsl(told["query"], keep_blank_values=True))
             self.query_params = dict(self.address)
             return self
@@ -70,6 +70,13 @@ def components(app, name):
     """The data of each of our components of one kind on an AppTest page."""
     protos = (element.proto for element in app.get("bidi_component"))
     return [json.loads(proto.json) for proto in protos if proto.component_name == name]
+
+
+def notices(app, kind):
+    """The data of each notice of one kind on an AppTest page."""
+    bodies = "".join(element.proto.body for element in app.get("html"))
+    found = re.findall(f'mk-notice-{kind}" data-json="([^"]*)"', bodies)
+    return [json.loads(unquote(data)) for data in found]
 
 
 @contextmanager

@@ -144,15 +144,15 @@ def fragment(part: Callable[..., None]) -> Callable[..., None]:
     """A part of a page that reruns alone, in its turn, when one of its controls changes."""
 
     @wraps(part)
-    def alone(followed: object, place: int, *given: Any) -> None:
-        with turns.turn(), visits.holding(frames.PART, followed), visits.mirror(place):
+    def alone(followed: object, *given: Any) -> None:
+        with turns.turn(), visits.holding(frames.PART, followed), visits.mirror():
             part(*given)
 
     def draw(*given: Any) -> None:
         if held():
             part(*given)
         else:
-            st.fragment(alone)(frames.PART.get(), visits.new_place(), *given)
+            st.fragment(alone)(frames.PART.get(), *given)
 
     return draw
 

@@ -13,7 +13,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 from weakref import WeakValueDictionary
@@ -22,7 +21,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import StopException
 
-from markovlik.ui import assets
+from markovlik.ui import assets, notices
 
 Settings = dict[str, str]
 
@@ -47,7 +46,6 @@ class Visit:
     saving : by the key of a button, the mark of a click whose file has yet to be sent.
     asked : the browser's last question about a click that it holds back (browser/clicks.js).
     answered : the number of the last such question that has its answer.
-    places : how many parts of the page can rerun alone.
     frame : what a held slider has drawn, in the copy of a visit that draws it; else None.
     """
 
@@ -66,7 +64,6 @@ class Visit:
     saving: dict[str, str] = field(default_factory=dict)
     asked: dict[str, Any] = field(default_factory=lambda: {"count": 0, "needs": ""})
     answered: int = 0
-    places: int = 0
     frame: dict[str, Any] | None = None
     # These count up, so that the browser can tell what is new.
     arrival: int = 0
@@ -90,7 +87,7 @@ class Visit:
 BY_TOKEN: WeakValueDictionary[str, Visit] = WeakValueDictionary()
 """The open visits. Each ends with its Streamlit session."""
 STAND_IN: ContextVar[Visit | None] = ContextVar("stand_in", default=None)
-_PLACE: ContextVar[tuple[DeltaGenerator, Iterator[str]] | None] = ContextVar("place", default=None)
+_PLACE: ContextVar[DeltaGenerator | None] = ContextVar("place", default=None)
 
 
 def current() -> Visit:
@@ -106,7 +103,6 @@ def current() -> Visit:
 def enter(page: str, pages: list[str]) -> None:
     """Begin a run of `page`, one of `pages`, and take the URL's settings if the visitor arrives."""
     visit = current()
-    visit.places = 0
     listener = assets.component("address", "listen")
     heard = listener(
         key="address", data=pages, on_arrived_change=lambda: None, on_asked_change=lambda: None
@@ -198,19 +194,11 @@ def holding(variable: ContextVar[Any], value: object) -> Iterator[None]:
         variable.reset(before)
 
 
-def new_place() -> int:
-    """The number of a part that can rerun alone, which is the same in every run of its page."""
-    current().places += 1
-    return current().places
-
-
 @contextmanager
-def mirror(place: int = 0) -> Iterator[None]:
-    """Give a page, or such a part, a place from which to tell the browser."""
-    # Streamlit remembers every key until the visit ends, so each run uses the same ones again.
-    keys = (f"address_{place}_{i}" for i in count())
+def mirror() -> Iterator[None]:
+    """Give a page, or a part that can rerun alone, a place from which to tell the browser."""
     visit, whole_run = current(), _PLACE.get() is None
-    with holding(_PLACE, (st.empty(), keys)):
+    with holding(_PLACE, st.empty()):
         _tell()
         reach("settings")
         try:
@@ -234,11 +222,11 @@ def _arrive(visit: Visit, settings: Settings) -> None:
 
 def _tell() -> None:
     """A callback has no place: its changes are told when the run begins."""
-    if (held := _PLACE.get()) is None:
+    if (place := _PLACE.get()) is None:
         return
-    visit, (place, keys) = current(), held
+    visit = current()
     visit.messages += 1
     told = ("token", "page", "arrival", "messages", "steps", "tops", "answered")
     data = {name: getattr(visit, name) for name in told} | {"query": urlencode(visit.address)}
     with place:
-        assets.component("address", "write")(key=next(keys), data=data)
+        notices.post("address", data)

@@ -45,25 +45,58 @@ class Line:
         self.held = None
 
 
+def stall_components(page):
+    """Make every component's script wait, as in a busy browser, until the page calls `goOn()`."""
+    page.evaluate(
+        """async () => {
+          const folder = await markovlikFolder;
+          markovlikFolder = new Promise((resolve) => (window.goOn = () => resolve(folder)));
+        }"""
+    )
+
+
 @pytest.mark.parametrize(
     ("path", "drawn"), [("two_state", ".live"), ("lessons?lesson=chain", ".hop-diagram")]
 )
 def test_a_rerun_that_overtakes_another_leaves_the_figures_mounted(visit, path, drawn):
     page = visit(path)
     first = page.locator(drawn).first.element_handle()
-    page.evaluate(  # every component's script now waits, as in a busy browser
-        """async () => {
-          const folder = await markovlikFolder;
-          markovlikFolder = new Promise((resolve) => (window.goOn = () => resolve(folder)));
-        }"""
-    )
+    stall_components(page)
     for _ in range(2):
         slider(page, "alpha").press("ArrowRight")
         settle(page)
+    before = first.inner_html()
     page.evaluate("goOn()")
-    expect(page).to_have_url(re.compile("alpha="))
+    page.wait_for_function("([figure, old]) => figure.innerHTML !== old", arg=[first, before])
     settle(page)
     assert first.evaluate("element => element.isConnected")
+
+
+def test_the_address_is_never_behind_the_screen(visit):
+    page = visit("noisy?theta.error=0.4")
+    stall_components(page)
+    page.get_by_role("button", name="Almost no noise").click()
+    expect(page.locator(".answer")).to_contain_text("The smallest window")
+    assert page.evaluate("location.search") == "?theta.error=0.001"
+
+
+def test_a_reload_keeps_every_answer_that_was_shown_and_none_that_was_forgotten(visit):
+    page = visit("lessons?lesson=longer&seed=4711")
+    card, guess = page.locator(".st-key-exercise"), page.get_by_role("radio", name="QL gets worse")
+    stall_components(page)
+    page.get_by_text("QL gets worse").click()
+    expect(page.get_by_text("A window holds one first state")).to_be_visible()
+    card.get_by_role("textbox").fill("12")
+    card.get_by_role("textbox").press("Enter")
+    expect(card).to_contain_text("Yes, 12 is right.")
+    page.reload()
+    expect(card).to_contain_text("Yes, 12 is right.")
+    expect(guess).to_be_checked()
+
+    stall_components(page)
+    page.get_by_role("button", name="Forget my answers").click()
+    expect(guess).not_to_be_checked()
+    assert not page.evaluate("Object.keys(localStorage).filter(key => /guess|answer/.test(key))")
 
 
 def test_back_while_the_point_is_held_is_no_error(visit):

@@ -3,13 +3,14 @@
 import re
 
 import pytest
-from browser import app_test, figures, plot, settle, slider
+from browser import PATIENCE, app_test, figures, plot, settle, slider
 from playwright.sync_api import expect
 
 import markovlik as mk
 from markovlik.ui.lessons import LESSONS
 
 SCROLL = "document.querySelector('[data-testid=stMain]').scrollTop"
+ANSWERS = "Object.keys(localStorage).filter(key => /guess|answer/.test(key))"
 
 
 def is_at(page, top):
@@ -124,7 +125,36 @@ def test_an_exercise_is_marked_kept_for_its_seed_and_forgotten(visit):
     expect(page.get_by_text("A window holds one first state")).to_be_visible()
     page.get_by_role("button", name="Forget my answers").click()
     expect(page.get_by_role("radio", name="QL gets worse")).not_to_be_checked()
-    page.wait_for_function("!Object.keys(localStorage).some(key => /guess|answer/.test(key))")
+    assert not page.evaluate(ANSWERS)
+
+
+def test_forgetting_reaches_the_answers_of_another_tab_and_spares_later_ones(chromium, server):
+    with chromium.new_context() as browser:
+        page, other = browser.new_page(), browser.new_page()
+        for tab, lesson in ((page, "longer"), (other, "loss")):
+            tab.goto(f"{server}/lessons?lesson={lesson}", timeout=PATIENCE)
+            settle(tab)
+        other.get_by_text("Over ten times as much").click()
+        page.wait_for_function(f"{ANSWERS}.length === 1")
+        page.get_by_role("button", name="Forget my answers").click()
+        page.wait_for_function(f"{ANSWERS}.length === 0")
+
+        page.get_by_text("QL gets worse").click()
+        page.wait_for_function(f"{ANSWERS}.length === 1")
+        for title in ("Methods", "Lessons"):
+            menu(page, title)
+        assert len(page.evaluate(ANSWERS)) == 1
+
+
+@pytest.mark.parametrize("typed", ["</style><!-- --> ]]>", "\"'%41 & é 😀"])
+def test_an_answer_is_kept_as_it_was_typed(visit, typed):
+    page = visit("lessons?lesson=longer")
+    card = page.locator(".st-key-exercise")
+    card.get_by_role("textbox").fill(typed)
+    card.get_by_role("textbox").press("Enter")
+    expect(card.get_by_role("alert")).to_be_visible()
+    page.reload()
+    expect(card.get_by_role("textbox")).to_have_value(typed)
 
 
 def test_the_menu_works_in_a_browser_that_blocks_storage(visit):

@@ -3,10 +3,9 @@
 import { clicks } from "./clicks.js";
 import { visit } from "./drag.js";
 import { storage } from "./memory.js";
+import { onNotice } from "./notices.js";
 
 let listener; // the component through which the server is told
-let heard; // the two components can be mounted in either order, so `write` waits for `listen`
-const listening = new Promise((resolve) => (heard = resolve));
 let last = null; // the server's last message that was written
 let arrival = 0; // a message from before the server heard of the last arrival is out of date
 
@@ -37,11 +36,10 @@ addEventListener("pagehide", () => {
 export function listen(component) {
   listener = component;
   clicks.ask = (question) => component.setStateValue("asked", question);
-  heard();
+  onNotice("address", write);
 }
 
-export async function write({ data }) {
-  await listening;
+function write(data) {
   visit.token = data.token;
   if (last && last.token !== data.token) {
     // The server has lost the visit, and began another from the URL that the page was opened on.

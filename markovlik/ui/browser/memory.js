@@ -1,5 +1,7 @@
 // Keeps a student's answers, and the lesson that was open, in this browser. See lessons/memory.py.
 
+import { onNotice } from "./notices.js";
+
 const PREFIX = "markovlik.lessons.";
 
 // A browser that is set to block storage throws. Things are then kept until the next reload.
@@ -18,17 +20,26 @@ export function store(name, text) {
   else delete kept[PREFIX + name];
 }
 
-export function keep({ data }) {
-  for (const [name, text] of Object.entries(data)) store(name, text);
+function stored() {
+  return Object.entries(kept)
+    .filter(([key]) => key.startsWith(PREFIX))
+    .map(([key, text]) => [key.slice(PREFIX.length), text]);
 }
+
+let forgotten; // the mark of the last "Forget", whose notice comes again with each lesson
+
+onNotice("forget", (mark) => {
+  if (mark === forgotten) return;
+  forgotten = mark;
+  for (const [name] of stored()) if (name !== "place") store(name, "");
+});
+onNotice("answer", ({ key, text }) => store(key, text));
 
 // The server is told once for each arrival at the page. With nothing to tell, it is spared a rerun
 // unless it is waiting.
 export function recall({ data, parentElement, setStateValue }) {
   if (parentElement.told === data.token) return;
   parentElement.told = data.token;
-  const notes = Object.entries(kept)
-    .filter(([key]) => key.startsWith(PREFIX))
-    .map(([key, text]) => [key.slice(PREFIX.length), text]);
+  const notes = stored();
   if (notes.length || data.waiting) setStateValue("notes", Object.fromEntries(notes));
 }

@@ -4,13 +4,14 @@ They stay out of the URL, where they would give the answers away to a class. The
 only while the tab is open, and is told of them again at each arrival.
 """
 
+import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
 import streamlit as st
 
-from markovlik.ui import assets, visits
+from markovlik.ui import assets, notices, visits
 
 
 def recall(*, waiting: bool) -> dict[str, str] | None:
@@ -22,12 +23,14 @@ def recall(*, waiting: bool) -> dict[str, str] | None:
     data = {"token": visits.current().token, "waiting": waiting}
     asked = assets.component("memory", "recall")
     told = asked(key="address_memory", data=data, on_notes_change=lambda: None).get("notes")
-    _keep("forgotten", {name: "" for name, text in _answers().items() if not text})
+    if forgotten := st.session_state.get("_forgotten"):
+        notices.post("forget", forgotten)
     if not isinstance(told, Mapping):
         return None
     notes = {name: text for name, text in told.items() if isinstance(text, str)}
     place = dict(parse_qsl(notes.pop("place", "")))
-    st.session_state["_answers"] = notes | _answers()
+    if not forgotten:
+        st.session_state["_answers"] = notes | _answers()
     return place
 
 
@@ -44,7 +47,7 @@ def choice(label: str, options: tuple[str, ...], *, key: str, help: str) -> int 
         label, numbers.values(), None, options.__getitem__, key, help, on_change=_noter(key)
     )
     if chosen is not None:
-        _keep(key, {key: str(chosen)})
+        _keep(key)
     return chosen
 
 
@@ -58,13 +61,14 @@ def text(label: str, button: str, *, key: str, **options: Any) -> str:
         row.text_input(label, key=key, autocomplete="off", **options)
         row.form_submit_button(button, key=f"send.{key}", type="primary", on_click=_noter(key))
     if key in _answers():
-        _keep(key, {key: typed})
+        _keep(key)
     return typed
 
 
 def forget() -> None:
-    """Drop every answer, here and in the browser."""
-    st.session_state["_answers"] = dict.fromkeys(_answers(), "")
+    """Drop every answer, here and in the browser, with those that other tabs have stored."""
+    st.session_state["_answers"] = {}
+    st.session_state["_forgotten"] = secrets.token_hex(8)
 
 
 def _answers() -> dict[str, str]:
@@ -77,5 +81,5 @@ def _noter(key: str) -> Callable[[], None]:
     return lambda: _answers().update({key: str(st.session_state[key])})
 
 
-def _keep(key: str, answers: dict[str, str]) -> None:
-    assets.component("memory", "keep")(key=f"address_keep_{key}", data=answers)
+def _keep(key: str) -> None:
+    notices.post("answer", {"key": key, "text": _answers()[key]})
