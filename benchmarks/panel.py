@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,8 @@ def beside_msm(
     answer = subprocess.check_output(command, text=True)
     theirs, deviance = map(float, answer.split())
     panel = read_panel(path, **ROLES)
-    (ours,) = best(lambda: fit_panel(panel, **options).rates(), repeat=10)
+    # A copy has none of the counts and gaps that an earlier fit has left on the panel.
+    (ours,) = best(lambda: fit_panel(replace(panel), **options).rates(), repeat=10)
     difference = deviance + 2 * fit_panel(panel, **options).loglik
     if not -1e-4 < difference < 0.1:
         raise SystemExit(f"{what}: msm's -2 log L differs by {difference:g}")

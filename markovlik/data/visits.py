@@ -93,6 +93,10 @@ class Panel(Result):
         return self.opening[np.diff(self.subject[self.opening], prepend=-1) != 0]
 
     @cached_property
+    def median_gap(self) -> float:
+        return float(np.median(self.gaps))
+
+    @cached_property
     def counts(self) -> Array:
         """Intervals by the state at their start and at their end."""
         k = len(self.states)

@@ -13,7 +13,8 @@ from markovlik.common import Array
 from markovlik.engine.objective import Single
 from markovlik.engine.region import Free
 from markovlik.engine.search import best_of
-from markovlik.panel.search import PanelMaximum, crude, inward
+from markovlik.panel.search import PanelMaximum, inward
+from markovlik.panel.start import first_guess
 
 UNBOUNDED = 7.0
 """The log of a rate per mean gap, or of odds, which only an endless profile reaches."""
@@ -60,23 +61,41 @@ class UpperLimits:
 
 
 def _upper_end(peak: PanelMaximum, slope: Array, fall: float) -> Array | None:
-    """The θ at which the profile of exp(slope · θ) has fallen by `fall`; None if it never does."""
+    """The θ at which the profile of exp(slope · θ) has fallen by `fall`; None if it never does.
+
+    A climb can stop short of the profile, for a rate that has drifted to 0 cannot come back. So
+    each starts from the last point within the limit, a point that seemed beyond it is tried again
+    before the search is turned back, and the end is checked by a climb from the first start.
+    """
     likelihood, axes = peak.objective, null_space(slope[None])
     top, along = float(peak.value[0]) * likelihood.terms, slope / (slope @ slope)
-    theta = inward(peak, crude(likelihood.model, likelihood.panel))
+
+    def profiled(start: Array, log: float) -> Array:
+        origin = start + along * (log - slope @ start)
+        if not axes.size:
+            return origin
+        held = _Held(likelihood, origin, axes)
+        return origin + axes @ best_of(held, held.region.centre).theta[0]
+
+    first = within = inward(peak, first_guess(likelihood.model, likelihood.panel))
     log, low, high = np.log(fall / likelihood.terms) + 1, -np.inf, np.inf
     for _ in range(40):
-        theta = theta + along * (log - slope @ theta)
-        if axes.size:
-            held = _Held(likelihood, theta, axes)
-            theta = theta + axes @ best_of(held, held.region.centre).theta[0]
+        theta = profiled(within, log)
+        if abs(top - likelihood.height(theta) - fall) < CLOSE:
+            theta = max(theta, profiled(first, log), key=likelihood.height)
         value, gradient, _ = likelihood.evaluated(theta)
         miss, steepness = top - value - fall, -gradient @ along
-        low, high = (log, high) if miss < 0 else (low, log)
-        step = np.log(np.clip(1 - miss / max(steepness, 1e-9), 0.05, 20))
-        if abs(miss) < CLOSE or high - low < 1e-3:
-            return theta + along * (np.clip(log + step, low, high) - log)
-        if low > UNBOUNDED:
+        newton = log + np.log(np.clip(1 - miss / max(steepness, 1e-9), 0.05, 20))
+        if abs(miss) < CLOSE:
+            return theta + along * (np.clip(newton, low, high) - log)
+        if miss > 0:
+            high = log
+            log = newton if newton > low else (low + high) / 2
+        elif log > UNBOUNDED:
             break
-        log = log + step if low < log + step < high else (low + high) / 2
+        else:
+            within, low = theta, log
+            if low == high:
+                high = np.inf
+            log = min(newton, high)
     return None

@@ -82,7 +82,7 @@ class Estimator:
 
     def rates(self, z: Array) -> TableColumns:
         rates, slopes = self.at(z)
-        loose, fast = self._loose(slopes), rates * np.median(self.panel.gaps) > 5
+        loose, fast = self._loose(slopes), rates * self.panel.median_gap > 5
         remarks = _first({"at 0": rates == 0, "too fast": loose & fast, "not identified": loose})
         return self._positive("rate", np.where(loose & (rates > 0), np.nan, rates), slopes, remarks)
 

@@ -34,12 +34,14 @@ class Intervals:
         self._z, which = visits.generators(opening, model.periods.at(panel.time[opening]))
         t = (panel.time[opening + 1] - panel.time[opening]) / model.unit
         k = len(model.states)
-        cell = (which * k + panel.state[opening]) * k + panel.state[opening + 1]
+        start, end = panel.state[opening], panel.state[opening + 1]
+        cell = (which * k + start) * k + end
         lengths = row_codes(t)
         keys = cell * (lengths.max() + 1) + lengths
         _, one, self._row = np.unique(keys, return_index=True, return_inverse=True)
         self._repeats = np.bincount(self._row).astype(float)
         self._cell, self._t, self._which = cell[one], t[one], which[one]
+        self._start, self._end = start[one], end[one]
 
     def shares(self, theta: Array, by_subject: bool) -> Iterator[Share]:
         model = self.model
@@ -52,7 +54,7 @@ class Intervals:
         column, move = model.terms[:, 0], model.terms[:, 1]
         scores = np.zeros((len(model.terms), len(jumps)))
         value, half = 0.0, np.zeros((len(model.terms),) * 2)
-        for rows, count in self._chunks(np.flatnonzero(~long), jumps):
+        for rows, count in self._chunks(~long, jumps):
             which = self._which[rows]
             new = _changes(which)
             logs, slopes, bend = self._entries(rows, rates[which[new]], new, jumps[rows], count)
@@ -71,13 +73,13 @@ class Intervals:
             )
         yield Share(value, weighted.sum(axis=1) @ model.ties, hessian, each)
 
-    def _chunks(self, rows: Array, jumps: Array) -> Iterator[tuple[Array, int]]:
-        """Rows whose generators need series of a similar length, and that length."""
+    def _chunks(self, wanted: Array, jumps: Array) -> Iterator[tuple[Array | slice, int]]:
+        """Wanted rows whose generators need series of a similar length, and that length."""
         m, k, _ = self.model.E.shape
-        if not len(rows):
+        if len(self._z) == 1 and wanted.all():
+            yield slice(None), int(series_length(jumps.max(), k))
             return
-        if len(self._z) == 1:
-            yield rows, int(series_length(jumps[rows].max(), k))
+        if not len(rows := np.flatnonzero(wanted)):
             return
         heads = np.flatnonzero(_changes(self._which[rows]))
         sizes = np.diff(heads, append=len(rows))
@@ -92,26 +94,25 @@ class Intervals:
         )
 
     def _entries(
-        self, rows: Array, rates: Array, new: Array, jumps: Array, count: int
+        self, rows: Array | slice, rates: Array, new: Array, jumps: Array, count: int
     ) -> tuple[Array, Array, Callable[[], Array]]:
         """Each row's log L, its slopes (log rates, rows), and each generator's curvature of L.
 
         `new` marks each generator's first row. The curvature is relative to L, over all repeats.
         It takes most of the time, and so waits to be called for.
         """
-        model, cell = self.model, self._cell[rows]
-        k, which = len(model.states), np.cumsum(new) - 1
-        start, end = cell // k % k, cell % k
+        model, which = self.model, np.cumsum(new) - 1
+        cell, start, end = self._cell[rows], self._start[rows], self._end[rows]
         powers = Powers(model.E, rates, count, model.exact)
         weights = poisson(jumps, count)
         if len(timed := np.flatnonzero(model.exact[end])):  # λ Poisson(n − 1) = Poisson(n) n / t
-            weights[:, timed] *= np.arange(count)[:, None] / self._t[rows[timed]]
+            weights[:, timed] *= np.arange(count)[:, None] / self._t[rows][timed]
         heads = np.flatnonzero(_changes(cell))
         cells = which[heads], start[heads], slice(None), end[heads]
-        if len(rows) >= SHARED * len(rates):
+        if len(jumps) >= SHARED * len(rates):
             tables = powers.with_derivatives().swapaxes(3, 4)[cells]
-            stacked = np.empty((1 + rates.shape[1], len(rows)))
-            ends = pairwise([*heads.tolist(), len(rows)])
+            stacked = np.empty((1 + rates.shape[1], len(jumps)))
+            ends = pairwise([*heads.tolist(), len(jumps)])
             for table, (low, high) in zip(tables, ends, strict=True):
                 np.matmul(table.T, weights[:, low:high], out=stacked[:, low:high])
             L, dL = stacked[0], stacked[1:]

@@ -19,6 +19,7 @@ from markovlik.engine.search import Maxima, best_of
 from markovlik.errors import NoEstimateError
 from markovlik.panel.likelihood import PanelLikelihood
 from markovlik.panel.model import RateModel
+from markovlik.panel.start import first_guess
 from markovlik.panel.transition import fastest
 from markovlik.transitions.design import Design
 
@@ -38,7 +39,7 @@ def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandw
 
     Raises `NoEstimateError` if the search does not settle.
     """
-    start = crude(model, panel)
+    start = first_guess(model, panel)
     stride = panel.n_intervals // PILOT
     if stride >= 3:
         pilot = _highest(model, panel, start, stride, stage(progress, 0, 0.3))
@@ -52,20 +53,6 @@ def search(model: RateModel, panel: Panel, progress: Progress = silent) -> Sandw
         raise NoEstimateError(_unsettled(model, panel, peak, start))
     progress(1.0)
     return Sandwich(peak)
-
-
-def crude(model: RateModel, panel: Panel) -> Array:
-    """θ as if each change seen were a single move, with no effects, and errors were rare."""
-    k, (a, b) = len(model.states), model.moves.T
-    exposure = np.bincount(panel.state[panel.opening], panel.gaps / model.unit, k)
-    seen = panel.counts[a, b] + 0.5
-    logs = np.log(seen / (exposure[a] + 1))
-    start = logs @ model.loading[0] / np.maximum(model.loading[0].sum(axis=0), 1)
-    start[model.recording.places] = np.log(0.1)
-    first = np.bincount(panel.state[panel.entry], minlength=k)[model.first_states]
-    first = first + 0.02 * first.sum()
-    start[model.starting.places] = np.log(first[1:] / first[:1])
-    return start
 
 
 def _highest(
@@ -84,7 +71,7 @@ def _highest(
     if model.runs_away(best.theta[0]):
         return best
     jumps = fastest(model.E, model.rates(np.eye(1, len(model.loading)), best.theta[0]))[0]
-    slow = bool(best.found[0] and jumps * np.median(panel.gaps) / model.unit < 1)
+    slow = bool(best.found[0] and jumps * panel.median_gap / model.unit < 1)
     if slow and (
         likelihood.terms > FEW or not np.delete(_loose(best), model.starting.places).any()
     ):
@@ -115,7 +102,7 @@ def inward(peak: PanelMaximum, start: Array) -> Array:
 def _unsettled(model: RateModel, panel: Panel, peak: PanelMaximum, start: Array) -> str:
     """Why there is no estimate."""
     longest = int(panel.gaps.argmax())
-    times = panel.gaps[longest] / np.median(panel.gaps)
+    times = panel.gaps[longest] / panel.median_gap
     if times > 300:
         return (
             f"No maximum of the likelihood can be computed. {panel.place(panel.opening[longest])}: "

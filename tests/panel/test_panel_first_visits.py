@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from panels import read, simulated
 from scipy.linalg import expm
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 
 from markovlik.errors import DataError, ModelError
 from markovlik.panel import compare_panels, fit_panel
@@ -81,3 +81,21 @@ def test_the_limit_between_visits_is_where_the_profile_has_fallen():
         high = fit.interval("2 → 1", kind=kind)[1]
         least = minimize_scalar(cost, bounds=(0.01, 50), args=(high,)).fun
         assert fit.loglik + least == pytest.approx(fall, abs=0.002)
+
+
+@pytest.mark.parametrize(("subjects", "rng", "move"), [(20, 58, 1), (40, 103, 1), (40, 19, 4)])
+def test_a_limit_lets_the_other_rates_come_back_from_zero(subjects, rng, move):
+    truth = [[0, 1.1, 0, 0.2], [1.5, 0, 1.2, 0.05], [0, 0.7, 0, 0.5], [0, 0, 0, 0]]
+    panel, (a, b) = read(simulated(truth, subjects, 6, rng)), np.nonzero(truth)
+    fit = fit_panel(panel, allowed=list(zip(a + 1, b + 1, strict=True)), exact_times=False)
+    row, i = fit.rates().table.iloc[move], panel.opening
+    assert row["remark"] == "at 0"
+
+    def cost(others):
+        Q = np.zeros((4, 4))
+        Q[a, b] = np.insert(others, move, row["high"])
+        P = expm(panel.gaps[:, None, None] * (Q - np.diag(Q.sum(axis=1))))
+        return -np.log(P[np.arange(len(i)), panel.state[i], panel.state[i + 1]]).sum()
+
+    least = minimize(cost, np.ones(6), bounds=[(1e-6, 50)] * 6).fun
+    assert fit.loglik + least == pytest.approx(-np.log(0.025), abs=0.005)

@@ -73,7 +73,7 @@ def over_time(fit: PanelFit) -> Shown:
     left, right = st.columns([1, 2.5], gap="medium")
     with left:
         start = kit.choice("Starting in", states, key="from", help="The state at the start.")
-    reach = 8 * float(np.median(fit.panel.gaps))
+    reach = 8 * fit.panel.median_gap
     with right, st.container(horizontal=True, vertical_alignment="bottom"):
         place = st.container()
         unit, size = _unit(fit.panel, reach)
