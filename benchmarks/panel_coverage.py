@@ -1,4 +1,4 @@
-"""How often a panel's 95% intervals and 5% tests are right, in simulated two-state cohorts."""
+"""How often a panel's 95% intervals and 5% tests are right, in simulated cohorts."""
 
 import numpy as np
 import pandas as pd
@@ -115,10 +115,39 @@ def subjects_who_differ(replicates: int) -> None:
             report(f"{what}: rates are covered", f"{rates:.1%}")
 
 
+def rare_shortcuts(replicates: int) -> None:
+    """A rare move past a state, which two common moves between visits can stand in for."""
+    designs = {
+        "illness and death": ([[0, 0.5, 0.03], [0, 0, 0.6], [0, 0, 0]], 60, 5),
+        "relapse": ([[0, 0.4, 0.02], [0.6, 0, 0.5], [0, 0.3, 0]], 80, 8),
+        "grades": (
+            [[0, 0.3, 0.02, 0], [0.2, 0, 0.5, 0.03], [0, 0.2, 0, 0.5], [0, 0, 0, 0]],
+            200,
+            5,
+        ),
+    }
+    for design, (generator, subjects, visits) in designs.items():
+        Q, rng, rows = np.array(generator), np.random.default_rng(1), []
+        source, target = np.nonzero(Q)
+        rates, moves = Q[source, target], list(zip(source + 1, target + 1, strict=True))
+        for _ in range(replicates):
+            times = rng.gamma(4, 0.25, (subjects, visits)).cumsum(axis=1)
+            table = mk.simulate_panel(Q, times, rng=rng)
+            panel = mk.read_panel(table, subject="subject", time="time", state="state")
+            fit = mk.fit_panel(panel, allowed=moves, exact_times=False)
+            chances = held(fit.next_states().table, rates / Q.sum(axis=1)[source])
+            rows.append([*(held(fit.rates(robust=x).table, rates) for x in (True, False)), chances])
+        ours, on_logs, chances = np.nanmean(np.array(rows, float), axis=0)
+        detail = f"msm's intervals {on_logs.min():.1%}; next states {chances.min():.1%}"
+        found = f"{ours.min():.1%} to {ours.max():.1%}"
+        report(f"A rare shortcut, {design}: rates are covered", found, detail)
+
+
 def main() -> None:
     subjects_who_differ(600)
     shocks(300)
     first_visits(300)
+    rare_shortcuts(600)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,10 @@ Intervals are normal on the log scale (logit for a probability), by the delta me
 the wider of the model's, from the observed information, and the robust one, from the subjects'
 scores. A quantity that moves along a flat direction of the likelihood is not determined by the
 data. One that does not is reported as usual, whatever becomes of the others.
+
+No two visits prove a move that other moves can stand in for. Its likelihood stays finite as its
+rate goes to 0, and is near normal in the rate itself, so a lower limit on the log scale would be
+too high. The default one is linear, as are the limits of the chances that such a rate decides.
 """
 
 from dataclasses import dataclass
@@ -73,6 +77,11 @@ class Estimator:
     def theta(self) -> Array:
         return self.sandwich.theta[0]
 
+    @property
+    def unproven(self) -> Array:
+        """The moves whose lower limits are linear. Without `robust` all limits are msm's."""
+        return self.model.bypassed & (self.robust and not self.panel.exact_times)
+
     def at(self, z: Array) -> tuple[Array, Array]:
         """The rates for one row of z per unit of the data's time, and their logs' gradients."""
         rates = self.model.rates(z, self.theta) / self.model.unit
@@ -84,7 +93,10 @@ class Estimator:
         rates, slopes = self.at(z)
         loose, fast = self._loose(slopes), rates * self.panel.median_gap > 5
         remarks = _first({"at 0": rates == 0, "too fast": loose & fast, "not identified": loose})
-        return self._positive("rate", np.where(loose & (rates > 0), np.nan, rates), slopes, remarks)
+        rates = np.where(loose & (rates > 0), np.nan, rates)
+        cells = self._positive("rate", rates, slopes, remarks)
+        low = np.where(self.unproven, linear_low(rates, cells["low"]), cells["low"])
+        return cells | {"low": low}
 
     def sojourns(self, z: Array) -> TableColumns:
         """For the states that can be left."""
@@ -106,7 +118,8 @@ class Estimator:
         dp = (rest[:, None] * moving - rates[:, None] * (rivals @ moving)) / total[:, None] ** 2
         forced = (rates == 0) | (rest == 0) & rivals.any(axis=1)
         known = {"never left": np.isnan(total), "rests on a 0": forced}
-        return self.chances(rates / total, rest / total, dp, known)
+        linear = self.unproven, ~(rivals @ ~self.unproven)
+        return self.chances(rates / total, rest / total, dp, known, linear)
 
     def misclassification(self) -> TableColumns:
         """For each possible error."""
@@ -186,8 +199,18 @@ class Estimator:
         ends = {end: np.where(remarks == "", t * bounded[end], np.nan) for end in ("low", "high")}
         return cells | ends | {"remark": np.where(remarks == "", bounded["remark"], remarks)}
 
-    def chances(self, p: Array, q: Array, dp: Array, known: TableColumns) -> TableColumns:
-        """Probabilities p = 1 − q with gradients dp. `known` marks those with a given remark."""
+    def chances(
+        self,
+        p: Array,
+        q: Array,
+        dp: Array,
+        known: TableColumns,
+        linear: tuple[Array, Array] | None = None,
+    ) -> TableColumns:
+        """Probabilities p = 1 − q with gradients dp. `known` marks those with a given remark.
+
+        `linear` marks the lower and the upper limits that reach at least as far as p ± its margin.
+        """
         inside = (p > 1e-300) & (q > 1e-300)
         safe_p, safe_q = np.where(inside, [p, q], 1)
         slopes = dp / (safe_p * safe_q)[:, None]
@@ -196,6 +219,10 @@ class Estimator:
         unknown = abs(dp @ self.sandwich.flat[0]).sum(axis=1) > DRIFT
         vague = inside & (self._loose(slopes) | (se > WIDE) & (high - low > 0.01))
         remarks = _first({"not identified": unknown} | known | {"barely determined": vague})
+        if linear:
+            margin = p * q * (ends[1] - ends[0]) / 2
+            low = np.where(linear[0], np.clip(p - margin, 0, low), low)
+            high = np.where(linear[1], np.clip(p + margin, high, 1), high)
         low, high = np.where(remarks == "", [low, high], np.nan)
         cells = {"probability": np.where(unknown, np.nan, p), "low": low, "high": high}
         return cells | {"remark": remarks}
@@ -255,6 +282,12 @@ class Estimator:
         cells = {name: value, "SE": value * se, "low": low, "high": high}
         cells["robust SE"] = value * robust
         return cells | {"remark": np.where(se > WIDE, "barely determined", remarks)}
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def linear_low(rate: Array, low: Array) -> Array:
+    """The lower limit on a rate's own scale, from that on the log scale."""
+    return np.maximum(rate * (1 + np.log(low / rate)), 0)
 
 
 def explained(remark: str) -> str:

@@ -25,6 +25,7 @@ import pandas as pd
 from markovlik.common import Array
 from markovlik.data.labels import label
 from markovlik.errors import ModelError
+from markovlik.numerics.chain import reachable
 from markovlik.panel.periods import Periods
 from markovlik.panel.recording import Choices
 from markovlik.panel.terms import CLOCKS, names, titles, typical_size
@@ -218,6 +219,12 @@ class RateModel:
     @cached_property
     def absorbing(self) -> Array:
         return ~np.isin(np.arange(len(self.states)), self.moves[:, 0])
+
+    @cached_property
+    def bypassed(self) -> Array:
+        """The moves whose end can also be reached from their start by way of other states."""
+        without_each = reachable(self.E.sum(axis=0) - self.E)
+        return without_each[np.arange(len(self.moves)), *self.moves.T]
 
     @cached_property
     def leverage(self) -> Array:

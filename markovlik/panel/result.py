@@ -18,7 +18,7 @@ from markovlik.engine.sandwich import Sandwich
 from markovlik.errors import LimitError, ModelError
 from markovlik.limits import MAX_PREVALENCE_TIMES
 from markovlik.panel import paths, prediction
-from markovlik.panel.estimates import explained
+from markovlik.panel.estimates import explained, linear_low
 from markovlik.panel.model import many, state_index
 from markovlik.panel.notes import assumptions, cautions
 from markovlik.panel.parts import Visits
@@ -72,13 +72,18 @@ class PanelFit(PanelTables, LikelihoodFit):
         return interest in self.parameters and not self._at_zero[self.parameters.index(interest)]
 
     def limits(self, interest: str | None, kind: str, level: float) -> tuple[Array, bool]:
-        """As for any fit, but that a rate at 0 has the limit of its profile."""
+        """As for any fit, but that the rates have the limits that `rates` gives them."""
         names = self.parameters if interest is None else [interest]
         places = [self.parameters.index(x) if x in self.parameters else None for x in names]
         zeros = {row: i for row, i in enumerate(places) if i is not None and self._at_zero[i]}
         ends = np.full((len(names), 2), np.nan)
         if len(zeros) < len(names):
             ends = super().limits(interest, kind, level)[0]
+        if kind == "normal":
+            unproven = self._rates_of(self._estimator().unproven)
+            for row, i in enumerate(places):
+                if i is not None and unproven[i]:
+                    ends[row, 0] = linear_low(self.theta[i], ends[row, 0])
         if kind != "wald":
             reach = cutoff(level) if kind == "profile" else edge_cutoff(level)
             for row, i in zeros.items():
@@ -214,8 +219,12 @@ class PanelFit(PanelTables, LikelihoodFit):
     @cached_property
     def _at_zero(self) -> Array:
         """The parameters that are rates estimated at 0."""
-        (column, move), rates = self.model.leading.T, self._estimator().at(self._z(None, None))[0]
-        return np.pad((column == 0) & (rates[move] == 0), (0, self.model.size - len(move)))
+        return self._rates_of(self._estimator().at(self._z(None, None))[0] == 0)
+
+    def _rates_of(self, moves: Array) -> Array:
+        """The parameters that are the rates of the marked moves."""
+        column, move = self.model.leading.T
+        return np.pad((column == 0) & moves[move], (0, self.model.size - len(move)))
 
     def _over(self, new: Any) -> Visits:
         if new is None or new is self.panel:
