@@ -99,6 +99,22 @@ def test_a_reload_keeps_every_answer_that_was_shown_and_none_that_was_forgotten(
     assert not page.evaluate("Object.keys(localStorage).filter(key => /guess|answer/.test(key))")
 
 
+def test_an_answer_that_is_still_on_the_page_is_not_kept_again_after_forget(visit):
+    page = visit("lessons?lesson=longer&seed=4711")
+    line, card = Line(page), page.locator(".st-key-exercise")
+    card.get_by_role("textbox").fill("12")
+    card.get_by_role("textbox").press("Enter")
+    expect(card).to_contain_text("Yes, 12 is right.")
+    settle(page)
+    line.unanswered(page.get_by_role("button", name="Forget my answers").click)
+    while line.held:  # as on a slow line, each message is drawn by itself
+        line.browser.send(line.held.pop(0))
+        page.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
+    line.release()
+    expect(card).not_to_contain_text("Yes, 12 is right.")
+    assert not page.evaluate("Object.keys(localStorage).filter(key => /answer/.test(key))")
+
+
 def test_back_while_the_point_is_held_is_no_error(visit):
     page = visit("")
     page.get_by_test_id("stTopNavSection").filter(has_text="Efficiency").first.click()

@@ -26,14 +26,18 @@ function stored() {
     .map(([key, text]) => [key.slice(PREFIX.length), text]);
 }
 
-let forgotten; // the mark of the last "Forget", whose notice comes again with each lesson
+// The notice of a "Forget" comes again with each lesson. That of a forgotten answer can come again
+// too, when Streamlit moves the old page about while it draws the new one.
+const forgotten = new Set();
 
-onNotice("forget", (mark) => {
-  if (mark === forgotten) return;
-  forgotten = mark;
+onNotice("forget", (sheets) => {
+  if (forgotten.has(sheets.at(-1))) return;
+  for (const sheet of sheets) forgotten.add(sheet);
   for (const [name] of stored()) if (name !== "place") store(name, "");
 });
-onNotice("answer", ({ key, text }) => store(key, text));
+onNotice("answer", ({ key, text, sheet }) => {
+  if (!forgotten.has(sheet)) store(key, text);
+});
 
 // The server is told once for each arrival at the page. With nothing to tell, it is spared a rerun
 // unless it is waiting.

@@ -23,7 +23,7 @@ def recall(*, waiting: bool) -> dict[str, str] | None:
     data = {"token": visits.current().token, "waiting": waiting}
     asked = assets.component("memory", "recall")
     told = asked(key="address_memory", data=data, on_notes_change=lambda: None).get("notes")
-    if forgotten := st.session_state.get("_forgotten"):
+    if forgotten := _sheets()[:-1]:
         notices.post("forget", forgotten)
     if not isinstance(told, Mapping):
         return None
@@ -68,7 +68,13 @@ def text(label: str, button: str, *, key: str, **options: Any) -> str:
 def forget() -> None:
     """Drop every answer, here and in the browser, with those that other tabs have stored."""
     st.session_state["_answers"] = {}
-    st.session_state["_forgotten"] = secrets.token_hex(8)
+    _sheets().append(secrets.token_hex(8))
+
+
+def _sheets() -> list[str]:
+    """A name for each set of answers in this visit. All but the last have been forgotten."""
+    sheets: list[str] = st.session_state.setdefault("_sheets", [secrets.token_hex(8)])
+    return sheets
 
 
 def _answers() -> dict[str, str]:
@@ -82,4 +88,4 @@ def _noter(key: str) -> Callable[[], None]:
 
 
 def _keep(key: str) -> None:
-    notices.post("answer", {"key": key, "text": _answers()[key]})
+    notices.post("answer", {"key": key, "text": _answers()[key], "sheet": _sheets()[-1]})
