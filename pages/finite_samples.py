@@ -10,7 +10,7 @@ from markovlik.models import BaseModel
 from markovlik.plots import chain, study, style
 from markovlik.simulation.studies import HOLDS, SIZES
 from markovlik.summary import Section
-from markovlik.text import call
+from markovlik.text import call, several
 from markovlik.ui import kit, live
 from markovlik.ui.models import choose_any_model, theta_sliders
 from markovlik.ui.screens import experiments
@@ -44,7 +44,7 @@ def lengths(
     count = asked.replicates
     job = partial(mk.sweep, model, theta, sizes, count, rng=asked.seed, **orders)
     result = kit.compute(
-        f"Fitting {count:,} simulated chains at each length",
+        f"Fitting {several(count, 'simulated chain')} at each length",
         "sweep",
         (model.code, tuple(theta), sizes, orders, count, asked.seed),
         job,

@@ -61,7 +61,7 @@ def test_a_column_is_set_and_new_records_get_their_classes(run):
 
 def test_a_published_matrix_forecasts_scores_and_simulates(run):
     flags = "--forecast 2 --after wet --score new.csv --simulate out.csv --length 50 --first wet"
-    found = tables(run(f"fit matrix.csv {flags} --json"))
+    found = tables(run(f"fit matrix.csv {flags} --seed 1 --json"))
     assert [row[2] for row in found["Forecast"]["rows"]] == pytest.approx([0.5, 0.5, 0.7, 0.3])
     loglik = (mk.read("new.csv").counts(2) * np.log([[0.9, 0.1], [0.5, 0.5]])).sum()
     assert found["Score"]["rows"] == [["weather", 39, 0, pytest.approx(loglik)]]

@@ -193,9 +193,12 @@ def test_in_a_browser_a_changed_setting_stops_a_long_study(visit):
     page = visit("finite_samples?model=kimura6&n=50000&replicates=1")
     slider(page, "replicates").press("End")
     expect(page.get_by_role("progressbar").first).to_be_visible()
+    expect(page.locator(".stSpinner")).to_contain_text("simulated chains")
+    # On a busy computer the one chain that follows has a bar too, which runs to its end.
     page.evaluate("""() => {
       window.furthest = 0;
-      const look = () => document.querySelectorAll('[role=progressbar]').forEach(
+      const many = () => document.querySelector('.stSpinner')?.textContent.includes('chains');
+      const look = () => many() && document.querySelectorAll('[role=progressbar]').forEach(
         bar => furthest = Math.max(furthest, Number(bar.ariaValueNow)));
       new MutationObserver(look).observe(document.body, {subtree: true, attributes: true});
       look();

@@ -117,7 +117,7 @@ def run_study(
     source = None if truth is None else hash(truth.tobytes())
     job = partial(study, model, theta, n, count, rng=asked.seed, truth=truth, **orders)
     return kit.compute(
-        f"Fitting {count:,} simulated chains",
+        f"Fitting {several(count, 'simulated chain')}",
         "study",
         (model.code, tuple(theta), n, orders, count, asked.seed, source),
         job,
