@@ -246,17 +246,19 @@ def bound(
         frames.offer(key, label, options.get("options"), on_change)
     if widget in _STREAMLITS:
         options["on_change"] = take
-    if key not in st.session_state or visit.shown.get(key) != (as_text(value), shape):
+    as_found = visit.resuming and widget in _STREAMLITS and key not in visit.shown
+    agrees = key in st.session_state and visit.shown.get(key) == (as_text(value), shape)
+    if not (agrees or as_found):
         visit.replaced[key] = st.session_state.get(key)
         st.session_state[key] = value
     # A browser that has lost a control, as after st.stop(), mounts it again at its initial value.
-    initial = st.session_state[key]
+    initial = value if as_found else st.session_state[key]
     if widget in _INDEXED:
         options["index"] = options["options"].index(initial) if initial in options["options"] else 0
     else:
         options["default" if widget in _WITH_DEFAULT else "value"] = initial
     shown: T = widget(label, key=key, **options)
-    if as_text(shown) != as_text(value):  # a widget of a page's own has no callback
+    if as_text(shown) != as_text(value):  # no callback: a page's own widget, or a first run
         visits.write({key: as_text(shown)})
     note(shown)
     return shown

@@ -3,6 +3,8 @@
 The URL is read when the visitor arrives: by a link, a reload, Back or Forward. From then on
 browser/address.js keeps it in step. `st.query_params` is never written, since each write would add
 a step to Back, and is not read again, since each rerun brings a URL that may be out of date.
+A tab can outlive its visit, as when a laptop sleeps or a server restarts. The next visit then
+resumes from what the tab shows.
 
 A setting changes only when the visitor changes it, or `go` does. A control that cannot use its
 setting for now shows its default, and so does the URL, until the setting can be used again.
@@ -37,6 +39,8 @@ class Visit:
     kept : the settings that follow the visitor from page to page.
     returned : whether the visitor has come by Back or Forward, and changed nothing since. The URL
         then holds all that was shown, and `kept` adds nothing to it.
+    resuming : whether the first run is taking over a page that an earlier visit drew. Its controls
+        then keep what they have in the browser.
     left : by page, its settings when the visitor left it.
     shown : by key, what a control was last drawn from; None if it must be set anew.
     replaced : by key, what a control had in the browser when the server last set it.
@@ -55,6 +59,7 @@ class Visit:
     instead: dict[str, str | None] = field(default_factory=dict)
     kept: Settings = field(default_factory=dict)
     returned: bool = False
+    resuming: bool = False
     left: dict[str, Settings] = field(default_factory=dict)
     shown: dict[str, object] = field(default_factory=dict)
     replaced: dict[str, object] = field(default_factory=dict)
@@ -104,19 +109,23 @@ def enter(page: str, pages: list[str]) -> None:
     """Begin a run of `page`, one of `pages`, and take the URL's settings if the visitor arrives."""
     visit = current()
     listener = assets.component("address", "listen")
-    heard = listener(
-        key="address", data=pages, on_arrived_change=lambda: None, on_asked_change=lambda: None
-    )
-    arrived, visit.asked = heard.get("arrived"), heard.get("asked") or visit.asked
+    states = {f"on_{name}_change": lambda: None for name in ("arrived", "resumed", "asked")}
+    heard = listener(key="address", data=pages, **states)
+    arrived, resumed = heard.get("arrived"), heard.get("resumed")
+    visit.asked = heard.get("asked") or visit.asked
     if page != visit.page:
         if visit.page is not None:
             visit.left[visit.page] = visit.settings
-        visit.page, visit.tops = page, visit.tops + 1
         _arrive(visit, st.query_params.to_dict())
+        if visit.page is None and resumed:
+            visit.arrival = resumed["arrival"]
+            if resumed["page"] == page:
+                visit.settings, visit.resuming = _parse(resumed["query"]), True
+        visit.page, visit.tops = page, visit.tops + 1
     if arrived and arrived["count"] != visit.arrival:
         visit.arrival = arrived["count"]
         if arrived["page"] == page:
-            _arrive(visit, dict(parse_qsl(arrived["query"], keep_blank_values=True)))
+            _arrive(visit, _parse(arrived["query"]))
             visit.returned = True
 
 
@@ -205,16 +214,22 @@ def mirror() -> Iterator[None]:
             yield
         except StopException:
             visit.saving.clear()
+            visit.resuming = False
             raise
         # A run that a later one interrupts does not come here, and leaves its clicks to that one.
         if whole_run:
             visit.saving.clear()
+            visit.resuming = False
             reach()
+
+
+def _parse(query: str) -> Settings:
+    return dict(parse_qsl(query, keep_blank_values=True))
 
 
 def _arrive(visit: Visit, settings: Settings) -> None:
     visit.settings, visit.shown, visit.views, visit.followed = settings, {}, set(), {}
-    visit.instead, visit.saving, visit.returned = {}, {}, False
+    visit.instead, visit.saving, visit.returned, visit.resuming = {}, {}, False, False
     # Settings of one family, such as own.matrix and own.states, come all from the URL or none.
     families = {key.partition(".")[0] for key in settings}
     visit.kept = {key: x for key, x in visit.kept.items() if key.partition(".")[0] not in families}

@@ -3,46 +3,9 @@
 import re
 
 import pytest
-from browser import PATIENCE, hold, pixel, plot, settle, slider
+from browser import hold, pixel, plot, settle, slider
+from line import Line
 from playwright.sync_api import expect
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-
-
-class Line:
-    """A page's connection, on which the server's messages can be held back."""
-
-    def __init__(self, page):
-        self.page, self.held = page, None
-        page.route_web_socket("**/stream", self.connect)
-        page.reload()
-        page.wait_for_selector("h1")
-        settle(page)
-
-    def connect(self, browser):
-        self.browser = browser
-        browser.connect_to_server().on_message(self.arrive)
-
-    def arrive(self, message):
-        if self.held is None:
-            self.browser.send(message)
-        else:
-            self.held.append(message)
-
-    def unanswered(self, action):
-        """Act, and wait until the server has finished a run of which the page knows nothing."""
-        self.held = self.held or []
-        first = len(self.held)
-        action()
-        for _ in range(PATIENCE // 50):
-            if any(ForwardMsg.FromString(x).HasField("script_finished") for x in self.held[first:]):
-                return
-            self.page.wait_for_timeout(50)
-        raise TimeoutError("no run finished")
-
-    def release(self):
-        while self.held:
-            self.browser.send(self.held.pop(0))
-        self.held = None
 
 
 def stall_components(page):
@@ -107,10 +70,7 @@ def test_an_answer_that_is_still_on_the_page_is_not_kept_again_after_forget(visi
     expect(card).to_contain_text("Yes, 12 is right.")
     settle(page)
     line.unanswered(page.get_by_role("button", name="Forget my answers").click)
-    while line.held:  # as on a slow line, each message is drawn by itself
-        line.browser.send(line.held.pop(0))
-        page.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
-    line.release()
+    line.release(slowly=True)
     expect(card).not_to_contain_text("Yes, 12 is right.")
     assert not page.evaluate("Object.keys(localStorage).filter(key => /answer/.test(key))")
 

@@ -26,7 +26,7 @@ def test_the_markup_that_we_name_is_in_streamlits_scripts():
         return "".join(x.read_text("utf-8") for x in folder.rglob("*") if x.suffix in suffixes)
 
     ours = text(ROOT / "markovlik" / "ui", ".py", ".js", ".css")
-    named = set(re.findall(r"\bst[A-Z]\w+|data-stale|data-test-script-state", ours))
+    named = set(re.findall(r"\bst[A-Z]\w+|data-stale|data-test-\w+-state", ours))
     theirs = text(Path(streamlit.__file__).with_name("static"), ".js")
     assert len(named) > 10 and not [name for name in named if name not in theirs]
 

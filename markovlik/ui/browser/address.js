@@ -8,13 +8,22 @@ import { onNotice } from "./notices.js";
 let listener; // the component through which the server is told
 let last = null; // the server's last message that was written
 let arrival = 0; // a message from before the server heard of the last arrival is out of date
+const ended = new Set(); // the tokens of visits that the server has lost
 
 const pageAt = (path) => listener.data.find((page) => page && path.endsWith(`/${page}`)) ?? "";
+const here = () => ({ page: pageAt(location.pathname), query: location.search.slice(1) });
 
 function arrive() {
-  const [page, query] = [pageAt(location.pathname), location.search.slice(1)];
-  listener.setStateValue("arrived", { count: ++arrival, page, query });
+  listener.setStateValue("arrived", { count: ++arrival, ...here() });
 }
+
+// While the line is cut the server may lose the visit, and the page would then only look alive.
+// Set at the cut, this goes with the first request after it. Set at the end, it asks for a run.
+new MutationObserver(() => {
+  listener?.setStateValue("resumed", { arrival: last?.arrival ?? 0, ...here() });
+}).observe(document.querySelector("[data-testid=stApp]"), {
+  attributeFilter: ["data-test-connection-state"],
+});
 
 // Streamlit tells the server of another page, but not that a rerun of this one comes from Back.
 addEventListener("popstate", () => last && pageAt(location.pathname) === last.page && arrive());
@@ -40,11 +49,11 @@ export function listen(component) {
 }
 
 function write(data) {
+  if (ended.has(data.token)) return;
   visit.token = data.token;
   if (last && last.token !== data.token) {
-    // The server has lost the visit, and began another from the URL that the page was opened on.
+    ended.add(last.token);
     last = { ...data, messages: 0 };
-    return arrive();
   }
   const stale = data.messages <= last?.messages || data.arrival !== arrival;
   if (stale || data.page !== pageAt(location.pathname)) return;

@@ -45,5 +45,7 @@ export function recall({ data, parentElement, setStateValue }) {
   if (parentElement.told === data.token) return;
   parentElement.told = data.token;
   const notes = stored();
-  if (notes.length || data.waiting) setStateValue("notes", Object.fromEntries(notes));
+  if (notes.length || data.waiting) {
+    setStateValue("told", { token: data.token, notes: Object.fromEntries(notes) });
+  }
 }

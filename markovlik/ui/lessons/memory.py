@@ -5,7 +5,7 @@ only while the tab is open, and is told of them again at each arrival.
 """
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -22,12 +22,12 @@ def recall(*, waiting: bool) -> dict[str, str] | None:
     """
     data = {"token": visits.current().token, "waiting": waiting}
     asked = assets.component("memory", "recall")
-    told = asked(key="address_memory", data=data, on_notes_change=lambda: None).get("notes")
+    told = asked(key="address_memory", data=data, on_told_change=lambda: None).get("told")
     if forgotten := _sheets()[:-1]:
         notices.post("forget", forgotten)
-    if not isinstance(told, Mapping):
+    if not told or told["token"] != data["token"]:  # what a lost visit was told is out of date
         return None
-    notes = {name: text for name, text in told.items() if isinstance(text, str)}
+    notes = {name: text for name, text in told["notes"].items() if isinstance(text, str)}
     place = dict(parse_qsl(notes.pop("place", "")))
     if not forgotten:
         st.session_state["_answers"] = notes | _answers()

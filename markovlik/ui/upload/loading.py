@@ -157,8 +157,9 @@ def _try_new(reader: Reader[Any]) -> None:
 
 def _ask_for_file() -> NoReturn:
     kit.say(
-        "This view needs your own data, which a link or a reload does not hold. Upload the file "
-        "or paste it, and the settings in the address are applied.",
+        "This view needs your own data, which a link does not hold. A reload or a long break in "
+        "the connection also removes them. Upload the file or paste it, and the settings in the "
+        "address are applied.",
         "info",
     )
     st.stop()
