@@ -107,20 +107,35 @@ def chromium_path():
     return next(filter(None, map(shutil.which, names)), None)
 
 
+def launch_options():
+    return {"executable_path": chromium_path(), "args": ["--disable-gpu"]}
+
+
 @contextmanager
 def launch():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium_path(), args=["--disable-gpu"])
+        yield playwright.chromium.launch(**launch_options())
 
 
 def open_page(chromium, url, width=1280, height=720, **options):
-    """A new visitor at `url`. `page.requests` and `page.failures` list requests and JS errors."""
+    """A new visitor at `url`, in a browser context of their own."""
+    return arrive(chromium.new_page(viewport={"width": width, "height": height}, **options), url)
+
+
+def clear_storage(page, url):
+    """Make the site at `url` a stranger to this page's browser, apart from its cached scripts."""
+    origin = "{0.scheme}://{0.netloc}".format(urlsplit(url))
+    stores = {"origin": origin, "storageTypes": "local_storage,cookies"}
+    page.context.new_cdp_session(page).send("Storage.clearDataForOrigin", stores)
+
+
+def arrive(page, url):
+    """Take a new page to `url`. `page.requests` and `page.failures` list requests and JS errors."""
     from playwright.sync_api import expect
 
     expect.set_options(timeout=PATIENCE)
-    page = chromium.new_page(viewport={"width": width, "height": height}, **options)
     page.set_default_timeout(PATIENCE)
     page.requests, page.failures = [], []
     page.on("request", lambda request: page.requests.append(request.url))
@@ -199,21 +214,44 @@ def server(chromium):
         yield url
 
 
+@pytest.fixture(scope="session")
+def profile(chromium, tmp_path_factory):
+    """A browser context that keeps compiled scripts on disk, which nearly halves a page's cost."""
+    folder = tmp_path_factory.mktemp("profile")
+    with chromium.browser_type.launch_persistent_context(folder, **launch_options()) as context:
+        yield context
+
+
 @pytest.fixture
-def visit(chromium, server):
-    """`visit("kimura?alpha=0.1", width=390)` gives a Playwright page, closed after the test."""
+def visit(chromium, profile, server):
+    """`visit("kimura?alpha=0.1", width=390)` gives a Playwright page, closed after the test.
+
+    A test's first visitor uses `profile`, unless options ask for another kind of browser.
+    """
     pages = []
 
-    def visit(path="", **options):
-        pages.append(open_page(chromium, f"{server}/{path}", **options))
-        return pages[-1]
+    def visit(path="", width=1280, height=720, **options):
+        size = {"width": width, "height": height}
+        if pages or options:
+            page = chromium.new_page(viewport=size, **options)
+        else:
+            page = profile.new_page()
+            page.set_viewport_size(size)
+            clear_storage(page, server)
+        pages.append(page)
+        return arrive(page, f"{server}/{path}")
 
     yield visit
     # Streamlit catches an error in a component's script, and shows it in the component's place.
     faults = []
     for page in pages:
         faults += page.locator(".stBidiComponent .stAlertContainer").all_inner_texts()
-        page.context.close()
+        if page.context is profile:
+            for tab in profile.pages[1:]:  # the first is the blank one that it was launched with
+                tab.goto("about:blank")  # what it stores on leaving must not reach the next test
+                tab.close()
+        else:
+            page.context.close()
         faults += page.failures
         faults += [f"A request for {url}" for url in page.requests if leaves(url, server)]
     assert not faults, "\n".join(faults)

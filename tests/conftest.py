@@ -1,10 +1,10 @@
 import sys
 
 import pytest
-from browser import chromium, server, visit
+from browser import chromium, profile, server, visit
 from hypothesis import settings
 
-__all__ = ["chromium", "server", "visit"]
+__all__ = ["chromium", "profile", "server", "visit"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")

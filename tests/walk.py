@@ -6,10 +6,9 @@ The controls are found in the browser, so the walk needs to know nothing about a
 import random
 import re
 from contextlib import suppress
-from urllib.parse import urlsplit
 from zlib import crc32
 
-from browser import PATIENCE, send_file, settle
+from browser import PATIENCE, clear_storage, send_file, settle
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -93,9 +92,7 @@ class Walker:
     def open(self, url):
         """Arrive by a link as a new visitor, and give it the file that it asks for."""
         self.page.goto("about:blank")
-        origin = "{0.scheme}://{0.netloc}".format(urlsplit(url))
-        everything = {"origin": origin, "storageTypes": "local_storage,cookies"}
-        self.page.context.new_cdp_session(self.page).send("Storage.clearDataForOrigin", everything)
+        clear_storage(self.page, url)
         self.do(lambda: self.page.goto(url))
         if "upload=" in url:
             self.do(lambda: send_file(self.page, self.file))

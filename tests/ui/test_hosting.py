@@ -70,12 +70,11 @@ def nginx(folder, port):
         process.wait()
 
 
-@pytest.fixture(scope="module")
-def host(chromium, tmp_path_factory):
+@contextmanager
+def hosting(folder):
     """`url` is the manual's site. `strict` is the same, but refuses the dashboard's own routes."""
     if not shutil.which("nginx"):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no nginx on PATH")
-    folder = tmp_path_factory.mktemp("nginx")
     certify = f"openssl req -x509 -nodes -newkey rsa:2048 -subj /CN={NAME} -keyout key -out pem"
     subprocess.run(certify.split(), cwd=folder, check=True, capture_output=True)
     changes = {"/etc/ssl/certs/stats.pem": "pem", "/etc/ssl/private/stats.key": "key"}
@@ -101,6 +100,12 @@ def host(chromium, tmp_path_factory):
         running.enter_context(nginx(folder, ports[1]))
         url, strict = (f"https://{NAME}:{port}/markovlik" for port in ports)
         yield SimpleNamespace(url=url, strict=strict, copies=copies, folder=folder)
+
+
+@pytest.fixture(scope="module")
+def host(chromium, tmp_path_factory):
+    with hosting(tmp_path_factory.mktemp("nginx")) as running:
+        yield running
 
 
 @contextmanager
@@ -179,8 +184,7 @@ def test_without_our_routes_figures_draw_and_a_slider_waits_for_its_release(host
         assert set(ours) == {"404"}
 
 
-def test_an_upload_and_a_download_pass_and_the_other_copy_takes_over(host, chromium):
-    """This stops a copy, so it comes last."""
+def test_an_upload_and_a_download_pass(host, chromium):
     bases = "".join(mk.simulate(mk.models.k80(), [0.2, 0.3], 3_000_000, rng=1)[0])
     file = {"name": "simulated.fasta", "mimeType": "text/plain", "buffer": f">x\n{bases}".encode()}
     with visitor(chromium, host.url, "fit") as page:
@@ -192,8 +196,10 @@ def test_an_upload_and_a_download_pass_and_the_other_copy_takes_over(host, chrom
         assert "3,000,000" in json.dumps(saved["Data"])
         assert (host.folder / "spool").stat().st_mtime_ns == spooled
 
+
+def test_the_other_copy_takes_over(chromium, tmp_path):
+    with hosting(tmp_path) as host, visitor(chromium, host.url, "lessons?lesson=longer") as page:
         [copy] = {copy for copy, *_ in served(host, page)}
-        page.goto(f"{host.url}/lessons?lesson=longer")
         slider(page, "order").press("End")
         expect(page).to_have_url(re.compile("order=100$"))
         settle(page)

@@ -10,7 +10,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from browser import open_page, save, settle
+from browser import arrive, save, settle
 from walk import Runs, Walker
 
 from app import PAGES
@@ -78,11 +78,12 @@ def missing(cells, content):
 
 
 @pytest.fixture(scope="module")
-def tab(chromium):
-    """One tab for every visit, since a new one spends seconds on compiling the scripts."""
-    page = open_page(chromium, None, height=1000)
+def tab(profile):
+    page = arrive(profile.new_page(), None)
+    page.set_viewport_size({"width": 1280, "height": 1000})
     yield Runs(page)
-    page.context.close()
+    page.goto("about:blank")
+    page.close()
 
 
 @pytest.mark.parametrize("path", [path for section in PAGES.values() for path in section])
