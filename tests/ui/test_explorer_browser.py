@@ -118,7 +118,7 @@ def test_controls_that_were_cut_off_come_back_with_their_values(chromium):
         expect(page.locator(".answer")).to_be_hidden()
         page.get_by_text("Stop").click()
         page.get_by_text("Again").first.click()
-        values = [3, 2, 2, 2, 7, 5, (2, 3), [2], True, "x"]
+        values = [3, 2, 2, 2, 7, 5, (2, 3), [2], True, "x", "y"]
         expect(page.locator(".answer")).to_have_text(f"{values} True")
         page.context.close()
 

@@ -5,7 +5,8 @@
 // numbered question, which travels with the text. It answers once it has drawn what the click needs
 // (`reach` in visits.py), and the click is then made again. Nothing depends on how long that takes.
 
-const BOX = ":is(.stTextInput, .stTextArea, .stNumberInput) :is(input, textarea)";
+import { BOX } from "./typing.js";
+
 const FIGURE = ".live-tools button";
 const LINK = ".stPageLink a[href*='?']"; // its settings can be out of date after any change
 const CODE = ".stCode button";

@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from markovlik.chains.dynamics.result import FittedChain, fitted_chain
 from markovlik.errors import LimitError, MarkovlikError
@@ -114,7 +115,8 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
     """
     with st.container(gap="xsmall"):
         bar = st.container(horizontal=True, vertical_alignment="center", key="data_bar")
-        with st.container(gap="xsmall"):
+        # What comes and goes has a place of its own, so that the form below it is never rebuilt.
+        with (above := st.container(gap="xsmall")):
             _try_new(reader)
             source = sources.current(list(offered), default)
             if isinstance(source, Upload):
@@ -128,13 +130,14 @@ def load(reader: Reader[T], offered: Mapping[str, Example], default: str) -> Loa
                 kit.say(desk().refusal, "error")
             if source is None:
                 _ask_for_file()
-            if isinstance(source, Upload):
-                return _uploaded(reader, source, files, reading)
-            data: Any = offered[source].make()
-            code = f"{reader.variable} = {offered[source].code}"
-            said = " ".join([reader.describe(data), *data.notes])
+        if isinstance(source, Upload):
+            return _uploaded(reader, source, files, reading, above)
+        data: Any = offered[source].make()
+        code = f"{reader.variable} = {offered[source].code}"
+        said = " ".join([reader.describe(data), *data.notes])
+        with above:
             kit.say(said, "note")
-            return Loaded(data, code, Section("Reading", said, notes=[code]), source)
+        return Loaded(data, code, Section("Reading", said, notes=[code]), source)
 
 
 def _try_new(reader: Reader[Any]) -> None:
@@ -174,13 +177,18 @@ def _files(reader: Reader[Any], upload: Upload) -> list[NamedBytes]:
 
 
 def _uploaded(
-    reader: Reader[T], upload: Upload, files: list[NamedBytes], reading: _Reading
+    reader: Reader[T],
+    upload: Upload,
+    files: list[NamedBytes],
+    reading: _Reading,
+    above: DeltaGenerator,
 ) -> Loaded[T]:
+    """Say in `above` what was read, and draw the fold with the form."""
     accepted, outcome = inspect.signature(reader.function).parameters, reading.outcome
     prefix = f"read_{upload.mark}_{reader.variable}"
     form = Form(prefix, upload.options, accepted, reading.detected, reading.choices)
     matrix, said, notes = isinstance(outcome, FittedChain), "", []
-    with st.container(gap="xsmall"):
+    with above:
         if isinstance(outcome, ChoiceError):
             ask(form, outcome)
         elif reading.failed:
@@ -198,14 +206,17 @@ def _uploaded(
     # A new table's first rows stay in view, above the fold, until the visitor is content.
     checking = reading.head is not None and not reading.failed and sources.is_new(upload)
     if checking:
-        with st.container(border=True, gap="xsmall"):
+        with above.container(border=True, gap="xsmall"):
             shown = preview(form, reading.head, reading.lines)
             st.button("Looks right", icon=":material/check:", on_click=_content, args=(upload,))
     about = "Change how it is read"
     with st.expander(about, icon=":material/tune:", key="reading", on_change="rerun"):
-        if notes[_NOTES:]:
-            kit.say(" ".join(notes[_NOTES:]), "note")
-        form.draw(without=shown if checking else preview(form, reading.head, reading.lines))
+        with st.container():
+            if notes[_NOTES:]:
+                kit.say(" ".join(notes[_NOTES:]), "note")
+            if not checking:
+                shown = preview(form, reading.head, reading.lines)
+        form.draw(without=shown)
     if matrix and not reader.matrices:
         kit.say("This page needs observations or counts, not probabilities.", "info")
         kit.link("fit", "Explore the chain", {"data": OWN}, icon=ONWARD)
