@@ -22,8 +22,9 @@ with heading:
         glyphs.methods()
 
 if name in LESSONS:
-    for step in LESSONS[name].steps:
-        show_step(step)
+    with st.container():  # so that the exercise has the same place in every lesson
+        for step in LESSONS[name].steps:
+            show_step(step)
     show_exercise(name)
     following = list(titles)[list(titles).index(name) + 1]
     with st.container(horizontal=True, vertical_alignment="center", key="foot"):

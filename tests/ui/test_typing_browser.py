@@ -1,9 +1,16 @@
 """A visitor who types while a run is on its way loses neither the text nor the focus."""
 
+import re
+from itertools import pairwise
+
 import pytest
 from browser import ROOT, open_page, send_file, serve, settle
 from line import Line
 from playwright.sync_api import expect
+
+import markovlik as mk
+from markovlik.ui.lessons import LESSONS
+from markovlik.ui.lessons.frame import glued
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +72,8 @@ def test_a_box_that_comes_back_after_the_visitor_has_turned_away_is_left_alone(l
     box(page, "f").fill("abandoned")
     line.release()
     expect(box(page, "f")).to_be_hidden()
-    line.unanswered(page.get_by_text("Stop").click)
-    page.locator("h1").click()
-    line.release()
+    page.locator("h1").dispatch_event("pointerdown")  # a touch need not move the focus
+    page.locator(".stCheckbox input").first.dispatch_event("click")
     expect(page.locator(".answer")).to_contain_text("'x', 'y']")
     assert box(page, "f").input_value() == "x"
     expect(box(page, "f")).not_to_be_focused()
@@ -95,3 +101,18 @@ def test_the_form_for_reading_a_file_is_never_rebuilt(visit):
     line.release(slowly=True)
     expect(body).not_to_contain_text("Looks right")
     assert first.evaluate("box => box.isConnected")
+
+
+def test_a_seed_that_is_typed_while_the_next_lesson_comes_gives_its_exercise(visit):
+    """The two lessons have different numbers of steps above the exercise."""
+    first, second = next(
+        pair for pair in pairwise(LESSONS) if len({len(LESSONS[name].steps) for name in pair}) > 1
+    )
+    page = visit(f"lessons?lesson={first}")
+    line = Line(page)
+    line.unanswered(page.get_by_role("button", name="Next:").click)
+    box(page, "seed").fill("4711")
+    line.unanswered(lambda: page.keyboard.press("Enter"))
+    line.release(slowly=True)
+    expect(page).to_have_url(re.compile("seed=4711"))
+    expect(page.locator(".st-key-exercise")).to_contain_text(glued(mk.exercise(second, 4711).scene))
