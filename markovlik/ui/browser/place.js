@@ -2,6 +2,7 @@
 // or the menu. The place is noted at the events that come before a page changes.
 
 import { storage, store } from "./memory.js";
+import { keyOf } from "./typing.js";
 
 const CONTROLS = "a, button, input, summary";
 const OWN_MOVES = ["wheel", "touchstart", "pointerdown", "keydown"];
@@ -14,7 +15,6 @@ let holding = null; // stops the return to a place
 
 const main = () => document.querySelector("[data-testid=stMain]");
 const slot = (lesson) => `markovlik.place.${lesson}`;
-const keyOf = (element) => [...element.classList].find((name) => name.startsWith("st-key-"));
 
 // A control is known by the nearest container that has a key, and by its place in that.
 function describe(target) {

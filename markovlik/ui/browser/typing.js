@@ -4,12 +4,13 @@
 // made anew, without the focus and without text that was not yet confirmed.
 
 export const BOX = ":is(.stTextInput, .stTextArea, .stNumberInput) :is(input, textarea)";
+export const keyOf = (element) =>
+  [...element.classList].find((name) => name.startsWith("st-key-"));
 
 let writing = null; // the box that has the focus, or had it when it was removed
 
 function onFocus({ target }) {
-  const classes = target.matches(BOX) ? target.closest(".stElementContainer").classList : [];
-  const name = [...classes].find((one) => one.startsWith("st-key-"));
+  const name = target.matches(BOX) && keyOf(target.closest(".stElementContainer"));
   writing = name ? { box: target, name, unconfirmed: false } : null;
 }
 
