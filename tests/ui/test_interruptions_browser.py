@@ -18,6 +18,18 @@ def stall_components(page):
     )
 
 
+def test_a_new_lesson_leaves_the_focus_on_a_control_that_was_already_reached(visit):
+    page = visit("lessons?lesson=chain")
+    stall_components(page)
+    page.get_by_text("Longer windows").click()
+    slider(page, "order").focus()
+    page.evaluate("goOn()")
+    page.wait_for_function("Object.values(localStorage).includes('lesson=longer')")
+    expect(slider(page, "order")).to_be_focused()
+    page.keyboard.press("End")
+    expect(page).to_have_url(re.compile("order=100$"))
+
+
 @pytest.mark.parametrize(
     ("path", "drawn"), [("two_state", ".live"), ("lessons?lesson=chain", ".hop-diagram")]
 )

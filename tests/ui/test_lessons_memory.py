@@ -65,6 +65,7 @@ def test_back_and_a_reload_return_to_the_place_the_focus_and_the_answers(visit):
     page.keyboard.press("Enter")
     expect(plot(page, "longer")).to_be_attached()
     is_at(page, 0)
+    expect(page.locator(".st-key-lesson")).to_be_focused()
     page.go_back()
     is_at(page, bottom)
     expect(following).to_be_focused()

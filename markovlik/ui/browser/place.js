@@ -76,8 +76,10 @@ export function place({ data: lesson }) {
     focus = null;
     if (open && !returning) {
       // "Next" is at the foot of a lesson, and the keyboard should go on from the head of the next.
-      const tabs = document.querySelector(".st-key-lesson");
-      if (!tabs.contains(document.activeElement)) {
+      // A student who has already reached another control stays there.
+      const active = document.activeElement;
+      if (!describe(active) || active.closest(".st-key-foot")) {
+        const tabs = document.querySelector(".st-key-lesson");
         Object.assign(tabs, { tabIndex: -1 }).focus({ preventScroll: true });
       }
     } else if (saved) {
