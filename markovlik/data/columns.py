@@ -38,7 +38,9 @@ class Times:
 
     def at(self, positions: Array) -> "Times":
         """The times at these positions. Position -1 has none."""
-        return replace(self, values=np.where(positions < 0, np.nan, self.values[positions]))
+        values = self.values[positions].astype(float, copy=False)
+        values[positions < 0] = np.nan
+        return replace(self, values=values)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,7 +83,9 @@ class Columns(Mapping[str, pd.Series]):
         """The columns at these positions only, such as `data.starts`. Position -1 is missing."""
         if not self.names:
             return self
-        return replace(self, rows=np.where(positions < 0, -1, self.rows[positions]))
+        rows = self.rows.take(positions)
+        rows[positions < 0] = -1
+        return replace(self, rows=rows)
 
 
 def joined_times(parts: Sequence[Times | None]) -> Times | None:

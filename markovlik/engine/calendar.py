@@ -37,7 +37,8 @@ def of_time_alone(time: Array, x: Array) -> Array:
     [True, False, False]
     """
     found = np.zeros(x.shape[1], bool)
-    if np.ptp(x[time == time[0]], axis=0).all():  # the first time rules out most columns, quickly
+    first = x[np.flatnonzero(time == time[0])]
+    if (first != first[0]).any(axis=0).all():  # the first time rules out most columns, quickly
         return found
     order = np.argsort(time, kind="stable")
     tied = np.diff(time[order]) == 0

@@ -62,7 +62,8 @@ class Design:
     def all_columns(self, values: Mapping[str, Array], rows: int) -> Array:
         """The (columns, rows), kept or not, for one value or `rows` values of each variable."""
         values = {name: np.broadcast_to(values[name], rows) for name in self.variables}
-        x, first = np.ones((1 + sum(len(term.labels) for term in self.terms), rows)), 1
+        x, first = np.empty((1 + sum(len(term.labels) for term in self.terms), rows)), 1
+        x[0] = 1
         for term in self.terms:
             x[first : first + len(term.labels)] = term.design(values)
             first += len(term.labels)
@@ -81,7 +82,8 @@ class Design:
         Also gives the columns of the terms that stay, and each column that is left out with those
         that determine it. A term with no column left is no part of the model.
         """
-        found = dependent(gram)
+        if not (found := dependent(gram)):
+            return self, self.kept, {}
         left_out = {self.labels[j]: [self.labels[i] for i in by] for j, by in found.items()}
         kept = np.setdiff1d(self.kept, list(found))
         stay = np.flatnonzero(np.isin(self.owner, self.owner[kept]))
@@ -119,6 +121,7 @@ class Span:
     """
 
     def __init__(self, gram: Array, size: float = 1.0) -> None:
+        self.gram = gram
         values, vectors = np.linalg.eigh(gram)
         inside = values > DEPENDENT * values.max(initial=size)
         self.rank, self._outside = int(inside.sum()), vectors[:, ~inside]

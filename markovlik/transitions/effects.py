@@ -76,13 +76,9 @@ class Effects:
 
         Those run by move, references aside, and then by column.
         """
-        free = np.flatnonzero(self.reference != np.arange(len(self.source)))
-        own, reference = self.index[free].ravel(), self.index[self.reference[free]].ravel()
-        # A row has +1 for the move's own parameter and −1 for its reference's, unless they are one.
-        parameters = np.column_stack([own, reference])
-        rows, sides = np.nonzero((parameters >= 0) & (own != reference)[:, None])
-        entries = np.where(sides, -1.0, 1.0), (rows, parameters[rows, sides])
-        return sparse.csr_array(entries, (len(own), len(self)))
+        signs, coefficients, parameters = self._tie_entries
+        shape = self.index[self._free].size, len(self)
+        return sparse.csr_array((signs, (coefficients, parameters)), shape)
 
     @cached_property
     def shown(self) -> Array:
@@ -90,9 +86,11 @@ class Effects:
         units = self.frame.design.shown
         shown = np.diag(units.diagonal()[self.column])
         intercepts = np.flatnonzero(self.column == 0)
-        move, column = np.divmod(np.arange(self.ties.shape[0]), len(units))
-        at_zero = sparse.csr_array((units[0, column], (move, np.arange(len(move)))))
-        shown[intercepts] = (at_zero @ self.ties).toarray()
+        # A move's intercept is shown where each term is 0, so it takes in all its coefficients.
+        signs, coefficients, parameters = self._tie_entries
+        move, column = np.divmod(coefficients, len(units))
+        shown[intercepts] = 0
+        np.add.at(shown, (intercepts[move], parameters), signs * units[0, column])
         return shown
 
     @cached_property
@@ -141,6 +139,23 @@ class Effects:
     def move_numbers(self, source: Array, target: Array) -> Array:
         known = pd.Index(self.source * self.frame.k + self.target)
         return known.get_indexer(source.astype(np.intp) * self.frame.k + target)
+
+    @property
+    def _free(self) -> Array:
+        """The moves that are not their row's reference."""
+        return np.flatnonzero(self.reference != np.arange(len(self.source)))
+
+    @cached_property
+    def _tie_entries(self) -> tuple[Array, Array, Array]:
+        """The values, rows and columns of the entries of `ties`.
+
+        A row has +1 for the move's own parameter and −1 for its reference's, unless they are one.
+        """
+        free = self._free
+        own, reference = self.index[free].ravel(), self.index[self.reference[free]].ravel()
+        parameters = np.column_stack([own, reference])
+        rows, sides = np.nonzero((parameters >= 0) & (own != reference)[:, None])
+        return np.where(sides, -1.0, 1.0), rows, parameters[rows, sides]
 
     @cached_property
     def _grams(self) -> dict[int, Array]:

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -212,9 +213,8 @@ class ModelFrame:
         self.counts = np.bincount(self.row, self.weight).astype(float)
         x = whole.all_columns({name: v[self.example] for name, v in values.items()}, len(order))
 
-        sources, firsts = np.unique(self.source[self.example], return_index=True)
-        ends = [*firsts[1:].tolist(), len(order)]
-        self.rows_of = dict(zip(sources.tolist(), map(slice, firsts.tolist(), ends), strict=True))
+        edges = np.searchsorted(self.source[self.example], np.arange(self.k + 1)).tolist()
+        self.rows_of = {a: slice(i, j) for a, (i, j) in enumerate(pairwise(edges)) if i < j}
         grams = {a: gram(x[:, rows], self.counts[rows]) for a, rows in self.rows_of.items()}
         self.design, stay, dependent = whole.reduced(np.sum(list(grams.values()), axis=0))
         self.left_out.columns.update(dependent)

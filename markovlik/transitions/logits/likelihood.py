@@ -6,19 +6,20 @@ is Σ (diag p − p pᵀ) ⊗ x xᵀ. The coefficients of all states are a linea
 Where no parameter is tied to several of them, each state is climbed by itself.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import block_diag
 
 from markovlik.common import Array, Progress, silent, stages
 from markovlik.engine.objective import Blocks, Single, TimeBlocks
+from markovlik.engine.optimise import maximise
 from markovlik.engine.region import Free
-from markovlik.engine.search import Maxima, best_of, known_maxima
+from markovlik.engine.search import Maxima, known_maxima
 from markovlik.numerics.linalg import chunks
-from markovlik.transitions.design import Span, gram
+from markovlik.transitions.design import Span
 from markovlik.transitions.effects import Effects
 from markovlik.transitions.logits.blocks import Blocking, Influence, blocking_of
 
@@ -43,6 +44,7 @@ class Logit(Single):
     ----------
     targets : the states that were moved to, with the reference first.
     x, counts : the (columns, rows) of the design, and the steps in each row.
+    span : that of the steps' rows, with their sums of products.
     sums : (moves, columns); x summed over the steps of each move but the reference.
     steps, row, move : the frame's steps from the source, their rows, and their places in `targets`.
     """
@@ -51,6 +53,7 @@ class Logit(Single):
     targets: Array
     x: Array
     counts: Array
+    span: Span
     sums: Array
     steps: Array
     row: Array
@@ -61,7 +64,8 @@ class Logit(Single):
         self.region, self.terms = _Coefficients(self.sums.size), float(self.counts.sum())
 
     def within(self, columns: Array) -> "Logit":
-        return replace(self, x=self.x[columns], sums=self.sums[:, columns])
+        span = Span(self.span.gram[np.ix_(columns, columns)])
+        return replace(self, x=self.x[columns], span=span, sums=self.sums[:, columns])
 
     @property
     def plain(self) -> Array:
@@ -72,9 +76,9 @@ class Logit(Single):
 
     def start(self) -> Array:
         """Newton's first step off the first-order chain, which needs no pass over the moves."""
-        p, squares = self.sums[:, 0] / self.terms, gram(self.x, self.counts)
-        gradient = self.sums - np.outer(p, squares[0])
-        step = (np.diag(1 / p) + 1 / (1 - p.sum())) @ gradient @ Span(squares).inverse
+        p = self.sums[:, 0] / self.terms
+        gradient = self.sums - np.outer(p, self.span.gram[0])
+        step = (np.diag(1 / p) + 1 / (1 - p.sum())) @ gradient @ self.span.inverse
         step /= max(np.abs(step).max(), 1)  # a long step is seldom good
         return (self.plain + step).ravel()
 
@@ -91,8 +95,9 @@ class Logit(Single):
             p, normaliser = softmax(beta @ x)
             value -= n @ normaliser
             if m == 1:
-                gradient -= (n * p[1]) @ x.T
-                own += (x * (n * p[0] * p[1])) @ x.T
+                expected = n * p[1]
+                gradient -= x @ expected
+                own += (x * (expected * p[0])) @ x.T
             else:
                 x = x if self.terms == len(self.counts) else np.sqrt(n) * x
                 weighted = (p[1:, None] * x).reshape(m * d, -1)
@@ -121,13 +126,20 @@ class Logits(Single):
     negligible = 1e-7
 
     def __init__(self, effects: Effects, logits: list[Logit], columns: Array | None = None) -> None:
-        self.effects, self.frame, self.ties = effects, effects.frame, effects.ties
+        self.effects, self.frame, self._columns = effects, effects.frame, columns
         if columns is not None:
             logits = [logit.within(columns) for logit in logits]
-            self.ties = self.ties[np.flatnonzero(np.resize(columns, self.ties.shape[0]))]
         ends = np.cumsum([logit.sums.size for logit in logits]).tolist()
         self.logits, self.parts = logits, list(map(slice, [0, *ends], ends))
         self.region, self.terms = _Coefficients(len(effects)), self.frame.n_fitted
+
+    @cached_property
+    def ties(self) -> sparse.csr_array:
+        """From the parameters to the logits' coefficients, end to end."""
+        ties = self.effects.ties
+        if self._columns is None:
+            return ties
+        return ties[np.flatnonzero(np.resize(self._columns, ties.shape[0]))]
 
     def coefficients(self, theta: Array) -> list[Array]:
         """Those of each logit."""
@@ -156,12 +168,14 @@ class Logits(Single):
     def evaluate(self, theta: Array) -> tuple[float, Array, Array]:
         own = zip(self.logits, self.coefficients(theta), strict=True)
         values, gradients, hessians = zip(*(x.evaluated(beta) for x, beta in own), strict=True)
-        if not self.effects.tied:
-            return sum(values), np.hstack(gradients), block_diag(*hessians)
         whole = np.zeros((len(theta), len(theta)))
-        for hessian, (used, ties) in zip(hessians, self._ties, strict=True):
-            whole[np.ix_(used, used)] += ties.T @ hessian @ ties
-        return sum(values), np.hstack(gradients) @ self.ties, whole
+        if self.effects.tied:
+            for hessian, (used, ties) in zip(hessians, self._ties, strict=True):
+                whole[np.ix_(used, used)] += ties.T @ hessian @ ties
+        else:
+            for hessian, part in zip(hessians, self.parts, strict=True):
+                whole[part, part] = hessian
+        return sum(values), self._in_parameters(gradients), whole
 
     @cached_property
     def blocking(self) -> Blocking | None:
@@ -180,14 +194,19 @@ class Logits(Single):
             logit.scores_by(blocking.block, len(blocking.sizes), beta) * influence.factors[:, None]
             for logit, beta, influence in own
         ]
-        return Blocks(np.hstack(sums) @ self.ties, blocking.sizes, blocking.trust)
+        return Blocks(self._in_parameters(sums), blocking.sizes, blocking.trust)
 
     def time_scores(self, theta: Array) -> TimeBlocks | None:
         if (calendar := self.frame.calendar) is None:
             return None
         own = zip(self.logits, self.coefficients(theta), strict=True)
-        sums = np.hstack([x.scores_by(calendar.block, len(calendar), beta) for x, beta in own])
-        return calendar.scores(sums @ self.ties, self.effects.column)
+        sums = [x.scores_by(calendar.block, len(calendar), beta) for x, beta in own]
+        return calendar.scores(self._in_parameters(sums), self.effects.column)
+
+    def _in_parameters(self, scores: Sequence[Array]) -> Array:
+        """The scores of the parameters, from those of each logit's coefficients."""
+        joined = np.hstack(scores)
+        return joined @ self.ties if self.effects.tied else joined
 
     @cached_property
     def _ties(self) -> list[tuple[Array, Array]]:
@@ -197,8 +216,7 @@ class Logits(Single):
         return [(own, ties[:, own]) for own, ties in zip(used, rows, strict=True)]
 
     def _influences(self, blocking: Blocking) -> list[Influence]:
-        spans = self.effects.spans
-        return [Influence(blocking, x.x, x.steps, x.row, spans[x.source]) for x in self.logits]
+        return [Influence(blocking, x.x, x.steps, x.row, x.span) for x in self.logits]
 
 
 def logits_of(effects: Effects) -> list[Logit]:
@@ -214,7 +232,8 @@ def logits_of(effects: Effects) -> list[Logit]:
         weight = 1 if frame.weight is None else frame.weight[steps]
         moved = [x @ np.bincount(row, weight * (move == j)) for j in range(1, len(targets))]
         sums = np.reshape(moved, (-1, len(x)))
-        logits.append(Logit(a, targets, x, frame.counts[rows], sums, steps, row, move))
+        counts, span = frame.counts[rows], effects.spans[a]
+        logits.append(Logit(a, targets, x, counts, span, sums, steps, row, move))
     return logits
 
 
@@ -224,9 +243,9 @@ def _top(objective: Single, start: Array, progress: Progress) -> Array | None:
     A rare move can be fenced in ever more sharply, and those effects have no finite estimate.
     """
     for _ in range(MOST_CLIMBS):
-        maxima = best_of(objective, start, progress)
-        start, progress = maxima.theta[0], silent
-        if maxima.found[0]:
+        optimum = maximise(objective, start[None], progress=progress)
+        start, progress = optimum.theta[0], silent
+        if optimum.converged[0]:
             return start
         _, gradient, hessian = objective.evaluated(start)
         information, axes = np.linalg.eigh(-hessian)
@@ -238,10 +257,11 @@ def _top(objective: Single, start: Array, progress: Progress) -> Array | None:
 
 def softmax(logits: Array) -> tuple[Array, Array]:
     """The chances, with the reference's first, and the log of the sum that was divided by."""
-    p, top = np.ones((len(logits) + 1, logits.shape[1])), 0.0
+    p, top = np.empty((len(logits) + 1, logits.shape[1])), 0.0
     if (logits > _LARGEST_LOGIT).any():
         top = logits.max(axis=0, initial=0)
-        logits, p[0] = logits - top, np.exp(-top)
+        logits = logits - top
+    p[0] = np.exp(-top)
     np.exp(logits, out=p[1:])
     total = p.sum(axis=0)
     p /= total

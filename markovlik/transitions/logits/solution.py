@@ -88,8 +88,11 @@ class LogitSolution(Solution):
             )
         self._top, self.parameters = top, self.effects.names
         self.n_steps = frame.n_fitted + len(frame.early)
-        self.laws = pd.Index(frame.source_names, name="from")
         self.description = joined([x.description for x in frame.design.terms] or ["no covariate"])
+
+    @cached_property
+    def laws(self) -> pd.Index:
+        return pd.Index(self.frame.source_names, name="from")
 
     @cached_property
     def process(self) -> LogitProcess:  # type: ignore[override]
@@ -245,7 +248,7 @@ class LogitSolution(Solution):
         """Of shape (the rows of x, k)."""
         targets, beta = logit.targets, self._beta(logit)
         p, low, high = np.zeros((3, self.frame.k, x.shape[1]))
-        trials = np.tile(self.effects.spans[logit.source].equivalent_steps(x), (len(p), 1))
+        trials = np.tile(logit.span.equivalent_steps(x), (len(p), 1))
         p[targets] = fitted = logit.chances(beta, x)
         if len(targets) > 1:
             i, influences = self._numbers[logit.source], self.logits.influences
