@@ -60,13 +60,11 @@ def _histograms(chunks: Iterator[Array], cells: int, edges: Array) -> Array:
     """How often each number occurs between successive edges. The chunks begin at the first edge."""
     out = np.zeros((len(edges) - 1, cells), np.int64)
     ends, block, at = edges[1:].tolist(), 0, int(edges[0])
-    for index in chunks:
+    for chunk in chunks:
+        index = chunk.astype(np.intp, copy=False)  # once, or NumPy would for each block
         while len(index):  # a chunk may hold many blocks, or part of one
             part, index = index[: ends[block] - at], index[ends[block] - at :]
-            if len(part) > cells:
-                out[block] += np.bincount(part, minlength=cells)
-            else:
-                np.add.at(out[block], part, 1)
+            np.add.at(out[block], part, 1)
             at += len(part)
             block += at == ends[block]
     return out
@@ -81,9 +79,11 @@ def _triples_by_twos(codes: Array, k: int, edges: Array) -> Array:
     # The triple just before an odd edge was counted with the block after that edge.
     odd = np.flatnonzero(edges % 2)
     places = edges[odd] + np.array([[-1], [0], [1]])
-    strays = np.zeros((len(edges), base, base, base), np.int64)
-    strays[odd, *np.where(places < len(codes), codes.take(places, mode="clip"), k)] = 1
-    return triples + np.diff(strays, axis=0)
+    strays = np.where(places < len(codes), codes.take(places, mode="clip"), k)
+    ends, begins = odd > 0, odd < len(triples)
+    triples[odd[ends] - 1, *strays[:, ends]] += 1
+    triples[odd[begins], *strays[:, begins]] -= 1
+    return triples
 
 
 def _even_fours(codes: Array, k: int, start: int, stop: int) -> Iterator[Array]:
