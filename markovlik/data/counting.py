@@ -59,14 +59,16 @@ def dense(codes: Array, k: int, width: int, edges: Array) -> Array:
 def _histograms(chunks: Iterator[Array], cells: int, edges: Array) -> Array:
     """How often each number occurs between successive edges. The chunks begin at the first edge."""
     out = np.zeros((len(edges) - 1, cells), np.int64)
-    ends, block, at = edges[1:].tolist(), 0, int(edges[0])
-    for chunk in chunks:
-        index = chunk.astype(np.intp, copy=False)  # once, or NumPy would for each block
-        while len(index):  # a chunk may hold many blocks, or part of one
-            part, index = index[: ends[block] - at], index[ends[block] - at :]
-            np.add.at(out[block], part, 1)
-            at += len(part)
-            block += at == ends[block]
+    start = int(edges[0])
+    for chunk in chunks:  # a chunk may hold many blocks, or part of one
+        stop = start + len(chunk)
+        first, last = edges.searchsorted(start, side="right") - 1, edges.searchsorted(stop)
+        own = out[first:last].reshape(-1)
+        if last - first > 1:
+            offsets = np.arange(0, own.size, cells, dtype=np.min_scalar_type(own.size))
+            chunk = chunk + offsets.repeat(np.diff(edges[first : last + 1].clip(start, stop)))
+        np.add.at(own, chunk.astype(np.intp, copy=False), 1)
+        start = stop
     return out
 
 

@@ -78,6 +78,21 @@ def test_triples_counted_two_at_a_time_fall_in_the_blocks_of_their_first_symbols
     assert counting.dense(codes, k, 3, np.array(edges)).tolist() == expected.tolist()
 
 
+@pytest.mark.parametrize("chunk", [64, 1 << 17])
+@pytest.mark.parametrize(("k", "width"), [(1, 1), (1, 3), (2, 3), (4, 2), (4, 3), (20, 2)])
+@pytest.mark.parametrize("blocks", [1, 3, 17, 700])
+def test_a_chunk_may_hold_any_number_of_blocks(monkeypatch, chunk, k, width, blocks):
+    monkeypatch.setattr(counting, "CHUNK", chunk)
+    rng = np.random.default_rng([k, width, blocks])
+    codes = rng.integers(k + 1, size=60_000, dtype=np.uint8)
+    edges = np.sort(rng.integers(len(codes) - width, size=blocks + 1))
+    at = np.arange(edges[0], edges[-1])
+    expected = np.zeros((blocks, *(k + 1,) * width), int)
+    block = np.searchsorted(edges, at, side="right") - 1
+    np.add.at(expected, (block, *(codes[at + i] for i in range(width))), 1)
+    assert (counting.dense(codes, k, width, edges) == expected).all()
+
+
 def test_blocks_are_records_from_three_up_unless_one_or_two_hold_nearly_all():
     records = np.random.default_rng(2).integers(3, size=(25, 9))
     data = as_data(records)
