@@ -6,7 +6,9 @@ oldest first, and a table of windows is a histogram of those numbers. Numbers th
 The codes are taken in chunks, which bounds memory and keeps the work in the processor's cache.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,14 +61,15 @@ def dense(codes: Array, k: int, width: int, edges: Array) -> Array:
 def _histograms(chunks: Iterator[Array], cells: int, edges: Array) -> Array:
     """How often each number occurs between successive edges. The chunks begin at the first edge."""
     out = np.zeros((len(edges) - 1, cells), np.int64)
-    start = int(edges[0])
+    ends, start = edges[1:].tolist(), int(edges[0])
     for chunk in chunks:  # a chunk may hold many blocks, or part of one
         stop = start + len(chunk)
-        first, last = edges.searchsorted(start, side="right") - 1, edges.searchsorted(stop)
-        own = out[first:last].reshape(-1)
-        if last - first > 1:
+        first, last = bisect_right(ends, start), bisect_left(ends, stop)
+        own = out[first : last + 1].reshape(-1)
+        if first < last:
+            lengths = [b - a for a, b in pairwise([start, *ends[first:last], stop])]
             offsets = np.arange(0, own.size, cells, dtype=np.min_scalar_type(own.size))
-            chunk = chunk + offsets.repeat(np.diff(edges[first : last + 1].clip(start, stop)))
+            chunk = chunk + offsets.repeat(lengths)
         np.add.at(own, chunk.astype(np.intp, copy=False), 1)
         start = stop
     return out
@@ -90,8 +93,8 @@ def _triples_by_twos(codes: Array, k: int, edges: Array) -> Array:
 
 def _even_fours(codes: Array, k: int, start: int, stop: int) -> Iterator[Array]:
     """The number of each window of four that begins at start, start + 2, … before stop."""
-    for at in range(start, stop, CHUNK):
-        part = _padded(codes, k, at, min(CHUNK, stop - at) + 2)
+    for at in range(start, stop, 2 * CHUNK):
+        part = _padded(codes, k, at, min(2 * CHUNK, stop - at) + 2)
         # Two codes a, b are read as a + 256 b. The product's high byte is then (k + 1) a + b.
         both = np.ascontiguousarray(part, np.uint8).view("<u2")
         twos = both * (256 * (k + 1) + 1) >> 8

@@ -198,8 +198,8 @@ def _narrow(numbers: Array) -> tuple[Array, range] | None:
     codes, small = np.empty(len(numbers), np.uint8), True
     for at in range(0, len(numbers), counting.CHUNK):
         part = numbers[at : at + counting.CHUNK]
+        small &= _fit_bytes(part)  # first, since it fetches the part quicker than a copy does
         codes[at : at + counting.CHUNK] = part  # wraps around, which the subtraction undoes
-        small &= _fit_bytes(part)
     exact = codes if small else numbers
     span = range(int(exact.min()), int(exact.max()) + 1)
     if span.stop - span.start > MAX_STATES:
