@@ -20,6 +20,7 @@ from playwright.sync_api import expect
 from support import DATA, INPUTS, public
 
 from markovlik.panel import example, fit_panel
+from markovlik.panel.example import cohort_table
 from markovlik.summary import number
 
 RICH = {
@@ -219,6 +220,15 @@ def test_the_report_is_all_at_the_chosen_value(visit):
     page = visit("panel?covariates=arm&on_arm=well → mild&at_arm=treated")
     report = save(page, "Report").read_text(encoding="utf-8")
     assert report.count("at arm = treated") == 5 and "arm = control" not in report
+
+
+def test_a_remark_on_a_rate_shows_without_scrolling_sideways(visit):
+    page, text = visit("panel"), cohort_table(subjects=60).to_csv(index=False)
+    send_file(page, {"name": "few.csv", "mimeType": "text/csv", "buffer": text.encode()})
+    expect(remark := page.get_by_role("cell", name="at 0", exact=True).first).to_be_visible()
+    settle(page)
+    remark.evaluate("cell => cell.closest('table').scrollIntoView({inline: 'start'})")
+    expect(remark).to_be_in_viewport(ratio=1)
 
 
 def test_moves_never_pass_from_one_file_to_another(visit):

@@ -46,10 +46,11 @@ def rates(fit: PanelFit) -> Shown:
     found = fit.rates(at, time=time)
     figures = {}
     left, right = st.columns([1, 1.75], gap="small")
+    below = st.container()
     with left:
         alt = "The states, with an arrow for each move and its fitted rate."
         live.plot(plots.rates(fit, at, time), key="panel_diagram", alt=alt, table=found.flat())
-    with right:
+    with below if "remark" in found.table else right:  # beside the diagram, remarks are cut off
         kit.show(found)
     if not (ratios := fit.hazard_ratios()).table.empty:
         kit.show(ratios)
