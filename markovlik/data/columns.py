@@ -83,7 +83,7 @@ class Columns(Mapping[str, pd.Series]):
         """The columns at these positions only, such as `data.starts`. Position -1 is missing."""
         if not self.names:
             return self
-        rows = self.rows.take(positions)
+        rows = self.rows[positions]
         rows[positions < 0] = -1
         return replace(self, rows=rows)
 
